@@ -1,0 +1,38 @@
+/* For programs that run on the device. `outboard cc` has this header on its path. */
+#ifndef OUTBOARD_DEVICE_H
+#define OUTBOARD_DEVICE_H
+
+#include <stdint.h>
+
+/*
+ * Places a variable or a function in one of the machine file's memories:
+ *
+ *     OB_IN(extmem) int8_t weights[1 << 20];
+ *
+ * The loader puts it there with its initial value, and start-up code leaves it alone.
+ */
+#define OB_IN(memory) OB_IN_(memory, __COUNTER__)
+/* Each gets a section of its own, since constants, variables and code cannot share one. */
+#define OB_IN_(memory, serial) OB_IN__(memory, serial)
+#define OB_IN__(memory, serial) __attribute__((section("." #memory "." #serial)))
+
+/* The cycle counter. */
+static inline uint64_t ob_cycles(void)
+{
+#if __riscv_xlen == 32
+    uint32_t high, low, again;
+    do {
+        __asm__ volatile("csrr %0, mcycleh\n\tcsrr %1, mcycle\n\tcsrr %2, mcycleh"
+                         : "=r"(high), "=r"(low), "=r"(again)
+                         :
+                         : "memory");
+    } while (high != again);
+    return (uint64_t)high << 32 | low;
+#else
+    uint64_t cycles;
+    __asm__ volatile("csrr %0, mcycle" : "=r"(cycles) : : "memory");
+    return cycles;
+#endif
+}
+
+#endif

@@ -1,0 +1,121 @@
+/* The console and files through `tohost`, as Spike and Coral's test bench serve it; and the exit.
+ */
+#include "host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { CALL_OPENAT = 56, CALL_CLOSE = 57, CALL_LSEEK = 62, CALL_READ = 63, CALL_WRITE = 64 };
+
+#define MAILBOX __attribute__((section(".htif"), aligned(16)))
+
+MAILBOX REPLACEABLE volatile uint64_t tohost, fromhost;
+#ifdef OB_RUNTIME_CORAL
+MAILBOX REPLACEABLE volatile uint8_t tohost_ready, fromhost_ready;
+#endif
+
+static long call(long number, long a, long b, long c, long d)
+{
+    /* An address must not be sign-extended, and no argument here is negative but an offset. */
+    volatile uint64_t words[8] __attribute__((aligned(16)));
+    words[0] = (unsigned long)number;
+    words[1] = (unsigned long)a;
+    words[2] = number == CALL_LSEEK ? (uint64_t)b : (unsigned long)b;
+    words[3] = (unsigned long)c;
+    words[4] = (unsigned long)d;
+    words[5] = 0666;
+    __asm__ volatile("fence" : : : "memory");
+    tohost = (uintptr_t)words;
+#ifdef OB_RUNTIME_CORAL
+    tohost_ready = 1;
+    while (!fromhost_ready)
+        continue;
+    tohost_ready = fromhost_ready = 0;
+#else
+    while (!fromhost)
+        continue;
+#endif
+    fromhost = 0;
+    __asm__ volatile("fence" : : : "memory");
+    return (long)words[0];
+}
+
+void ob_host_write(int stream, const char *bytes, size_t size)
+{
+    call(CALL_WRITE, stream, (long)bytes, (long)size, 0);
+}
+
+size_t ob_host_read(char *bytes, size_t size)
+{
+    long count = call(CALL_READ, OB_STDIN, (long)bytes, (long)size, 0);
+    return count > 0 ? (size_t)count : 0;
+}
+
+#ifdef OB_RUNTIME_CORAL
+/* Coral's hosts look here, and at whether the core halted by mpause or by ebreak. */
+__attribute__((section(".data._ret"))) REPLACEABLE volatile int _ret;
+
+void ob_host_exit(int status)
+{
+    register int a0 __asm__("a0") = status;
+    _ret = status;
+    if (status == 0)
+        __asm__ volatile(".insn 0x08000073" /* mpause */ : : : "memory");
+    for (;;)
+        __asm__ volatile("ebreak" : : "r"(a0) : "memory");
+}
+#else
+void ob_host_exit(int status)
+{
+    tohost = (uint64_t)(uint32_t)status << 1 | 1;
+    for (;;)
+        continue;
+}
+#endif
+
+static long checked(long result)
+{
+    if (result >= 0)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
+REPLACEABLE int open(const char *path, int flags, ...)
+{
+    enum {
+        AT_CURRENT_FOLDER = -100,
+        LINUX_CREAT = 0100,
+        LINUX_EXCL = 0200,
+        LINUX_TRUNC = 01000,
+        LINUX_APPEND = 02000
+    };
+    long theirs = (flags & O_ACCMODE) | (flags & O_CREAT ? LINUX_CREAT : 0) |
+                  (flags & O_EXCL ? LINUX_EXCL : 0) | (flags & O_TRUNC ? LINUX_TRUNC : 0) |
+                  (flags & O_APPEND ? LINUX_APPEND : 0);
+    return (int)checked(
+        call(CALL_OPENAT, AT_CURRENT_FOLDER, (long)path, (long)strlen(path) + 1, theirs));
+}
+
+REPLACEABLE int close(int file)
+{
+    return (int)checked(call(CALL_CLOSE, file, 0, 0, 0));
+}
+
+REPLACEABLE ssize_t read(int file, void *bytes, size_t size)
+{
+    return checked(call(CALL_READ, file, (long)bytes, (long)size, 0));
+}
+
+REPLACEABLE ssize_t write(int file, const void *bytes, size_t size)
+{
+    return checked(call(CALL_WRITE, file, (long)bytes, (long)size, 0));
+}
+
+REPLACEABLE off_t lseek(int file, off_t offset, int whence)
+{
+    return checked(call(CALL_LSEEK, file, offset, whence, 0));
+}

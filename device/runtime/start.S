@@ -1,0 +1,98 @@
+/* From reset to main, and back. */
+
+#if __riscv_xlen == 64
+#define LOAD ld
+#define WORD .dword
+#else
+#define LOAD lw
+#define WORD .word
+#endif
+#define WORD_SIZE (__riscv_xlen / 8)
+
+#define MSTATUS_FS_AND_VS_ON 0x2200
+#define CORAL_NOT_RETURNED 0x0badd00d
+
+        .weak   __global_pointer$, __tls_base, __data_source__, __data_start__, __data_end__
+
+        .section .text.start, "ax"
+        .globl  _start
+        .type   _start, @function
+        .cfi_sections .debug_frame
+_start:
+        .cfi_startproc
+        .cfi_undefined ra
+        .option push
+        .option norelax
+        la      gp, __global_pointer$
+        .option pop
+        la      tp, __tls_base
+#ifdef OB_RUNTIME_CORAL
+        la      t0, coralnpu_exception_handler
+        csrw    mtvec, t0
+#else
+        li      t0, MSTATUS_FS_AND_VS_ON
+        csrs    mstatus, t0
+#endif
+
+        /* Copy the variables' first values, if they are stored elsewhere. */
+        la      a0, __data_start__
+        la      a1, __data_end__
+        la      a2, __data_source__
+        beqz    a2, 2f
+        beq     a0, a2, 2f
+1:      bgeu    a0, a1, 2f
+        lw      t0, 0(a2)
+        sw      t0, 0(a0)
+        addi    a0, a0, 4
+        addi    a2, a2, 4
+        j       1b
+
+2:      la      a0, __bss_start__
+        la      a1, __bss_end__
+        bgeu    a0, a1, 4f
+3:      sw      zero, 0(a0)
+        addi    a0, a0, 4
+        bltu    a0, a1, 3b
+
+        /* The host may have put argc and argv at the top of the stack. */
+4:      LOAD    s0, ob_arguments
+        mv      sp, s0
+        bnez    s0, 5f
+        la      sp, __stack_end__
+        la      s0, no_arguments
+5:
+#ifdef OB_RUNTIME_CORAL
+        li      t0, CORAL_NOT_RETURNED
+        sw      t0, _ret, t1
+#endif
+        call    __libc_init_array
+        LOAD    a0, 0(s0)
+        addi    a1, s0, WORD_SIZE
+        call    main
+        call    exit
+        .cfi_endproc
+        .size   _start, . - _start
+
+#ifdef OB_RUNTIME_CORAL
+        /* As in Coral's own runtime, a program takes traps by defining this. */
+        .weak   coralnpu_exception_handler
+        .type   coralnpu_exception_handler, @function
+        .balign 4
+coralnpu_exception_handler:
+        ebreak
+        .size   coralnpu_exception_handler, . - coralnpu_exception_handler
+#endif
+
+        .section .rodata.no_arguments, "a"
+        .balign WORD_SIZE
+no_arguments:
+        WORD    1, 6f, 0
+6:      .asciz  "program"
+
+        .section .data.ob_arguments, "aw"
+        .balign WORD_SIZE
+        .globl  ob_arguments
+        .type   ob_arguments, @object
+ob_arguments:
+        WORD    0
+        .size   ob_arguments, WORD_SIZE

@@ -1,0 +1,43 @@
+/* Errors, and the other things that every part of the API shares. */
+#ifndef OUTBOARD_BASE_H
+#define OUTBOARD_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define OB_API extern "C" __attribute__((visibility("default")))
+#else
+#define OB_API extern __attribute__((visibility("default")))
+#endif
+
+#define OB_VERSION "0.1.0"
+
+typedef enum ob_status {
+    OB_OK,
+    OB_ERROR_ARGUMENT,    /* the request makes no sense as given */
+    OB_ERROR_FILE,        /* a file cannot be read or written */
+    OB_ERROR_FORMAT,      /* a file's contents are wrong */
+    OB_ERROR_NOT_FOUND,   /* no such symbol, machine or tool */
+    OB_ERROR_FIT,         /* an address or a size is outside what holds it */
+    OB_ERROR_BUILD,       /* the compiler or the linker refused */
+    OB_ERROR_UNSUPPORTED, /* this target cannot do that */
+    OB_ERROR_SYSTEM       /* the host is out of memory, threads or the like */
+} ob_status;
+
+typedef struct ob_error {
+    ob_status status;
+    char message[1024]; /* the thing, the cause and, where there is one, the way out */
+} ob_error;
+
+/* Receives something worth telling the user that is not a failure. There is no final newline. */
+typedef void ob_notice_fn(void *context, const char *text);
+
+/* Reads a number as Outboard spells them: decimal or 0x hex, with an optional K, M or G. */
+OB_API bool ob_parse_number(uint64_t *value, const char *text);
+
+/* Checks, without touching it, that a file could be written at `path`. */
+OB_API ob_status ob_check_writable(const char *path, ob_error *error);
+
+#endif

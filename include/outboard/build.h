@@ -1,0 +1,35 @@
+/* Compiling and linking for a machine. */
+#ifndef OUTBOARD_BUILD_H
+#define OUTBOARD_BUILD_H
+
+#include <outboard/machine.h>
+
+typedef struct ob_build_options {
+    size_t size; /* of this struct, so that it can grow */
+
+    /* Sources, objects, archives and compiler options, as clang takes them. NULL-terminated. */
+    const char *const *arguments;
+    const char *output; /* NULL: what a compiler would choose */
+
+    uint64_t stack_size; /* 0: the machine's choice */
+    uint64_t heap_size;  /* 0: all that is left */
+
+    bool verbose;         /* report each command before it runs */
+    ob_notice_fn *notice; /* those commands, and the compiler's warnings and errors */
+    void *context;
+} ob_build_options;
+
+#define OB_BUILD_OPTIONS_INIT {sizeof(ob_build_options), NULL, NULL, 0, 0, false, NULL, NULL}
+
+/* Builds a file. On failure, whatever was at the output's path is left as it was. */
+OB_API ob_status ob_build(const ob_machine *machine, const ob_build_options *options,
+                          ob_error *error);
+
+/* Builds a program and opens it, leaving no file behind. `options->output` is ignored. */
+OB_API ob_status ob_build_image(ob_image **image, const ob_machine *machine,
+                                const ob_build_options *options, ob_error *error);
+
+/* Whether a file of this name has to be compiled or linked before it can run. */
+OB_API bool ob_build_takes(const char *path);
+
+#endif

@@ -1,0 +1,142 @@
+/* A session: one program on one target. Load once, then write, run and read as often as needed. */
+#ifndef OUTBOARD_SESSION_H
+#define OUTBOARD_SESSION_H
+
+#include <outboard/machine.h>
+#include <outboard/target.h>
+
+typedef struct ob_session ob_session;
+
+/* The choice changes how fast a program runs, and nothing that the program can observe. */
+typedef enum ob_engine {
+    OB_ENGINE_AUTO,   /* interpret, and compile what gets hot in the background */
+    OB_ENGINE_INTERP, /* never compile */
+    OB_ENGINE_JIT     /* compile at first use and wait for it: for tests */
+} ob_engine;
+
+typedef struct ob_session_options {
+    size_t size; /* of this struct, so that it can grow */
+
+    ob_engine engine;
+    size_t code_limit; /* bytes of compiled code to keep; 0 for 64 MiB */
+
+    /* A target of your own in place of the simulator. Freeing the session closes it. */
+    const ob_target_ops *target_ops;
+    void *target;
+
+    /* The only folder whose files the program may reach; NULL for none. */
+    const char *directory;
+
+    /* The program's stdout (stream 1) and stderr (2). NULL discards them. */
+    void (*output)(void *context, int stream, const void *bytes, size_t size);
+    /*
+     * Its stdin; NULL is an empty one. Returns how many bytes it gave, 0 at the end, or -1 if none
+     * came within `seconds`.
+     */
+    ptrdiff_t (*input)(void *context, void *bytes, size_t size, double seconds);
+    ob_notice_fn *notice;
+    void *context;
+} ob_session_options;
+
+#define OB_SESSION_OPTIONS_INIT \
+    {sizeof(ob_session_options), OB_ENGINE_AUTO, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
+
+typedef struct ob_run_options {
+    size_t size; /* of this struct, so that it can grow */
+
+    const char *const *arguments; /* argv[1] onwards, NULL-terminated; NULL for none */
+    uint64_t max_cycles;          /* counted from the program's start; 0 for no limit */
+    double timeout;               /* seconds on the host, counted from this call; 0 for none */
+} ob_run_options;
+
+#define OB_RUN_OPTIONS_INIT {sizeof(ob_run_options), NULL, 0, 0}
+
+typedef enum ob_outcome {
+    OB_OUTCOME_EXIT,
+    OB_OUTCOME_FAULT,
+    OB_OUTCOME_LIMIT, /* the program has not ended, and can be resumed */
+    OB_OUTCOME_CHECK  /* it ended, but a check of its results failed */
+} ob_outcome;
+
+typedef enum ob_limit {
+    OB_LIMIT_NONE,
+    OB_LIMIT_CYCLES,
+    OB_LIMIT_TIME,
+    OB_LIMIT_ASLEEP,     /* in wfi, which only ob_session_set_irq can end */
+    OB_LIMIT_INTERRUPTED /* by ob_session_interrupt */
+} ob_limit;
+
+/* Its strings stay valid until the session's next run or load. */
+typedef struct ob_fault {
+    const char *cause; /* "illegal instruction", "load access fault" and so on */
+    uint64_t pc;
+    uint64_t address; /* the one accessed or jumped to, else the pc */
+    unsigned hart;
+    const char *function, *file; /* NULL if unknown */
+    unsigned line;               /* 0 if unknown */
+} ob_fault;
+
+typedef struct ob_result {
+    ob_outcome outcome;
+    int64_t exit_code; /* the program's own, after an exit */
+    ob_limit limit;
+    ob_fault fault;      /* after a fault; after a limit it says where the program was */
+    const char *summary; /* after a fault or a limit: what happened, in a sentence */
+    ob_counters counters;
+    double seconds; /* on the host */
+} ob_result;
+
+/* The machine must outlive the session. `options` may be NULL. */
+OB_API ob_status ob_session_open(ob_session **session, const ob_machine *machine,
+                                 const ob_session_options *options, ob_error *error);
+OB_API void ob_session_free(ob_session *session);
+
+/*
+ * Puts an image in memory and forgets earlier inputs. The image must live for as long as it is the
+ * loaded one. Loading it again restores its variables and keeps what was compiled for it.
+ */
+OB_API ob_status ob_session_load(ob_session *session, const ob_image *image, ob_error *error);
+
+/*
+ * Writes or reads the first `size` bytes of a symbol. A value that start-up code would overwrite
+ * is remembered, and written again each time that a run reaches main.
+ */
+OB_API ob_status ob_session_write_symbol(ob_session *session, const char *name, const void *data,
+                                         size_t size, ob_error *error);
+OB_API ob_status ob_session_read_symbol(ob_session *session, const char *name, void *data,
+                                        size_t size, ob_error *error);
+
+/* Plain accesses to the machine's bus, as its host would make them. */
+OB_API ob_status ob_session_write(ob_session *session, uint64_t address, const void *data,
+                                  size_t size, ob_error *error);
+OB_API ob_status ob_session_read(ob_session *session, uint64_t address, void *data, size_t size,
+                                 ob_error *error);
+
+OB_API ob_status ob_session_get_register(uint64_t *value, ob_session *session, unsigned number,
+                                         ob_error *error);
+
+/*
+ * Resets the core and runs the program from its entry point. Memory keeps its contents, as it does
+ * on hardware. A fault or a limit is a result, not an error. `options` may be NULL. The result
+ * belongs to the session and is valid until its next run or load.
+ */
+OB_API ob_status ob_session_run(const ob_result **result, ob_session *session,
+                                const ob_run_options *options, ob_error *error);
+
+/* Goes on after a limit, or after the core was started through its control registers. */
+OB_API ob_status ob_session_resume(const ob_result **result, ob_session *session,
+                                   const ob_run_options *options, ob_error *error);
+
+/* Ends the current run. Safe from another thread or a signal handler. */
+OB_API void ob_session_interrupt(ob_session *session);
+
+/* Drives the core's external interrupt line. */
+OB_API ob_status ob_session_set_irq(ob_session *session, bool level, ob_error *error);
+
+/* The status that `outboard run` exits with for this result. */
+OB_API int ob_result_exit_status(const ob_result *result);
+
+/* Writes the result as one JSON object. The file appears whole or not at all. */
+OB_API ob_status ob_result_save(const ob_result *result, const char *path, ob_error *error);
+
+#endif

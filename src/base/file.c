@@ -1,0 +1,158 @@
+#include "base/file.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static ob_status cannot(const char *verb, const char *path, ob_error *error)
+{
+    return FAIL(error, OB_ERROR_FILE, "cannot %s %s: %s", verb, path, strerror(errno));
+}
+
+static ob_status too_large(const char *path, size_t limit, ob_error *error)
+{
+    return FAIL(error, OB_ERROR_FIT, "%s is larger than the limit of %s bytes", path,
+                grouped(limit).text);
+}
+
+static ob_status read_all(struct bytes *contents, int file, const char *path, size_t limit,
+                          ob_error *error)
+{
+    struct stat about;
+    if (fstat(file, &about) != 0)
+        return cannot("read", path, error);
+    if ((uint64_t)about.st_size > limit)
+        return too_large(path, limit, error);
+
+    for (size_t capacity = (size_t)about.st_size + 4096;; capacity = MIN(2 * capacity, limit + 1)) {
+        uint8_t *data = realloc(contents->data, capacity + 1);
+        if (!data)
+            return OUT_OF_MEMORY(error);
+        contents->data = data;
+        while (contents->size < capacity) {
+            ssize_t count = read(file, data + contents->size, capacity - contents->size);
+            if (count < 0)
+                return cannot("read", path, error);
+            contents->size += (size_t)count;
+            data[contents->size] = 0;
+            if (contents->size > limit)
+                return too_large(path, limit, error);
+            if (count == 0)
+                return OB_OK;
+        }
+    }
+}
+
+ob_status file_read(struct bytes *contents, const char *path, size_t limit, ob_error *error)
+{
+    *contents = (struct bytes){0};
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return cannot("read", path, error);
+    ob_status status = read_all(contents, file, path, limit, error);
+    close(file);
+    if (status != OB_OK) {
+        free(contents->data);
+        *contents = (struct bytes){0};
+    }
+    return status;
+}
+
+static bool write_and_close(int file, const uint8_t *data, size_t size)
+{
+    ssize_t count = 0;
+    while (size > 0 && (count = write(file, data, size)) > 0) {
+        data += count;
+        size -= (size_t)count;
+    }
+    return (close(file) == 0) & (size == 0);
+}
+
+/* The file that writing to `path` replaces: a link's destination, not the link. */
+static struct path destination_of(const char *path)
+{
+    struct path real;
+    return realpath(path, real.text) ? real : path_format("%s", path);
+}
+
+/* Whether the path names a pipe, a device or one of our own descriptors: none can be replaced. */
+static bool is_stream(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 &&
+           (!S_ISREG(about.st_mode) || strncmp(path, "/dev/std", 8) == 0 ||
+            strncmp(path, "/dev/fd/", 8) == 0);
+}
+
+ob_status ob_check_writable(const char *path, ob_error *error)
+{
+    struct stat about;
+    if (stat(path, &about) == 0) {
+        errno = EISDIR;
+        if (S_ISDIR(about.st_mode) || access(path, W_OK) != 0)
+            return cannot("write", path, error);
+    } else if (errno != ENOENT || !*path) {
+        return cannot("write", path, error);
+    }
+    struct path destination = destination_of(path);
+    if (!is_stream(path) && access(dirname(destination.text), W_OK | X_OK) != 0)
+        return cannot("write", path, error);
+    return OB_OK;
+}
+
+ob_status file_write(const char *path, const void *data, size_t size, mode_t mode, ob_error *error)
+{
+    TRY(ob_check_writable(path, error));
+    if (is_stream(path)) {
+        int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        return file >= 0 && write_and_close(file, data, size) ? OB_OK
+                                                              : cannot("write", path, error);
+    }
+
+    struct path destination = destination_of(path), folder = destination;
+    struct path draft = path_format("%s/.outboard-%d-%.0f", dirname(folder.text), (int)gettid(),
+                                    seconds_now() * 1e6);
+    int file = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (file < 0)
+        return cannot("write", path, error);
+    struct stat old;
+    if (stat(destination.text, &old) == 0)
+        fchmod(file, old.st_mode & 0777);
+    if (write_and_close(file, data, size) && rename(draft.text, destination.text) == 0)
+        return OB_OK;
+    ob_status status = cannot("write", path, error);
+    unlink(draft.text);
+    return status;
+}
+
+struct path path_format(const char *format, ...)
+{
+    struct path path;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(path.text, sizeof path.text, format, arguments) >= (int)sizeof path.text)
+        path.text[0] = '\0';
+    va_end(arguments);
+    return path;
+}
+
+struct path path_of_resource(const char *name)
+{
+    const char *home = getenv("OUTBOARD_HOME");
+    if (home && *home)
+        return path_format("%s/%s", home, name);
+
+    /* They lie in a folder beside the library, wherever that has been moved. */
+    Dl_info library = {.dli_fname = "."};
+    dladdr((void *)path_of_resource, &library);
+    struct path file = destination_of(library.dli_fname);
+    return path_format("%s/outboard/%s", dirname(file.text), name);
+}

@@ -1,0 +1,31 @@
+/* Whole files in, whole files out. */
+#ifndef BASE_FILE_H
+#define BASE_FILE_H
+
+#include "base/util.h"
+#include <limits.h>
+#include <outboard/base.h>
+#include <sys/types.h>
+
+struct bytes {
+    uint8_t *data; /* from malloc */
+    size_t size;
+};
+
+/* Reads a file or a pipe of at most `limit` bytes. A NUL follows the data. */
+ob_status file_read(struct bytes *contents, const char *path, size_t limit, ob_error *error);
+
+/* Replaces a file, so that it appears whole or not at all. A new one gets `mode`, less umask. */
+ob_status file_write(const char *path, const void *data, size_t size, mode_t mode, ob_error *error);
+
+struct path {
+    char text[PATH_MAX];
+};
+
+/* A path that would be too long comes out empty, which no file has. */
+struct path path_format(const char *format, ...) PRINTF_LIKE(1);
+
+/* One of the files that ship with the library: `machines`, `device` or the JIT plug-in. */
+struct path path_of_resource(const char *name);
+
+#endif

@@ -1,0 +1,143 @@
+#include "base/text.h"
+
+#include "base/error.h"
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+bool ob_parse_number(uint64_t *value, const char *text)
+{
+    if (!isdigit((unsigned char)*text))
+        return false;
+    char *end;
+    errno = 0;
+    uint64_t number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    if (errno)
+        return false;
+
+    static const char *const units[] = {"K", "M", "G", "KB", "MB", "GB", "KiB", "MiB", "GiB", NULL};
+    unsigned shift = 0;
+    if (*end) {
+        int unit = word_index(units, end + strspn(end, " "));
+        if (unit < 0)
+            return false;
+        shift = 10 * (1 + (unsigned)unit % 3);
+    }
+    if (number > UINT64_MAX >> shift)
+        return false;
+    *value = number << shift;
+    return true;
+}
+
+struct short_text grouped(uint64_t value)
+{
+    char digits[24];
+    int count = snprintf(digits, sizeof digits, "%" PRIu64, value);
+    struct short_text result = {0};
+    char *out = result.text;
+    for (int i = 0; i < count; i++) {
+        if (i > 0 && (count - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    return result;
+}
+
+bool ends_with(const char *text, const char *ending)
+{
+    size_t length = strlen(text), tail = strlen(ending);
+    return length >= tail && strcasecmp(text + length - tail, ending) == 0;
+}
+
+char *trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+int word_index(const char *const *words, const char *word)
+{
+    for (int i = 0; words[i]; i++)
+        if (strcasecmp(words[i], word) == 0)
+            return i;
+    return -1;
+}
+
+void error_append_words(ob_error *error, const char *const *words)
+{
+    for (size_t i = 0; words[i]; i++)
+        error_append(error, "%s%s", i ? ", " : "", words[i]);
+}
+
+enum { LONGEST_COMPARED = 127 };
+
+/* Levenshtein distance, blind to letter case. */
+static unsigned edit_distance(const char *a, const char *b)
+{
+    size_t columns = strnlen(b, LONGEST_COMPARED), rows = strnlen(a, LONGEST_COMPARED);
+    unsigned row[LONGEST_COMPARED + 1] = {0};
+    for (unsigned j = 0; j <= columns; j++)
+        row[j] = j;
+    for (size_t i = 0; i < rows; i++) {
+        unsigned diagonal = row[0]++;
+        for (size_t j = 1; j <= columns; j++) {
+            bool differs = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]);
+            unsigned replace = diagonal + differs;
+            diagonal = row[j];
+            row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[columns];
+}
+
+void nearest_offer(struct nearest *nearest, const char *candidate)
+{
+    unsigned distance = edit_distance(nearest->word, candidate);
+    bool close =
+        distance <= (strlen(nearest->word) + 1) / 2 || strcasestr(candidate, nearest->word) != NULL;
+    if (close && (!nearest->best || distance < nearest->distance)) {
+        nearest->best = candidate;
+        nearest->distance = distance;
+    }
+}
+
+void strings_add(struct strings *list, const char *format, ...)
+{
+    char **items = reallocarray(list->items, list->count + 2, sizeof *items);
+    if (!items) {
+        list->failed = true;
+        return;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&items[list->count], format, arguments) >= 0)
+        list->count++;
+    else
+        list->failed = true;
+    va_end(arguments);
+    items[list->count] = NULL;
+    list->items = items;
+}
+
+void strings_extend(struct strings *list, const struct strings *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        strings_add(list, "%s", more->items[i]);
+    list->failed |= more->failed;
+}
+
+void strings_free(struct strings *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (struct strings){0};
+}

@@ -1,0 +1,48 @@
+/* Numbers and words, as users type them and as messages show them. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include "base/util.h"
+#include <outboard/base.h>
+
+/* Returned by value, so that `grouped(n).text` can be an argument to printf. */
+struct short_text {
+    char text[32];
+};
+
+/* "11,204". */
+struct short_text grouped(uint64_t value);
+
+/* Whether `text` ends with `ending`, in any letter case. */
+bool ends_with(const char *text, const char *ending);
+
+/* Cuts the blanks off both ends, in place. */
+char *trim(char *text);
+
+/* The index of `word`, in any letter case, in a NULL-terminated list; -1 if it is not there. */
+int word_index(const char *const *words, const char *word);
+
+/* Adds "a, b, c" to an error's message. */
+void error_append_words(ob_error *error, const char *const *words);
+
+/* Finds the candidate that a mistyped word was most likely meant to be. */
+struct nearest {
+    const char *word;
+    const char *best; /* NULL while none is close enough to suggest */
+    unsigned distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *candidate);
+
+/* A growing list of owned strings. Running out of memory is remembered, to be checked once. */
+struct strings {
+    char **items; /* NULL-terminated */
+    size_t count;
+    bool failed;
+};
+
+void strings_add(struct strings *list, const char *format, ...) PRINTF_LIKE(2);
+void strings_extend(struct strings *list, const struct strings *more);
+void strings_free(struct strings *list);
+
+#endif

@@ -1,0 +1,33 @@
+/* --in, --out, --print and --expect. Everything that can be wrong with one is found before the run.
+ */
+#ifndef CLI_DATA_H
+#define CLI_DATA_H
+
+#include "cli/cli.h"
+
+enum data_role { DATA_IN, DATA_OUT, DATA_PRINT, DATA_EXPECT };
+
+struct data_option {
+    enum data_role role;
+    const char *text; /* as the user typed it */
+    char *symbol, *file;
+    ob_array array; /* what goes in, or room for what comes out */
+    ob_array expected;
+};
+
+struct data_options {
+    struct data_option *items;
+    size_t count;
+    double tolerance;
+};
+
+struct data_options data_options_for(char **arguments);
+bool take_data_option(struct parser *parser, struct data_options *options);
+
+/* Each complains and returns false if something is wrong. */
+bool data_prepare(struct data_options *options, ob_session *session, const ob_image *image);
+
+/* Prints what was asked for. Only a program that has exited has its outputs saved and compared. */
+bool data_collect(struct data_options *options, ob_session *session, ob_result *result);
+
+#endif

@@ -1,0 +1,235 @@
+/* outboard run */
+#include "cli/data.h"
+#include "cli/stats.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+static const char help[] =
+    "usage: outboard run [-m MACHINE] PROGRAM [OPTIONS] [-- ARGUMENTS]\n"
+    "\n"
+    "Runs an ELF file, or sources, which are first compiled as `outboard cc` would.\n"
+    "\n"
+    "  -m MACHINE               a name or a machine file (default: the one it was built for)\n"
+    "  --set SECTION.KEY=VALUE  change one value of the machine\n"
+    "  --in SYMBOL=SOURCE       write a variable: from a FILE, a TYPE:VALUE or an &SYMBOL\n"
+    "  --out SYMBOL=FILE[:TYPE] save a variable afterwards\n"
+    "  --print SYMBOL[:TYPE]    print a variable afterwards\n"
+    "  --expect SYMBOL=FILE     compare a variable afterwards\n"
+    "  --tolerance X            the absolute difference that --expect allows\n"
+    "  --max-cycles N           stop after N cycles\n"
+    "  --timeout SECONDS        stop after that long on the host\n"
+    "  --stats                  report cycles, instructions and how they were run\n"
+    "  --json FILE              save the outcome and the counts\n"
+    "  --dir FOLDER             let the program use the files in this folder\n"
+    "  --engine auto|interp|jit how to run it; the results are the same\n"
+    "\n"
+    "TYPE is u8 i8 u16 i16 u32 i32 u64 i64 f32 or f64, and may have a shape, as in f32:32x32.\n"
+    "A data file is .npy or .png by its name, and raw bytes otherwise.\n"
+    "\n"
+    "The exit status is the program's own; 124 at a limit; 125 if it could not be run; 126 after "
+    "a\n"
+    "fault or a mismatch.\n"
+    "\n"
+    "example: outboard run -m coral kernel.c --in input=in.npy --out output=out.npy --stats\n";
+
+struct run {
+    struct machine_choice machine;
+    struct list inputs; /* the program, or what to build it from */
+    const char *program;
+    ob_build_options build;
+    ob_session_options session;
+    ob_run_options limits;
+    struct data_options data;
+    const char *json;
+    bool stats, help;
+};
+
+static bool take_engine(struct parser *parser, ob_engine *engine)
+{
+    static const char *const names[] = {"auto", "interp", "jit"}; /* ORDER: ob_engine */
+    if (!take_value(parser, "--engine"))
+        return false;
+    for (*engine = OB_ENGINE_AUTO; *engine <= OB_ENGINE_JIT; (*engine)++)
+        if (strcasecmp(parser->value, names[*engine]) == 0)
+            return true;
+    if (!parser->failed)
+        parser->failed = !complain("--engine takes auto, interp or jit, not '%s'", parser->value);
+    return true;
+}
+
+static bool take_own_option(struct parser *parser, struct run *run)
+{
+    if (take_help(parser))
+        run->help = true;
+    else if (take_flag(parser, "--stats"))
+        run->stats = true;
+    else if (take_value(parser, "--json"))
+        run->json = parser->value;
+    else if (take_value(parser, "--dir"))
+        run->session.directory = parser->value;
+    else if (take_value(parser, "--target"))
+        parser->failed |= strcmp(parser->value, "sim") != 0 &&
+                          !complain("--target takes sim, not '%s'", parser->value);
+    else if (take_real(parser, "--timeout", &run->limits.timeout))
+        parser->failed |= !parser->failed && run->limits.timeout == 0 &&
+                          !complain("--timeout must be more than 0");
+    else
+        return take_positive(parser, "--max-cycles", &run->limits.max_cycles) ||
+               take_engine(parser, &run->session.engine);
+    return true;
+}
+
+static bool parse(struct run *run, char **arguments)
+{
+    struct parser parser = {.rest = arguments};
+    while (parser_has_more(&parser) && !run->help) {
+        if (take_flag(&parser, "--")) {
+            run->limits.arguments = (const char *const *)parser.rest;
+            break;
+        }
+        if (take_own_option(&parser, run) || take_machine(&parser, &run->machine) ||
+            take_data_option(&parser, &run->data) || take_build_option(&parser, &run->build))
+            continue;
+        if (strncmp(*parser.rest, "--", 2) == 0 || strcmp(*parser.rest, "-o") == 0)
+            return complain("run has no option %s; see outboard run --help", *parser.rest);
+        if (!run->program && **parser.rest != '-')
+            run->program = *parser.rest;
+        take_compiler_argument(&parser, &run->inputs);
+    }
+    if (parser.failed || run->help)
+        return !parser.failed;
+    if (!run->program)
+        return complain("run needs a program; see outboard run --help");
+    if (ob_build_takes(run->program))
+        return true;
+    if (run->inputs.count > 1)
+        return complain("%s is not source code, so '%s' cannot go with it; the program's own "
+                        "arguments go after --",
+                        run->program, run->inputs.items[run->inputs.items[0] == run->program]);
+    return (!run->build.stack_size && !run->build.heap_size) ||
+           complain("%s is linked already; give --stack and --heap to outboard cc", run->program);
+}
+
+static bool open_program(struct run *run, ob_machine **machine, ob_image **image)
+{
+    const char *const *settings = run->machine.settings.items;
+    const char *name = run->machine.name;
+    ob_error error;
+    if (!ob_build_takes(run->program))
+        return succeeded(ob_image_open(image, run->program, &error), &error) &&
+               succeeded(name ? ob_machine_open(machine, name, settings, &error)
+                              : ob_machine_for_image(machine, *image, settings, &error),
+                         &error);
+
+    if (isatty(STDERR_FILENO))
+        list_add(&run->inputs, "-fcolor-diagnostics");
+    run->build.arguments = run->inputs.items;
+    run->build.notice = print_line;
+    return succeeded(ob_machine_open(machine, name ? name : DEFAULT_MACHINE, settings, &error),
+                     &error) &&
+           succeeded(ob_build_image(image, *machine, &run->build, &error), &error) &&
+           succeeded(ob_image_rename(*image, run->program, &error), &error);
+}
+
+/* ---- The console ---- */
+
+static void write_console(void *context, int stream, const void *bytes, size_t size)
+{
+    (void)context;
+    if (stream == 2)
+        fflush(stdout);
+    fwrite_unlocked(bytes, 1, size, stream == 2 ? stderr : stdout);
+}
+
+static ptrdiff_t read_console(void *context, void *bytes, size_t size, double seconds)
+{
+    (void)context;
+    fflush(stdout);
+    if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, (int)(seconds * 1000)) <= 0)
+        return -1;
+    ssize_t count = read(STDIN_FILENO, bytes, size);
+    return count >= 0 ? count : errno == EINTR || errno == EAGAIN ? -1 : 0;
+}
+
+/* ---- Ctrl-C ends the run in good order, and only then the process ---- */
+
+static ob_session *running;
+static volatile sig_atomic_t caught;
+
+static void interrupt(int number)
+{
+    caught = number;
+    ob_session_interrupt(running);
+}
+
+static void catch_signals(ob_session *session)
+{
+    static const int signals[] = {SIGINT, SIGTERM};
+    running = session;
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        struct sigaction action = {.sa_handler = interrupt,
+                                   .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
+                         old;
+        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(signals[i], &action, NULL);
+    }
+}
+
+static int report(struct run *run, ob_session *session, ob_result result)
+{
+    ob_error error;
+    if (result.outcome == OB_OUTCOME_FAULT)
+        complain("%s faulted: %s", run->program, result.summary);
+    else if (result.outcome == OB_OUTCOME_LIMIT)
+        complain("%s %s", run->program, result.summary);
+    bool ok = data_collect(&run->data, session, &result);
+    if (run->stats)
+        print_stats(&result);
+    fflush(stdout);
+    if (run->json)
+        ok &= succeeded(ob_result_save(&result, run->json, &error), &error);
+    if (caught)
+        raise(caught);
+    return ok ? ob_result_exit_status(&result) : STATUS_CANNOT_RUN;
+}
+
+int command_run(char **arguments)
+{
+    struct run run = {
+        .machine = {NULL, list_for(arguments)},
+        .inputs = list_for(arguments),
+        .build = OB_BUILD_OPTIONS_INIT,
+        .session = OB_SESSION_OPTIONS_INIT,
+        .limits = OB_RUN_OPTIONS_INIT,
+        .data = data_options_for(arguments),
+    };
+    run.session.output = write_console;
+    run.session.input = read_console;
+    run.session.notice = print_notice;
+    if (!parse(&run, arguments))
+        return STATUS_CANNOT_RUN;
+    if (run.help)
+        return fputs(help, stdout) < 0;
+
+    ob_machine *machine;
+    ob_image *image;
+    ob_session *session;
+    const ob_result *result;
+    ob_error error;
+    if ((run.json && !succeeded(ob_check_writable(run.json, &error), &error)) ||
+        !open_program(&run, &machine, &image) ||
+        !succeeded(ob_session_open(&session, machine, &run.session, &error), &error) ||
+        !succeeded(ob_session_load(session, image, &error), &error) ||
+        !data_prepare(&run.data, session, image))
+        return STATUS_CANNOT_RUN;
+    catch_signals(session);
+    if (!succeeded(ob_session_run(&result, session, &run.limits, &error), &error))
+        return STATUS_CANNOT_RUN;
+    return report(&run, session, *result);
+}

@@ -1,0 +1,137 @@
+/* What debug information adds: source lines and the types of variables. It may all be missing. */
+#include "image/image.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+enum { MAX_SCOPE_DEPTH = 16 };
+
+static Dwarf *open_dwarf(const ob_image *image)
+{
+    return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+}
+
+bool image_source_line(const ob_image *image, uint64_t pc, struct path *file, unsigned *line)
+{
+    Dwarf *dwarf = open_dwarf(image);
+    Dwarf_Die unit;
+    bool found = false;
+    for (Dwarf_CU *at = NULL;
+         dwarf && !found && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
+        Dwarf_Line *row = dwarf_haspc(&unit, pc) > 0 ? dwarf_getsrc_die(&unit, pc) : NULL;
+        const char *name = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
+        int number;
+        found = name && dwarf_lineno(row, &number) == 0;
+        if (found) {
+            *file = path_format("%s", name);
+            *line = (unsigned)number;
+        }
+    }
+    dwarf_end(dwarf);
+    return found;
+}
+
+static bool lives_at(Dwarf_Die *variable, uint64_t address)
+{
+    Dwarf_Attribute location, indexed;
+    Dwarf_Op *ops;
+    size_t count;
+    if (!dwarf_attr(variable, DW_AT_location, &location) ||
+        dwarf_getlocation(&location, &ops, &count) != 0 || count != 1)
+        return false;
+    Dwarf_Addr value = ops->number;
+    return (ops->atom == DW_OP_addr ||
+            (ops->atom == DW_OP_addrx && dwarf_getlocation_attr(&location, ops, &indexed) == 0 &&
+             dwarf_formaddr(&indexed, &value) == 0)) &&
+           value == address;
+}
+
+static bool find_variable(Dwarf_Die *found, Dwarf_Die *scope, uint64_t address, unsigned depth)
+{
+    Dwarf_Die child;
+    if (depth == MAX_SCOPE_DEPTH || dwarf_child(scope, &child) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_variable && lives_at(&child, address)) {
+            *found = child;
+            return true;
+        }
+        if ((tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block) &&
+            find_variable(found, &child, address, depth + 1))
+            return true;
+    } while (dwarf_siblingof(&child, &child) == 0);
+    return false;
+}
+
+/* Replaces an entry by its type, with typedefs and qualifiers peeled off. */
+static bool follow_type(Dwarf_Die *entry)
+{
+    Dwarf_Attribute type;
+    return dwarf_attr_integrate(entry, DW_AT_type, &type) && dwarf_formref_die(&type, entry) &&
+           dwarf_peel_type(entry, entry) == 0;
+}
+
+static bool get_number(Dwarf_Word *value, Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_attr(entry, name, &attribute) && dwarf_formudata(&attribute, value) == 0;
+}
+
+static bool add_dimensions(ob_layout *layout, Dwarf_Die *array)
+{
+    Dwarf_Die range;
+    if (dwarf_child(array, &range) != 0)
+        return false;
+    do {
+        Dwarf_Word count;
+        if (layout->rank == OB_MAX_RANK)
+            return false;
+        if (get_number(&count, &range, DW_AT_count))
+            layout->shape[layout->rank++] = count;
+        else if (get_number(&count, &range, DW_AT_upper_bound))
+            layout->shape[layout->rank++] = count + 1;
+        else
+            return false;
+    } while (dwarf_siblingof(&range, &range) == 0);
+    return true;
+}
+
+static bool describe(ob_layout *layout, const ob_image *image, Dwarf_Die *entry)
+{
+    *layout = (ob_layout){0};
+    do {
+        if (!follow_type(entry))
+            return false;
+    } while (dwarf_tag(entry) == DW_TAG_array_type && add_dimensions(layout, entry));
+
+    if (dwarf_tag(entry) == DW_TAG_pointer_type) {
+        layout->type = ob_image_pointer_type(image);
+        return true;
+    }
+    if (dwarf_tag(entry) == DW_TAG_enumeration_type && !follow_type(entry))
+        return false;
+    Dwarf_Word encoding, size;
+    if (!get_number(&encoding, entry, DW_AT_encoding) ||
+        !get_number(&size, entry, DW_AT_byte_size) || !is_power_of_two(size) || size > 8)
+        return false;
+    bool is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+    if (encoding == DW_ATE_float)
+        layout->type = size == 4 ? OB_F32 : OB_F64;
+    else
+        layout->type = (ob_type)(2 * (bit_length(size) - 1) + is_signed);
+    return encoding != DW_ATE_complex_float;
+}
+
+bool ob_image_layout(ob_layout *layout, const ob_image *image, const ob_symbol *symbol)
+{
+    Dwarf *dwarf = open_dwarf(image);
+    Dwarf_Die unit, variable;
+    bool found = false;
+    for (Dwarf_CU *at = NULL;
+         dwarf && !found && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
+        found = find_variable(&variable, &unit, symbol->address, 0);
+    found = found && describe(layout, image, &variable) && ob_layout_bytes(layout) == symbol->size;
+    dwarf_end(dwarf);
+    return found;
+}

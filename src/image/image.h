@@ -1,0 +1,58 @@
+/* An ELF executable, checked. Nothing here points outside the file. */
+#ifndef IMAGE_IMAGE_H
+#define IMAGE_IMAGE_H
+
+#include "base/file.h"
+#include <outboard/image.h>
+
+/* The section in which `outboard cc` records the machine file. */
+#define MACHINE_SECTION ".outboard.machine"
+
+struct segment {
+    uint64_t physical; /* where the bytes are stored */
+    uint64_t virtual;  /* where the program expects them, followed by zeros up to memory_size */
+    uint64_t file_size, memory_size;
+    const uint8_t *bytes;
+};
+
+struct symbol {
+    const char *name;
+    uint64_t address, size;
+    uint64_t section_end; /* 0 for an absolute symbol */
+    bool global, code;
+};
+
+struct ob_image {
+    char *name;
+    struct bytes file;
+    struct Elf *elf;
+    unsigned xlen;
+    bool big_endian;
+    unsigned architecture; /* e_machine */
+    uint64_t entry;
+    struct segment *segments; /* none is empty */
+    size_t segment_count;
+    struct symbol *symbols;
+    size_t symbol_count;
+    const char *machine_text; /* NULL if none is recorded */
+};
+
+/* The symbol with exactly this name, preferring a global one; NULL if there is none. */
+const struct symbol *image_find(const ob_image *image, const char *name);
+
+/* The function, or failing that the code label, that holds `pc`; NULL if there is none. */
+const struct symbol *image_function_at(const ob_image *image, uint64_t pc);
+
+/* The contents of a section; NULL if there is none of that name, or it has none. */
+const void *image_section(const ob_image *image, const char *name, size_t *size);
+
+/* The name of the allocated section that holds `address`, or else the first one after it. */
+const char *image_section_at(const ob_image *image, uint64_t address);
+
+/* Returns false without line information for `pc`. */
+bool image_source_line(const ob_image *image, uint64_t pc, struct path *file, unsigned *line);
+
+/* The architecture as people call it. */
+const char *image_architecture_name(const ob_image *image);
+
+#endif

@@ -1,0 +1,453 @@
+/* What the keys of a machine file mean, and the rules that they must keep between them. */
+#include "machine/machine.h"
+
+#include "base/error.h"
+#include "machine/entries.h"
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define GIB ((uint64_t)1 << 30)
+
+static const char *const region_types[] = {"memory",   "uart16550",     "clint",
+                                           "finisher", "coral-control", NULL};
+static const uint64_t device_sizes[] = {[REGION_UART16550] = 0x100,
+                                        [REGION_CLINT] = 0x10000,
+                                        [REGION_FINISHER] = 0x1000,
+                                        [REGION_CORAL_CONTROL] = 0x1000};
+static const char *const timing_models[] = {"none", "in-order", NULL};
+static const char *const libc_names[] = {"full", "small", NULL};
+static const char *const runtime_names[] = {"semihosting", "htif", "coral", NULL};
+
+/* Every other section is a memory or a device. */
+static const char *const fixed_sections[] = {"machine", "core", "timing", "toolchain", NULL};
+
+/* A memory's name is also that of a linker section, so it cannot be one that compilers use. */
+static const char *const taken_names[] = {"text",  "data", "rodata", "bss",   "sdata",   "sbss",
+                                          "tdata", "tbss", "heap",   "stack", "srodata", NULL};
+
+/*
+ * Reads one section. Asking for a key also declares it, so that whatever was never asked for is an
+ * unknown key, and the keys that were are the valid choices. The first mistake sticks.
+ */
+struct section {
+    const struct entries *entries;
+    const char *name;
+    const char *keys[64];
+    size_t key_count;
+    ob_status status;
+    ob_error *error;
+};
+
+#define REFUSE(section, entry, ...)                                \
+    do {                                                           \
+        error_set((section)->error, OB_ERROR_FORMAT, __VA_ARGS__); \
+        (section)->status = entry_blame(entry, (section)->error);  \
+    } while (0)
+
+static const struct entry *get(struct section *section, const char *key)
+{
+    section->keys[section->key_count++] = key;
+    return section->status == OB_OK ? entries_find(section->entries, section->name, key) : NULL;
+}
+
+static void get_text(struct section *section, const char *key, char value[MAX_VALUE])
+{
+    const struct entry *entry = get(section, key);
+    if (entry)
+        memcpy(value, entry->value, MAX_VALUE);
+}
+
+static const struct entry *get_number(struct section *section, const char *key, uint64_t *value,
+                                      uint64_t least, uint64_t most)
+{
+    const struct entry *entry = get(section, key);
+    if (entry && !ob_parse_number(value, entry->value))
+        REFUSE(section, entry, "%s = '%s' is not a number; write it as 4096, 0x1000 or 4K", key,
+               entry->value);
+    else if (entry && (*value < least || *value > most))
+        REFUSE(section, entry, "%s = %s is out of range; it takes %s to %s", key, entry->value,
+               grouped(least).text, grouped(most).text);
+    return entry;
+}
+
+static unsigned choose(struct section *section, const struct entry *entry, const char *word,
+                       const char *const *choices)
+{
+    int index = word_index(choices, word);
+    if (index >= 0)
+        return (unsigned)index;
+    REFUSE(section, entry, "%s cannot be '%s'; the choices are ", entry->key, word);
+    error_append_words(section->error, choices);
+    return 0;
+}
+
+/* The first choice is the default. */
+static unsigned get_choice(struct section *section, const char *key, const char *const *choices)
+{
+    const struct entry *entry = get(section, key);
+    return entry ? choose(section, entry, entry->value, choices) : 0;
+}
+
+/* Any number of the choices, as a bit for each. */
+static unsigned get_choices(struct section *section, const char *key, const char *const *choices)
+{
+    const struct entry *entry = get(section, key);
+    if (!entry)
+        return 0;
+    struct entry copy = *entry;
+    unsigned set = 0;
+    char *rest;
+    for (char *word = strtok_r(copy.value, " \t,", &rest); word;
+         word = strtok_r(NULL, " \t,", &rest))
+        set |= 1U << choose(section, entry, word, choices);
+    return set;
+}
+
+/* Refuses the keys that nobody asked for. */
+static ob_status finish(struct section *section)
+{
+    for (size_t i = 0; i < section->entries->count && section->status == OB_OK; i++) {
+        const struct entry *entry = &section->entries->items[i];
+        if (strcmp(entry->section, section->name) == 0 &&
+            word_index(section->keys, entry->key) < 0) {
+            REFUSE(section, entry, "[%s] has no key '%s'; the choices are ", section->name,
+                   entry->key);
+            error_append_words(section->error, section->keys);
+        }
+    }
+    return section->status;
+}
+
+static ob_status missing(struct section *section, const char *key, const char *example)
+{
+    const struct entry *first = entries_find(section->entries, section->name, NULL);
+    REFUSE(section, first ? first : entries_find(section->entries, "machine", "name"),
+           "[%s] needs a line such as %s = %s", section->name, key, example);
+    return section->status;
+}
+
+static ob_status read_identity(ob_machine *machine, struct section section)
+{
+    uint64_t format;
+    get_number(&section, "format", &format, 1, MACHINE_FORMAT);
+    get_text(&section, "name", machine->name);
+    get_text(&section, "description", machine->description);
+    const struct entry *parent = get(&section, "extends"); /* a file's own is gone by now */
+    if (parent)
+        REFUSE(&section, parent, "only a file can extend a machine");
+    return finish(&section);
+}
+
+static ob_status read_core(ob_machine *machine, struct section section)
+{
+    struct isa *isa = &machine->isa;
+    const struct entry *string = get(&section, "isa");
+    if (string && isa_parse(isa, string->value, section.error) != OB_OK)
+        return entry_blame(string, section.error);
+
+    uint64_t least = MAX(isa->vlen, MIN_VLEN), vlen = least;
+    const struct entry *length = get_number(&section, "vlen", &vlen, 0, UINT64_MAX);
+    if (section.status == OB_OK && length &&
+        (!is_power_of_two(vlen) || vlen < least || vlen > MAX_VLEN)) {
+        REFUSE(&section, length, "vlen cannot be %s; the choices are ", length->value);
+        for (uint64_t choice = least; choice <= MAX_VLEN; choice *= 2)
+            error_append(section.error, "%" PRIu64 "%s", choice, choice < MAX_VLEN ? ", " : "");
+    }
+    isa->vlen = isa_has(isa, EXT_ZVE32X) ? (unsigned)vlen : 0;
+    isa->quirks = get_choices(&section, "quirks", quirk_names);
+    machine->isa_text = isa_format(isa);
+    machine->frequency = 100000000;
+    get_number(&section, "frequency", &machine->frequency, 1000, 100000000000);
+    TRY(finish(&section));
+    return string ? OB_OK : missing(&section, "isa", "rv32imc");
+}
+
+static ob_status read_timing(ob_machine *machine, struct section section)
+{
+    struct timing_parameters *timing = &machine->timing;
+    timing->model = get_choice(&section, "model", timing_models);
+#define X(key, least, most, fallback) \
+    timing->key = fallback;           \
+    get_number(&section, #key, &timing->key, least, most);
+    TIMING_PARAMETERS(X)
+#undef X
+    return finish(&section);
+}
+
+static void get_access(struct section *section, unsigned *access)
+{
+    static const char *const choices[] = {"rwx", "rw", "rx", "r", NULL};
+    const char *letters = choices[get_choice(section, "access", choices)];
+    *access = ACCESS_READ | (strchr(letters, 'w') ? ACCESS_WRITE : 0) |
+              (strchr(letters, 'x') ? ACCESS_EXECUTE : 0);
+}
+
+/* They go into a linker script as they are, so they may be nothing but names. */
+static void get_section_names(struct section *section, char names[MAX_VALUE])
+{
+    get_text(section, "sections", names);
+    for (char *at = names; *at && section->status == OB_OK; at++)
+        if (*at == ',')
+            *at = ' ';
+        else if (!isalnum((unsigned char)*at) && !strchr("._* \t", *at))
+            REFUSE(section, entries_find(section->entries, section->name, "sections"),
+                   "'%c' cannot be in a section's name; write them as in .extdata .extbss", *at);
+}
+
+/* Of the entries that place a region, the one that was written last, and so is likely at fault. */
+static const struct entry *placement(const struct entries *entries, const struct region *region)
+{
+    const struct entry *base = entries_find(entries, region->name, "base");
+    const struct entry *size = entries_find(entries, region->name, "size");
+    return size && size->age > base->age ? size : base;
+}
+
+static ob_status check_placement(const ob_machine *machine, const struct region *region,
+                                 struct section *section)
+{
+    const struct entry *own = placement(section->entries, region);
+    uint64_t top = low_mask(machine->isa.xlen), last = region->base + (region->size - 1);
+    if (last > top || last < region->base)
+        REFUSE(section, own, "[%s] runs past the end of the %u-bit address space", region->name,
+               machine->isa.xlen);
+    /* An aligned access, or a line of Coral's bus, then never straddles two regions. */
+    else if ((region->base | region->size) % 16)
+        REFUSE(section, own, "the base and size of [%s] must be multiples of 16", region->name);
+
+    for (const struct region *other = machine->regions; other < region; other++) {
+        const struct entry *theirs = placement(section->entries, other);
+        if (section->status != OB_OK)
+            break;
+        if (ranges_overlap(region->base, region->size, other->base, other->size))
+            REFUSE(section, theirs->age > own->age ? theirs : own,
+                   "[%s] (0x%" PRIx64 " to 0x%" PRIx64 ") overlaps [%s] (0x%" PRIx64
+                   " to 0x%" PRIx64 "); move or shrink one of them",
+                   region->name, region->base, last, other->name, other->base,
+                   other->base + other->size - 1);
+        else if (region->type == other->type &&
+                 (region->type == REGION_CLINT || region->type == REGION_CORAL_CONTROL))
+            REFUSE(section, own, "a machine has one %s, and [%s] is that already",
+                   region_types[region->type], other->name);
+    }
+    return section->status;
+}
+
+static ob_status refuse_section(struct section *section, const struct entry *first)
+{
+    REFUSE(section, first, "unknown section [%s]; the choices are ", section->name);
+    error_append_words(section->error, fixed_sections);
+    for (size_t i = 0; i < section->entries->count; i++)
+        if (strcmp(section->entries->items[i].key, "base") == 0)
+            error_append(section->error, ", %s", section->entries->items[i].section);
+    error_append(section->error, ", or a new memory or device, which needs a base");
+    return section->status;
+}
+
+static ob_status read_region(ob_machine *machine, struct section section)
+{
+    const struct entry *first = entries_find(section.entries, section.name, NULL);
+    if (machine->region_count == MAX_REGIONS)
+        REFUSE(&section, first, "a machine has at most %d memories and devices", MAX_REGIONS);
+    else if (word_index(taken_names, section.name) >= 0)
+        REFUSE(&section, first, "[%s] would clash with the linker's .%s; choose another name",
+               section.name, section.name);
+    TRY(section.status);
+
+    struct region *region = &machine->regions[machine->region_count++];
+    memcpy(region->name, first->section, MAX_NAME);
+    region->type = get_choice(&section, "type", region_types);
+    region->size = device_sizes[region->type];
+    const struct entry *base = get_number(&section, "base", &region->base, 0, UINT64_MAX);
+    if (region->type == REGION_MEMORY) {
+        get_number(&section, "size", &region->size, 16, 64 * GIB);
+        get_access(&section, &region->access);
+        get_number(&section, "latency", &region->latency, 0, 1000);
+        get_section_names(&section, region->sections);
+    } else if (region->type == REGION_CLINT) {
+        region->divider = 1;
+        get_number(&section, "divider", &region->divider, 1, 1000000);
+    }
+    if (section.status == OB_OK && !base && !entries_find(section.entries, section.name, "type") &&
+        (!region->size || !first->line))
+        return refuse_section(&section, first);
+    TRY(finish(&section));
+    if (!base || !region->size)
+        return base ? missing(&section, "size", "64K") : missing(&section, "base", "0x20000000");
+    return check_placement(machine, region, &section);
+}
+
+/* The named memory, or else the first, among those that allow `access`. */
+static const struct region *get_memory(struct section *section, const char *key,
+                                       const ob_machine *machine, unsigned access)
+{
+    const char *names[MAX_REGIONS + 1] = {0};
+    const struct region *memories[MAX_REGIONS] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < machine->region_count; i++)
+        if (machine->regions[i].access & access) {
+            memories[count] = &machine->regions[i];
+            names[count++] = machine->regions[i].name;
+        }
+    return memories[get_choice(section, key, names)];
+}
+
+static ob_status read_toolchain(ob_machine *machine, struct section section)
+{
+    struct toolchain *toolchain = &machine->toolchain;
+    toolchain->code = get_memory(&section, "code", machine, ACCESS_EXECUTE);
+    toolchain->data = get_memory(&section, "data", machine, ACCESS_WRITE);
+    toolchain->data_from = get_memory(&section, "data_from", machine, ACCESS_READ);
+    if (!entries_find(section.entries, section.name, "data_from") ||
+        toolchain->data_from == toolchain->data)
+        toolchain->data_from = NULL;
+    toolchain->stack = (uint64_t)1 << 20;
+    get_number(&section, "stack", &toolchain->stack, 16, GIB);
+    toolchain->libc = get_choice(&section, "libc", libc_names);
+    toolchain->runtime = get_choice(&section, "runtime", runtime_names);
+    TRY(finish(&section));
+    if (!toolchain->code)
+        REFUSE(&section, entries_find(section.entries, "machine", "name"),
+               "there is no memory to run code from; add a section with a base and a size");
+    return section.status;
+}
+
+static ob_status interpret(ob_machine *machine, const struct entries *entries, ob_error *error)
+{
+#define SECTION(title) ((struct section){.entries = entries, .name = (title), .error = error})
+    TRY(read_identity(machine, SECTION("machine")));
+    /* A misspelt [core] is better reported as an unknown section than as a missing one. */
+    bool has_core = entries_find(entries, "core", NULL) != NULL;
+    machine->isa.xlen = 64;
+    if (has_core)
+        TRY(read_core(machine, SECTION("core")));
+    for (const struct entry *at = entries->items; at < entries->items + entries->count; at++)
+        if (entries_find(entries, at->section, NULL) == at &&
+            word_index(fixed_sections, at->section) < 0)
+            TRY(read_region(machine, SECTION(at->section)));
+    if (!has_core)
+        return missing(&SECTION("core"), "isa", "rv32imc");
+    TRY(read_timing(machine, SECTION("timing")));
+    TRY(read_toolchain(machine, SECTION("toolchain")));
+#undef SECTION
+    machine->text = entries_format(entries);
+    return machine->text ? OB_OK : OUT_OF_MEMORY(error);
+}
+
+/* Opens the machine in `text` or, if that is NULL, the one called `name`. */
+static ob_status open_machine(ob_machine **result, const char *text, const char *name,
+                              const char *const *settings, ob_error *error)
+{
+    ob_machine *machine = calloc(1, sizeof *machine);
+    struct entries *entries = calloc(1, sizeof *entries);
+    ob_status status = !machine || !entries ? OUT_OF_MEMORY(error)
+                       : text               ? entries_parse(entries, text, name, error)
+                                            : entries_read(entries, name, error);
+    for (; status == OB_OK && settings && *settings; settings++)
+        status = entries_set(entries, *settings, error);
+    if (status == OB_OK)
+        status = interpret(machine, entries, error);
+    entries_free(entries);
+    if (status != OB_OK) {
+        ob_machine_free(machine);
+        machine = NULL;
+    }
+    *result = machine;
+    return status;
+}
+
+ob_status machine_parse(ob_machine **machine, const char *text, const char *origin,
+                        const char *const *settings, ob_error *error)
+{
+    return open_machine(machine, text, origin, settings, error);
+}
+
+ob_status ob_machine_open(ob_machine **machine, const char *name, const char *const *settings,
+                          ob_error *error)
+{
+    return open_machine(machine, NULL, name, settings, error);
+}
+
+void ob_machine_free(ob_machine *machine)
+{
+    if (machine)
+        free(machine->text);
+    free(machine);
+}
+
+ob_status ob_machine_each(void (*visit)(void *context, const ob_machine *machine), void *context,
+                          ob_error *error)
+{
+    struct strings names = {0};
+    builtin_machine_names(&names);
+    ob_status status = names.failed ? OUT_OF_MEMORY(error) : OB_OK;
+    for (size_t i = 0; i < names.count && status == OB_OK; i++) {
+        ob_machine *machine;
+        status = ob_machine_open(&machine, names.items[i], NULL, error);
+        if (status == OB_OK)
+            visit(context, machine);
+        ob_machine_free(machine);
+    }
+    strings_free(&names);
+    return status;
+}
+
+const char *ob_machine_name(const ob_machine *machine)
+{
+    return machine->name;
+}
+
+const char *ob_machine_description(const ob_machine *machine)
+{
+    return machine->description;
+}
+
+const char *ob_machine_isa(const ob_machine *machine)
+{
+    return machine->isa_text.text;
+}
+
+const char *ob_machine_text(const ob_machine *machine)
+{
+    return machine->text;
+}
+
+bool ob_machine_region(ob_region *region, const ob_machine *machine, size_t index)
+{
+    if (index >= machine->region_count)
+        return false;
+    const struct region *own = &machine->regions[index];
+    *region = (ob_region){own->name, region_types[own->type], own->base, own->size};
+    return true;
+}
+
+const struct region *machine_memory_at(const ob_machine *machine, uint64_t address)
+{
+    for (size_t i = 0; i < machine->region_count; i++) {
+        const struct region *region = &machine->regions[i];
+        if (region->type == REGION_MEMORY && range_holds(region->base, region->size, address, 1))
+            return region;
+    }
+    return NULL;
+}
+
+const struct region *machine_device(const ob_machine *machine, enum region_type type)
+{
+    for (size_t i = 0; i < machine->region_count; i++)
+        if (machine->regions[i].type == type)
+            return &machine->regions[i];
+    return NULL;
+}
+
+uint64_t machine_memory_run(const ob_machine *machine, uint64_t address, uint64_t size)
+{
+    uint64_t run = 0;
+    while (run < size && address + run >= address) {
+        const struct region *memory = machine_memory_at(machine, address + run);
+        if (!memory)
+            break;
+        run = memory->base + memory->size - address;
+    }
+    return MIN(run, size);
+}

@@ -1,0 +1,67 @@
+/* A machine file, checked. Everything here can be trusted by whoever reads it. */
+#ifndef MACHINE_MACHINE_H
+#define MACHINE_MACHINE_H
+
+#include "machine/isa.h"
+#include "machine/timing.h"
+#include <outboard/machine.h>
+
+enum { MACHINE_FORMAT = 1, MAX_REGIONS = 12, MAX_NAME = 32, MAX_VALUE = 200 };
+
+/* ORDER: region_types. */
+enum region_type {
+    REGION_MEMORY,
+    REGION_UART16550,
+    REGION_CLINT,
+    REGION_FINISHER,
+    REGION_CORAL_CONTROL,
+};
+
+enum access { ACCESS_READ = 1, ACCESS_WRITE = 2, ACCESS_EXECUTE = 4 };
+
+struct region {
+    char name[MAX_NAME];
+    unsigned type; /* enum region_type */
+    uint64_t base, size;
+    unsigned access;          /* what the core may do; the host may read and write any memory */
+    uint64_t latency;         /* cycles added to an access, on a timed machine */
+    uint64_t divider;         /* a CLINT's cycles per tick of mtime */
+    char sections[MAX_VALUE]; /* more input sections that the linker places in this memory */
+};
+
+/* ORDER: libc_names, runtime_names. */
+enum libc { LIBC_FULL, LIBC_SMALL };
+enum runtime { RUNTIME_SEMIHOSTING, RUNTIME_HTIF, RUNTIME_CORAL };
+
+struct toolchain {
+    const struct region *code, *data; /* NULL if the machine has no such memory */
+    const struct region *data_from;   /* where start-up code copies the data from; or NULL */
+    uint64_t stack;                   /* the most that the stack gets by default */
+    unsigned libc;                    /* enum libc */
+    unsigned runtime;                 /* enum runtime */
+};
+
+struct ob_machine {
+    char name[MAX_VALUE], description[MAX_VALUE];
+    struct isa isa;
+    struct isa_text isa_text;
+    uint64_t frequency; /* in hertz; it only turns cycles into time for the program */
+    struct region regions[MAX_REGIONS];
+    size_t region_count;
+    struct timing_parameters timing;
+    struct toolchain toolchain;
+    char *text;
+};
+
+/* Opens the machine file in `text`. Messages call it `origin`. */
+ob_status machine_parse(ob_machine **machine, const char *text, const char *origin,
+                        const char *const *settings, ob_error *error);
+
+/* Each returns NULL if there is none. */
+const struct region *machine_memory_at(const ob_machine *machine, uint64_t address);
+const struct region *machine_device(const ob_machine *machine, enum region_type type);
+
+/* How many of the bytes from `address` on lie in memory, which may be several adjacent ones. */
+uint64_t machine_memory_run(const ob_machine *machine, uint64_t address, uint64_t size);
+
+#endif

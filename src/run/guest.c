@@ -1,0 +1,133 @@
+/* What host calls do with the program's memory. Every address and size here is the program's word.
+ */
+#include "run/session.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum { CHUNK = 16384 };
+
+#define INPUT_PATIENCE 0.05 /* seconds between looks at whether the run has been halted */
+
+static bool is_memory(const ob_session *session, uint64_t address, uint64_t size)
+{
+    return machine_memory_run(session->machine, address, size) == size;
+}
+
+bool guest_read(ob_session *session, uint64_t address, void *data, size_t size)
+{
+    return is_memory(session, address, size) &&
+           ob_session_read(session, address, data, size, NULL) == OB_OK;
+}
+
+bool guest_write(ob_session *session, uint64_t address, const void *data, size_t size)
+{
+    return is_memory(session, address, size) &&
+           ob_session_write(session, address, data, size, NULL) == OB_OK;
+}
+
+bool guest_write_number(ob_session *session, uint64_t address, size_t size, uint64_t value)
+{
+    return guest_write(session, address, &value, size);
+}
+
+bool guest_read_path(ob_session *session, uint64_t address, uint64_t length, struct path *path)
+{
+    size_t size = machine_memory_run(session->machine, address, MIN(length, sizeof path->text - 1));
+    path->text[size] = '\0';
+    return guest_read(session, address, path->text, size) &&
+           (size == length || strlen(path->text) < size);
+}
+
+void guest_output(ob_session *session, int stream, const void *bytes, size_t size)
+{
+    if (session->options.output && size)
+        session->options.output(session->options.context, stream, bytes, size);
+}
+
+size_t guest_input(ob_session *session, void *bytes, size_t size)
+{
+    const ob_session_options *options = &session->options;
+    ptrdiff_t count = -1;
+    while (count < 0 && options->input && !session->halt_reason)
+        count = options->input(options->context, bytes, size, INPUT_PATIENCE);
+    return (size_t)MAX(count, 0);
+}
+
+int64_t guest_send(ob_session *session, uint64_t handle, uint64_t address, uint64_t size,
+                   int64_t position)
+{
+    const struct guest_file *file = files_get(&session->files, handle);
+    if (!file ||
+        (file->kind != FILE_HOST && file->kind != FILE_STDOUT && file->kind != FILE_STDERR))
+        return -EBADF;
+    if (!is_memory(session, address, size))
+        return -EFAULT;
+    uint8_t buffer[CHUNK];
+    uint64_t done = 0;
+    while (done < size) {
+        ssize_t count = (ssize_t)MIN(size - done, sizeof buffer);
+        if (!guest_read(session, address + done, buffer, (size_t)count))
+            return -EFAULT;
+        if (file->kind != FILE_HOST)
+            guest_output(session, file->kind == FILE_STDOUT ? 1 : 2, buffer, (size_t)count);
+        else if (position < 0)
+            count = write(file->descriptor, buffer, (size_t)count);
+        else
+            count =
+                pwrite(file->descriptor, buffer, (size_t)count, (off_t)((uint64_t)position + done));
+        if (count <= 0)
+            return done ? (int64_t)done : -errno;
+        done += (uint64_t)count;
+    }
+    return (int64_t)done;
+}
+
+int64_t guest_receive(ob_session *session, uint64_t handle, uint64_t address, uint64_t size,
+                      int64_t position)
+{
+    const struct guest_file *file = files_get(&session->files, handle);
+    if (!file || (file->kind != FILE_HOST && file->kind != FILE_STDIN))
+        return -EBADF;
+    if (!is_memory(session, address, size))
+        return -EFAULT;
+    uint8_t buffer[CHUNK];
+    uint64_t done = 0;
+    while (done < size) {
+        size_t wanted = MIN(size - done, sizeof buffer);
+        ssize_t count = file->kind == FILE_STDIN ? (ssize_t)guest_input(session, buffer, wanted)
+                        : position < 0           ? read(file->descriptor, buffer, wanted)
+                                                 : pread(file->descriptor, buffer, wanted,
+                                                         (off_t)((uint64_t)position + done));
+        if (count < 0)
+            return -errno;
+        if (!guest_write(session, address + done, buffer, (size_t)count))
+            return -EFAULT;
+        done += (uint64_t)count;
+        if ((size_t)count < wanted)
+            break;
+    }
+    return (int64_t)done;
+}
+
+size_t arguments_size(const struct strings *arguments, size_t word)
+{
+    size_t size = (arguments->count + 3) * word;
+    for (size_t i = 0; i < arguments->count; i++)
+        size += strlen(arguments->items[i]) + 1;
+    return size;
+}
+
+bool guest_write_arguments(ob_session *session, uint64_t address, size_t word)
+{
+    const struct strings *arguments = &session->arguments;
+    uint64_t text = address + (arguments->count + 3) * word;
+    bool ok = guest_write_number(session, address, word, arguments->count);
+    for (size_t i = 0; i < arguments->count + 2 && ok; i++) {
+        size_t size = i < arguments->count ? strlen(arguments->items[i]) + 1 : 0;
+        ok = guest_write_number(session, address + (i + 1) * word, word, size ? text : 0) &&
+             (!size || guest_write(session, text, arguments->items[i], size));
+        text += size;
+    }
+    return ok;
+}

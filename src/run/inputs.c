@@ -1,0 +1,119 @@
+/* Data in and out by symbol, and the program's arguments. */
+#include "run/session.h"
+
+#include "base/error.h"
+#include <stdlib.h>
+
+static ob_status locate(ob_symbol *symbol, const ob_session *session, const char *name, size_t size,
+                        ob_error *error)
+{
+    if (!session->image)
+        return FAIL(error, OB_ERROR_ARGUMENT, "no program is loaded, so there is no symbol '%s'",
+                    name);
+    TRY(ob_image_symbol(symbol, session->image, name, error));
+    if (size > symbol->room)
+        return FAIL(error, OB_ERROR_FIT, "'%s' in %s holds %s bytes, not %s", name,
+                    session->image->name, grouped(symbol->room).text, grouped(size).text);
+    return OB_OK;
+}
+
+/* Start-up code clears what the file has no bytes for, and copies what is stored elsewhere. */
+static bool start_up_overwrites(const ob_image *image, uint64_t address, size_t size)
+{
+    for (const struct segment *at = image->segments; at < image->segments + image->segment_count;
+         at++)
+        if (at->physical == at->virtual && range_holds(at->virtual, at->file_size, address, size))
+            return false;
+    return true;
+}
+
+static ob_status defer(ob_session *session, uint64_t address, const void *data, size_t size,
+                       ob_error *error)
+{
+    if (!session->target.ops.set_breakpoints)
+        return FAIL(error, OB_ERROR_UNSUPPORTED,
+                    "start-up code would overwrite it, and this target cannot stop at main; place "
+                    "it in .data");
+    struct deferred_input *input = malloc(sizeof *input + size), **link = &session->inputs;
+    if (!input)
+        return OUT_OF_MEMORY(error);
+    *input = (struct deferred_input){address, size, NULL};
+    memcpy(input->data, data, size);
+    while (*link) {
+        struct deferred_input *old = *link;
+        if (range_holds(address, size, old->address, old->size)) {
+            *link = old->next;
+            free(old);
+        } else {
+            link = &old->next;
+        }
+    }
+    *link = input;
+    return OB_OK;
+}
+
+ob_status ob_session_write_symbol(ob_session *session, const char *name, const void *data,
+                                  size_t size, ob_error *error)
+{
+    ob_symbol symbol;
+    TRY(locate(&symbol, session, name, size, error));
+    const ob_image *image = session->image;
+    ob_status status = ob_session_write(session, symbol.address, data, size, error);
+    /* With no main to wait for, an input that is copied can still be changed at its source. */
+    if (status == OB_OK && !session->symbols.main)
+        status =
+            ob_session_write(session, image_stored_at(image, symbol.address), data, size, error);
+    else if (status == OB_OK && start_up_overwrites(image, symbol.address, size))
+        status = defer(session, symbol.address, data, size, error);
+    if (status != OB_OK)
+        error_prefix(error, "cannot write '%s' in %s: ", name, image->name);
+    return status;
+}
+
+ob_status ob_session_read_symbol(ob_session *session, const char *name, void *data, size_t size,
+                                 ob_error *error)
+{
+    ob_symbol symbol;
+    TRY(locate(&symbol, session, name, size, error));
+    ob_status status = ob_session_read(session, symbol.address, data, size, error);
+    if (status != OB_OK)
+        error_prefix(error, "cannot read '%s' in %s: ", name, session->image->name);
+    return status;
+}
+
+ob_status inputs_apply(ob_session *session, ob_error *error)
+{
+    for (const struct deferred_input *input = session->inputs; input; input = input->next)
+        TRY(ob_session_write(session, input->address, input->data, input->size, error));
+    return OB_OK;
+}
+
+void inputs_forget(ob_session *session)
+{
+    while (session->inputs) {
+        struct deferred_input *next = session->inputs->next;
+        free(session->inputs);
+        session->inputs = next;
+    }
+}
+
+/* They go at the top of the stack, which then starts below them. ORDER: device/runtime/start.S. */
+ob_status arguments_apply(ob_session *session, ob_error *error)
+{
+    const struct conventions *symbols = &session->symbols;
+    if (!symbols->arguments || !symbols->stack_end)
+        return OB_OK;
+    size_t word = session_word_size(session),
+           size = (arguments_size(&session->arguments, word) + 15) & ~(size_t)15;
+    uint64_t top = symbols->stack_end->address, address = top - size;
+    uint64_t stack = symbols->stack_start ? top - symbols->stack_start->address : UINT64_MAX;
+    if (size > stack / 2 && session->arguments.count == 1)
+        address = 0; /* the start-up code has an argv[0] of its own */
+    else if (size > stack / 2 || !guest_write_arguments(session, address, word))
+        return FAIL(
+            error, OB_ERROR_FIT,
+            "the arguments need %s bytes, more than half of the stack of %s; raise it with --stack",
+            grouped(size).text, session->image->name);
+    return ob_session_write(session, image_stored_at(session->image, symbols->arguments->address),
+                            &address, word, error);
+}

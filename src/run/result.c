@@ -1,0 +1,92 @@
+/* A result as an exit status, and as JSON. docs/command-line.md lists the keys. */
+#include "base/error.h"
+#include "base/file.h"
+#include <inttypes.h>
+#include <jansson.h>
+#include <outboard/session.h>
+#include <stdlib.h>
+
+enum { RESULT_FORMAT = 1, STATUS_LIMIT = 124, STATUS_FAULT = 126 };
+
+int ob_result_exit_status(const ob_result *result)
+{
+    if (result->outcome != OB_OUTCOME_EXIT)
+        return result->outcome == OB_OUTCOME_LIMIT ? STATUS_LIMIT : STATUS_FAULT;
+    /* A process has eight bits to say it in, and a failure must not come out as success. */
+    int status = (int)(result->exit_code & 0xff);
+    return status || !result->exit_code ? status : 1;
+}
+
+static json_t *count(uint64_t value)
+{
+    return value == OB_UNKNOWN ? json_null() : json_integer((json_int_t)value);
+}
+
+static json_t *address(uint64_t value)
+{
+    return json_sprintf("0x%" PRIx64, value);
+}
+
+/* A name from an ELF file need not be UTF-8, and is null if it is not. */
+static json_t *text(const char *value)
+{
+    json_t *string = value ? json_string(value) : NULL;
+    return string ? string : json_null();
+}
+
+static json_t *place(const ob_fault *fault)
+{
+    return json_pack("{s:o, s:i, s:o, s:o, s:o}", "pc", address(fault->pc), "hart",
+                     (int)fault->hart, "function", text(fault->function), "file", text(fault->file),
+                     "line", fault->line ? json_integer(fault->line) : json_null());
+}
+
+static json_t *engine(const ob_counters *counters)
+{
+    json_t *reasons = json_object();
+    for (size_t i = 0; i < OB_MAX_FALLBACKS && counters->fallback_reasons[i].name; i++)
+        json_object_set_new(reasons, counters->fallback_reasons[i].name,
+                            count(counters->fallback_reasons[i].count));
+    return json_pack("{s:o, s:o, s:o, s:o, s:f}", "compiled", count(counters->compiled),
+                     "interpreted", count(counters->interpreted), "fallbacks", reasons, "regions",
+                     count(counters->regions), "compile_seconds", counters->compile_seconds);
+}
+
+static json_t *to_json(const ob_result *result)
+{
+    static const char *const outcomes[] = {"exit", "fault", "limit", "check"};
+    static const char *const limits[] = {"none", "cycles", "time", "asleep", "interrupted"};
+    json_int_t code =
+        result->outcome == OB_OUTCOME_EXIT ? result->exit_code : ob_result_exit_status(result);
+    json_t *root = json_pack("{s:i, s:s, s:I, s:o, s:o, s:f}", "format", RESULT_FORMAT, "outcome",
+                             outcomes[result->outcome], "exit_code", code, "instructions",
+                             count(result->counters.instructions), "cycles",
+                             count(result->counters.cycles), "seconds", result->seconds);
+    if (result->outcome == OB_OUTCOME_FAULT) {
+        json_t *fault = json_pack("{s:s, s:o}", "cause", result->fault.cause, "address",
+                                  address(result->fault.address));
+        json_object_update_new(fault, place(&result->fault));
+        json_object_set_new(root, "fault", fault);
+    } else if (result->outcome == OB_OUTCOME_LIMIT) {
+        json_t *limit = json_pack("{s:s}", "kind", limits[result->limit]);
+        json_object_update_new(limit, place(&result->fault));
+        json_object_set_new(root, "limit", limit);
+    }
+    if (result->counters.compiled != OB_UNKNOWN)
+        json_object_set_new(root, "engine", engine(&result->counters));
+    return root;
+}
+
+ob_status ob_result_save(const ob_result *result, const char *path, ob_error *error)
+{
+    json_t *root = to_json(result);
+    char *json = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    json_decref(root);
+    if (!json)
+        return OUT_OF_MEMORY(error);
+    size_t length = strlen(json);
+    json[length] = '\n';
+    ob_status status = file_write(path, json, length + 1, 0666, error);
+    free(json);
+    return status;
+}

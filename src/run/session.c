@@ -1,0 +1,91 @@
+/* A session's life, and direct access to its target. */
+#include "run/session.h"
+
+#include "base/error.h"
+#include <stdlib.h>
+
+static ob_status attach(ob_session *session, ob_error *error)
+{
+    const ob_session_options *options = &session->options;
+    TRY(files_open(&session->files, options->directory, error));
+    if (!options->target_ops)
+        return target_open_sim(&session->target, session->machine, options, error);
+
+    ob_target_ops ops = {0};
+    TRY(options_adopt(&ops, sizeof ops, options->target_ops, error));
+    if (!ops.read || !ops.write || !ops.start || !ops.wait)
+        return FAIL(error, OB_ERROR_ARGUMENT, "a target needs read, write, start and wait");
+    session->target = (struct target){ops, options->target};
+    return OB_OK;
+}
+
+ob_status ob_session_open(ob_session **result, const ob_machine *machine,
+                          const ob_session_options *options, ob_error *error)
+{
+    ob_session_options own = OB_SESSION_OPTIONS_INIT;
+    *result = NULL;
+    TRY(options_adopt(&own, sizeof own, options, error));
+    ob_session *session = calloc(1, sizeof *session);
+    if (!session)
+        return OUT_OF_MEMORY(error);
+    session->machine = machine;
+    session->options = own;
+    ob_status status = attach(session, error);
+    if (status == OB_OK)
+        *result = session;
+    else
+        ob_session_free(session);
+    return status;
+}
+
+void ob_session_free(ob_session *session)
+{
+    if (!session)
+        return;
+    if (session->target.ops.close)
+        session->target.ops.close(session->target.self);
+    inputs_forget(session);
+    strings_free(&session->arguments);
+    files_close(&session->files);
+    free(session);
+}
+
+ob_status ob_session_write(ob_session *session, uint64_t address, const void *data, size_t size,
+                           ob_error *error)
+{
+    return session->target.ops.write(session->target.self, address, data, size, error);
+}
+
+ob_status ob_session_read(ob_session *session, uint64_t address, void *data, size_t size,
+                          ob_error *error)
+{
+    return session->target.ops.read(session->target.self, address, data, size, error);
+}
+
+ob_status ob_session_get_register(uint64_t *value, ob_session *session, unsigned number,
+                                  ob_error *error)
+{
+    if (!session->target.ops.get_register)
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "this target cannot read registers");
+    return session->target.ops.get_register(session->target.self, number, value, error);
+}
+
+ob_status ob_session_set_irq(ob_session *session, bool level, ob_error *error)
+{
+    if (!session->target.ops.set_irq)
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "this target has no interrupt line");
+    session->target.ops.set_irq(session->target.self, level);
+    return OB_OK;
+}
+
+ob_counters session_counters(const ob_session *session)
+{
+    ob_counters counters = {.instructions = OB_UNKNOWN,
+                            .cycles = OB_UNKNOWN,
+                            .compiled = OB_UNKNOWN,
+                            .interpreted = OB_UNKNOWN,
+                            .fallbacks = OB_UNKNOWN};
+    if (session->target.ops.count)
+        session->target.ops.count(session->target.self, &counters);
+    return counters;
+}

@@ -1,0 +1,122 @@
+/* One program on one target. Everything in this folder works through the target interface alone. */
+#ifndef RUN_SESSION_H
+#define RUN_SESSION_H
+
+#include "base/text.h"
+#include "image/image.h"
+#include "run/files.h"
+#include "target/target.h"
+#include <stdatomic.h>
+
+/* A value to be written again when main is reached, since start-up code overwrites it. */
+struct deferred_input {
+    uint64_t address;
+    size_t size;
+    struct deferred_input *next;
+    uint8_t data[];
+};
+
+/* The symbols through which a program and its host talk. Any may be NULL. */
+struct conventions {
+    const struct symbol *main;
+    const struct symbol *tohost, *fromhost, *fromhost_ready;            /* HTIF */
+    const struct symbol *ret, *exit;                                    /* Coral's runtime */
+    const struct symbol *arguments, *console, *stack_start, *stack_end; /* our own */
+};
+
+/* How far a run has got. A new one starts from all zeros. */
+struct progress {
+    bool reached_main;
+    bool htif_unsure; /* tohost may hold half of a command */
+    bool exited;      /* by a host call */
+    bool abnormally;
+    int64_t exit_code;
+};
+
+struct ob_session {
+    const ob_machine *machine;
+    ob_session_options options;
+    struct target target;
+
+    const ob_image *image;
+    struct conventions symbols;
+    struct deferred_input *inputs; /* oldest first */
+
+    struct strings arguments;
+    struct guest_files files;
+    struct progress progress;
+    _Atomic int halt_reason; /* an ob_limit */
+
+    ob_result result;
+    struct path fault_file;
+    ob_error summary;
+};
+
+/* ---- fit.c, load.c ---- */
+
+ob_status image_check_fit(const ob_image *image, const ob_machine *machine, ob_error *error);
+
+/* Where the loader stored the byte that start-up code copies to `address`; else that address. */
+uint64_t image_stored_at(const ob_image *image, uint64_t address);
+
+/* ---- inputs.c ---- */
+
+ob_status inputs_apply(ob_session *session, ob_error *error);
+void inputs_forget(ob_session *session);
+
+/* Hands argv to our own start-up code, if that is what the program has. */
+ob_status arguments_apply(ob_session *session, ob_error *error);
+
+/* ---- guest.c: the program's memory, for host calls. Each returns false for a bad address. ---- */
+
+bool guest_read(ob_session *session, uint64_t address, void *data, size_t size);
+bool guest_write(ob_session *session, uint64_t address, const void *data, size_t size);
+bool guest_write_number(ob_session *session, uint64_t address, size_t size, uint64_t value);
+
+/* At most `length` bytes, up to a NUL. */
+bool guest_read_path(ob_session *session, uint64_t address, uint64_t length, struct path *path);
+
+/* Between memory and one of its files, at `position` or, if that is negative, the file's own. */
+int64_t guest_send(ob_session *session, uint64_t handle, uint64_t address, uint64_t size,
+                   int64_t position);
+int64_t guest_receive(ob_session *session, uint64_t handle, uint64_t address, uint64_t size,
+                      int64_t position);
+
+/* Its stdin. Waits until there is some, the input ends, or the run is halted. */
+size_t guest_input(ob_session *session, void *bytes, size_t size);
+void guest_output(ob_session *session, int stream, const void *bytes, size_t size);
+
+/* Lays argv out for `address`: argc, the pointers and two NULLs, in words of `word` bytes; the
+ * strings. */
+size_t arguments_size(const struct strings *arguments, size_t word);
+bool guest_write_arguments(ob_session *session, uint64_t address, size_t word);
+
+/* ---- semihosting.c, htif.c: each returns false if the core must not simply go on ---- */
+
+bool semihosting_serve(ob_session *session);
+bool htif_serve(ob_session *session);
+
+static inline size_t htif_word_size(const struct symbol *symbol)
+{
+    return symbol->size == 4 ? 4 : 8;
+}
+
+/* ---- outcome.c ---- */
+
+/* Fills in the session's result from how the target stopped. */
+void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_options *options);
+
+static inline size_t session_word_size(const ob_session *session)
+{
+    return session->machine->isa.xlen / 8;
+}
+
+static inline void session_exit(ob_session *session, int64_t code)
+{
+    session->progress.exited = true;
+    session->progress.exit_code = code;
+}
+
+ob_counters session_counters(const ob_session *session);
+
+#endif

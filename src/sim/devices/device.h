@@ -1,0 +1,55 @@
+/* Memory-mapped devices. A model is a pair of functions; a device is a model at an address. */
+#ifndef SIM_DEVICES_DEVICE_H
+#define SIM_DEVICES_DEVICE_H
+
+#include "sim/memory.h"
+
+struct device;
+
+struct device_model {
+    /* Each returns false for a bus error. `offset` is a multiple of `size`. */
+    bool (*read)(struct device *device, uint64_t offset, unsigned size, uint64_t *value);
+    bool (*write)(struct device *device, uint64_t offset, unsigned size, uint64_t value);
+    /* Brings the hart in line with a state of all zeros. May be NULL. */
+    void (*reset)(struct device *device);
+    /* It is on the host's side of the core, which can neither see it nor reset it. */
+    bool host_only;
+};
+
+struct uart16550 {
+    uint8_t registers[8], divisor[2];
+    uint8_t received;
+    bool has_received;
+    uint32_t polls; /* of the line status, since a byte last moved */
+};
+
+struct clint {
+    uint64_t compare, time_offset;
+};
+
+struct coral_control {
+    uint32_t reset_control, pc_start;
+};
+
+struct device {
+    const struct device_model *model;
+    struct sim *sim;
+    const struct region *region;
+    union {
+        struct uart16550 uart;
+        struct clint clint;
+        struct coral_control control;
+    } state;
+};
+
+extern const struct device_model uart16550_model, clint_model, finisher_model, coral_control_model;
+
+void device_attach(struct device *device, struct sim *sim, const struct region *region);
+void device_reset(struct device *device);
+bool device_access(struct device *device, enum direction direction, uint64_t offset, unsigned size,
+                   uint64_t *value);
+
+/* mtime. */
+uint64_t clint_time(const struct device *device);
+
+#endif

@@ -1,0 +1,181 @@
+/* Reset, traps, interrupts and stops. RISC-V Privileged ISA 20240411, machine mode only. */
+#include "sim/board.h"
+
+#include "sim/isa/softfloat.h"
+#include "sim/timing/timing.h"
+
+void hart_reset(struct hart *hart, uint64_t pc)
+{
+    memset(hart->x, 0, sizeof hart->x);
+    memset(hart->v, 0, 32 * (size_t)hart->isa.vlen / 8);
+    /* Without D nothing can undo the boxing of a single, and native code relies on that. */
+    for (size_t i = 0; i < COUNT_OF(hart->f); i++)
+        hart->f[i] = float_box(0, isa_has(&hart->isa, EXT_D) ? 8 : 4);
+    hart->vl = hart->vxrm = hart->vxsat = hart->vstart = hart->frm = hart->fflags = 0;
+    hart->vtype = VTYPE_ILLEGAL;
+
+    bool always_on = hart_has_quirk(hart, QUIRK_CORAL_CSRS);
+    hart->csrs = (struct csrs){.float_on = always_on && isa_has(&hart->isa, EXT_F),
+                               .vector_on = always_on && hart->isa.vlen};
+    hart->x[X_A0] = hart->id;
+    hart->pc = pc;
+    hart->cycles = hart->retired = hart->interpreted = 0;
+    hart->reservation = 1;
+    hart->state = HART_RUNNING;
+    hart->stopping = hart->skip_breakpoint = false;
+    hart->stop = (ob_stop){.hart = hart->id};
+    if (hart->sim->timing)
+        timing_reset(hart);
+}
+
+void hart_stop(struct hart *hart, ob_stop_reason reason)
+{
+    hart->stop.reason = reason;
+    hart->stopping = true;
+    if (reason == OB_STOP_FINISHED || reason == OB_STOP_FAILED || reason == OB_STOP_TRAPPED)
+        hart->state = HART_ENDED;
+    hart_demand_attention(hart);
+}
+
+/*
+ * A program that never set mtvec has no handler. Where address 0 is code, the hardware would start
+ * it again and again; elsewhere it would trap forever on fetching the handler.
+ */
+static bool has_handler(const struct hart *hart, uint64_t handler)
+{
+    const struct region *memory = machine_memory_at(hart->sim->machine, handler);
+    return hart->csrs.mtvec_written && memory && memory->access & ACCESS_EXECUTE;
+}
+
+static void enter_handler(struct hart *hart, uint64_t cause, uint64_t value)
+{
+    struct csrs *csrs = &hart->csrs;
+    bool is_interrupt = cause >> (hart->isa.xlen - 1);
+    uint64_t handler = csrs->mtvec & ~(uint64_t)3;
+    if (is_interrupt && csrs->mtvec & 1)
+        handler = hart_wrap(hart, handler + 4 * (cause & 63));
+
+    bool hopeless = !has_handler(hart, handler) || (!is_interrupt && handler == hart->pc);
+    if (!hart->stop.in_trap && (!is_interrupt || hopeless)) {
+        hart->stop.in_trap = true;
+        hart->stop.trap = (ob_trap){cause, hart->pc, value};
+    }
+    csrs->mepc = hart->pc;
+    csrs->mcause = cause;
+    csrs->mpie = csrs->mie;
+    csrs->mie = false;
+    hart->reservation = 1;
+    if (hopeless) {
+        hart_stop(hart, OB_STOP_TRAPPED);
+        return;
+    }
+    hart->pc = handler;
+    if (hart->sim->timing)
+        timing_trap(hart);
+}
+
+static uint64_t coral_mtval(const struct hart *hart, enum cause cause, uint64_t value)
+{
+    const struct insn *insn = &code_site(hart->sim, hart->pc)->insn;
+    switch (cause) {
+    case CAUSE_MISALIGNED_FETCH: return insn->kind == KIND_BRANCH ? 0 : value;
+    case CAUSE_FETCH_FAULT: return 0;
+    case CAUSE_ILLEGAL: return insn->kind == KIND_CSR ? 0 : value;
+    case CAUSE_STORE_FAULT:
+        return machine_memory_at(hart->sim->machine, value) ? value & ~15U : value;
+    case CAUSE_ECALL: return hart->csrs.mtval;
+    default: return value;
+    }
+}
+
+void hart_take_exception(struct hart *hart)
+{
+    enum cause cause = hart->raised.cause;
+    uint64_t value = hart->raised.value;
+    hart->csrs.mtval =
+        hart_has_quirk(hart, QUIRK_CORAL_MTVAL) ? coral_mtval(hart, cause, value) : value;
+    enter_handler(hart, cause, value);
+}
+
+uint64_t hart_pending_interrupts(const struct hart *hart)
+{
+    return (uint64_t)hart->software_irq << INTERRUPT_SOFTWARE |
+           (uint64_t)(hart->cycles >= hart->timer_at) << INTERRUPT_TIMER |
+           (uint64_t)hart->external_irq << INTERRUPT_EXTERNAL;
+}
+
+void hart_wake(struct hart *hart)
+{
+    if (hart->state == HART_ASLEEP &&
+        (hart_pending_interrupts(hart) & hart->csrs.enabled ||
+         (hart->external_irq && hart_has_quirk(hart, QUIRK_IRQ_ALWAYS_WAKES))))
+        hart->state = HART_RUNNING;
+}
+
+static uint64_t next_timer_interrupt(const struct hart *hart)
+{
+    return hart->csrs.enabled >> INTERRUPT_TIMER & 1 ? hart->timer_at : NEVER;
+}
+
+/* Idle time is skipped, not spun. */
+static void sleep_through(struct hart *hart, uint64_t limit)
+{
+    hart_wake(hart);
+    if (hart->state != HART_ASLEEP)
+        return;
+    if (next_timer_interrupt(hart) == NEVER) {
+        hart_stop(hart, OB_STOP_ASLEEP);
+        return;
+    }
+    hart->cycles = MAX(hart->cycles, MIN(hart->timer_at, limit));
+    hart_wake(hart);
+}
+
+static void take_interrupt(struct hart *hart)
+{
+    static const enum interrupt by_priority[] = {INTERRUPT_EXTERNAL, INTERRUPT_SOFTWARE,
+                                                 INTERRUPT_TIMER};
+    uint64_t due = hart_pending_interrupts(hart) & hart->csrs.enabled;
+    for (size_t i = 0; i < COUNT_OF(by_priority) && hart->csrs.mie; i++)
+        if (due >> by_priority[i] & 1) {
+            hart->csrs.mtval = 0;
+            hart->skip_breakpoint = false;
+            enter_handler(hart, (uint64_t)1 << (hart->isa.xlen - 1) | by_priority[i], 0);
+        }
+}
+
+/* Lets the host answer a request in place, so that the run need not end for it. */
+static void offer_to_host(struct hart *hart)
+{
+    const ob_wait *wait = hart->sim->wait;
+    hart->stop.pc = hart->pc;
+    if (hart->stop.reason >= OB_STOP_BREAKPOINT && wait->serve &&
+        wait->serve(wait->context, &hart->stop))
+        hart->stopping = false;
+}
+
+bool hart_attend(struct hart *hart)
+{
+    struct sim *sim = hart->sim;
+    uint64_t limit = MIN(sim->wait->cycle_limit, NEVER);
+    if (hart->stopping && !hart->unwinding)
+        offer_to_host(hart);
+    if (hart->unwinding)
+        return false;
+
+    if (!hart->stopping)
+        sleep_through(hart, limit);
+    if (!hart->stopping && hart->cycles >= limit)
+        hart_stop(hart, OB_STOP_CYCLE_LIMIT);
+    if (!hart->stopping)
+        take_interrupt(hart);
+    if (!hart->stopping) {
+        /* sim_halt raises its flag and then zeroes the deadline, so one of the two is seen. */
+        atomic_store(&hart->deadline,
+                     hart->csrs.mie ? MIN(limit, next_timer_interrupt(hart)) : limit);
+        if (atomic_load(&sim->halt_requested) && atomic_exchange(&sim->halt_requested, false))
+            hart_stop(hart, OB_STOP_HALTED);
+    }
+    hart->unwinding = hart->stopping;
+    return !hart->stopping;
+}

@@ -1,0 +1,178 @@
+/* A hart: all the state of one hardware thread. Native code addresses these fields directly. */
+#ifndef SIM_HART_H
+#define SIM_HART_H
+
+#include "sim/isa/vector.h"
+#include "sim/memory.h"
+#include <outboard/target.h>
+#include <stdatomic.h>
+
+enum cause {
+    CAUSE_MISALIGNED_FETCH = 0,
+    CAUSE_FETCH_FAULT = 1,
+    CAUSE_ILLEGAL = 2,
+    CAUSE_BREAKPOINT = 3,
+    CAUSE_MISALIGNED_LOAD = 4,
+    CAUSE_LOAD_FAULT = 5,
+    CAUSE_MISALIGNED_STORE = 6,
+    CAUSE_STORE_FAULT = 7,
+    CAUSE_ECALL = 11,
+    CAUSE_CORAL_USAGE = 25,
+    /* Not a trap: the instruction needs the clock to be up to date, and is to be run again alone.
+     */
+    CAUSE_NEEDS_CLOCK = 64,
+};
+
+enum interrupt { INTERRUPT_SOFTWARE = 3, INTERRUPT_TIMER = 7, INTERRUPT_EXTERNAL = 11 };
+
+enum { X_RA = 1, X_SP = 2, X_T0 = 5, X_A0 = 10, X_SINK = 32 /* takes writes to x0 */ };
+
+/* A time that the clock never reaches, with room to add to it. */
+#define NEVER ((uint64_t)1 << 62)
+
+enum hart_state {
+    HART_IN_RESET,
+    HART_RUNNING,
+    HART_ASLEEP, /* in wfi */
+    HART_ENDED,  /* `stop` says how */
+};
+
+/* What native code takes for granted, in place of checking it at each instruction. */
+enum readiness {
+    READY_FLOAT = 1,  /* FS is on, and the host has frm's rounding mode */
+    READY_VECTOR = 2, /* VS is on and vstart is 0 */
+};
+
+/* mcycle or minstret: a view of a count that itself never goes back. */
+struct counter {
+    uint64_t offset;
+    bool inhibited; /* then `offset` is the value */
+};
+
+struct csrs {
+    bool mie, mpie, float_on, vector_on; /* mstatus */
+    bool mtvec_written;
+    uint64_t enabled; /* mie */
+    uint64_t mtvec, mscratch, mepc, mcause, mtval;
+    struct counter mcycle, minstret;
+    uint64_t pmpaddr[16];
+    uint8_t pmpcfg[16];
+    uint32_t coral_storage[14];
+};
+
+struct hart {
+    uint64_t x[33]; /* on RV32 the upper halves mean nothing */
+    uint64_t f[32];
+    uint32_t vl, vtype, vxrm, vxsat, vstart, frm, fflags;
+    uint32_t ready; /* enum readiness, while native code runs */
+
+    uint64_t pc;
+    uint64_t cycles, retired;
+
+    /*
+     * The first cycle at which something other than the next instruction may have to happen. Every
+     * event goes through here: to get attention at the next boundary, set it to 0.
+     */
+    _Atomic uint64_t deadline;
+
+    /* Where the timing model has got to, and the decisions taken since. See timing/timing.h. */
+    struct timing_node *node;
+    uint32_t path;
+
+    uintptr_t stack_limit;        /* native code nests no deeper on the host's stack */
+    struct translation *departed; /* the native code that last took a side exit */
+    bool unwinding;               /* every native frame has to return */
+
+    struct sim *sim;
+    struct isa isa;
+    unsigned id;
+    enum hart_state state;
+    bool clock_gated;
+    struct csrs csrs;
+    uint64_t reservation; /* of the last lr; odd for none */
+
+    /* Interrupt lines. */
+    bool software_irq, external_irq;
+    uint64_t timer_at;
+
+    bool on_the_clock; /* the instruction in progress runs alone, so `cycles` is exact */
+    bool skip_breakpoint;
+    struct {
+        enum cause cause;
+        uint64_t value;
+    } raised;
+    bool stopping;
+    ob_stop stop;
+
+    uint64_t interpreted;
+
+    struct address_map map;
+    _Alignas(64) uint8_t v[32 * MAX_VLENB]; /* register n starts at n * VLENB */
+};
+
+void hart_reset(struct hart *hart, uint64_t pc);
+
+/* Enters the handler for the exception that the instruction at pc raised. */
+void hart_take_exception(struct hart *hart);
+
+/* Ends the run after the instruction in progress. */
+void hart_stop(struct hart *hart, ob_stop_reason reason);
+
+/* Deals with whatever the deadline stood for and sets the next. False if the run is to end. */
+bool hart_attend(struct hart *hart);
+
+/* mip. */
+uint64_t hart_pending_interrupts(const struct hart *hart);
+
+/* Ends a wfi if anything that wakes it is pending. */
+void hart_wake(struct hart *hart);
+
+static inline void hart_demand_attention(struct hart *hart)
+{
+    atomic_store_explicit(&hart->deadline, 0, memory_order_relaxed);
+}
+
+static inline uint64_t hart_deadline(const struct hart *hart)
+{
+    return atomic_load_explicit(&hart->deadline, memory_order_relaxed);
+}
+
+/* Instructions return this, having changed nothing that they should not. */
+static inline bool hart_raise(struct hart *hart, enum cause cause, uint64_t detail)
+{
+    hart->raised.cause = cause;
+    hart->raised.value = detail;
+    return false;
+}
+
+static inline bool hart_has_quirk(const struct hart *hart, enum quirk quirk)
+{
+    return hart->isa.quirks & quirk;
+}
+
+static inline uint64_t hart_wrap(const struct hart *hart, uint64_t bits)
+{
+    return bits & low_mask(hart->isa.xlen);
+}
+
+static inline uint64_t hart_x(const struct hart *hart, unsigned reg)
+{
+    return hart_wrap(hart, hart->x[reg]);
+}
+
+static inline void hart_set_x(struct hart *hart, unsigned reg, uint64_t bits)
+{
+    hart->x[reg ? reg : X_SINK] = bits;
+}
+
+static inline uint8_t *hart_v(struct hart *hart, unsigned reg)
+{
+    return hart->v + (size_t)reg * (hart->isa.vlen / 8);
+}
+
+static inline struct vector_config hart_vector_config(const struct hart *hart)
+{
+    return (struct vector_config){(uint16_t)hart->vtype, (uint16_t)hart->vl};
+}
+
+#endif

@@ -1,0 +1,345 @@
+/* The interpreter's inner loop: scalar integer work, and getting from block to block. */
+#include "sim/interp/ops.h"
+
+#include "sim/board.h"
+#include "sim/isa/integer.h"
+#include "sim/isa/softfloat.h"
+#include "sim/timing/timing.h"
+
+/* ---- Loads and stores ---- */
+
+static __attribute__((noinline)) bool access_slowly(struct hart *hart, struct op *op,
+                                                    enum direction direction, uint64_t address,
+                                                    unsigned size, uint64_t *value)
+{
+    const struct span *span = memory_plain_span(hart, op->site, direction, address, size);
+    if (!memory_access(hart, op->site, direction, address, size, value))
+        return false;
+    if (span)
+        op->span = span;
+    hart->cycles += span ? span->latency : memory_latency(hart, address);
+    return true;
+}
+
+static ALWAYS_INLINE bool load(struct hart *hart, struct op *op, unsigned xlen, unsigned size,
+                               bool is_signed, uint64_t *to)
+{
+    uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(xlen);
+    uint64_t offset = address - op->span->base, value;
+    if (LIKELY(offset < op->span->quick_size)) {
+        value = load_le(op->span->host + offset, size);
+    } else {
+        uint64_t slow;
+        if (!access_slowly(hart, op, LOADS, address, size, &slow))
+            return false;
+        value = slow;
+    }
+    *to = is_signed ? (uint64_t)sign_extend(value, 8 * size) : value;
+    return true;
+}
+
+static ALWAYS_INLINE bool store(struct hart *hart, struct op *op, unsigned xlen, unsigned size,
+                                uint64_t value)
+{
+    uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(xlen);
+    uint64_t offset = address - op->span->base;
+    if (UNLIKELY(offset >= op->span->quick_size))
+        return access_slowly(hart, op, STORES, address, size, &(uint64_t){value});
+    store_le(op->span->host + offset, size, value);
+    return true;
+}
+
+static ALWAYS_INLINE bool access_float(struct hart *hart, struct op *op, unsigned xlen,
+                                       enum direction direction, unsigned size)
+{
+    if (!hart->csrs.float_on)
+        return raise_illegal(hart, op->site);
+    if (direction == STORES)
+        return store(hart, op, xlen, size, hart->f[op->rs2]);
+    if (!load(hart, op, xlen, size, false, &hart->f[op->rd]))
+        return false;
+    hart->f[op->rd] = float_box(hart->f[op->rd], size);
+    return true;
+}
+
+/* ---- Arithmetic and jumps ---- */
+
+static ALWAYS_INLINE void integer(struct hart *hart, const struct op *op, unsigned xlen,
+                                  enum function function, unsigned variant)
+{
+    unsigned width = variant & IN_A_WORD ? 32 : xlen;
+    uint64_t a = hart->x[op->rs1],
+             b = variant & WITH_IMMEDIATE ? (uint64_t)op->imm : hart->x[op->rs2];
+    if (function_divides(function) && hart->sim->timing)
+        hart->cycles += hart->sim->machine->timing.divide_per_bit * bit_length(a & low_mask(width));
+    uint64_t result = integer_apply(function, width, a, b, 0);
+    hart->x[op->rd] = width < xlen ? (uint64_t)sign_extend(result, 32) : result;
+}
+
+static ALWAYS_INLINE bool holds(const struct hart *hart, const struct op *op, unsigned xlen,
+                                enum function function)
+{
+    return integer_apply(function, xlen, hart->x[op->rs1], hart->x[op->rs2], 0);
+}
+
+/* A branch whose target would trap. Returns true if it falls through unharmed. */
+static bool branch_misaligned(struct hart *hart, const struct op *op)
+{
+    return (!holds(hart, op, hart->isa.xlen, op->site->insn.function) &&
+            !hart_has_quirk(hart, QUIRK_UNTAKEN_BRANCHES_FAULT)) ||
+           hart_raise(hart, CAUSE_MISALIGNED_FETCH, site_target_pc(op->site, hart->isa.xlen));
+}
+
+/* How a block ended. */
+struct ending {
+    const struct op *failed; /* the op that raised something, or NULL */
+    uint64_t pc;
+    bool decided, outcome;
+};
+
+static ALWAYS_INLINE struct ending branch(const struct block *block, const struct op *op,
+                                          unsigned xlen, bool taken)
+{
+    uint64_t target = (op->site->pc + (uint64_t)op->imm) & low_mask(xlen);
+    return (struct ending){NULL, taken ? target : block->next_pc, true, taken};
+}
+
+static ALWAYS_INLINE struct ending jump(struct hart *hart, const struct block *block,
+                                        const struct op *op, unsigned xlen, uint64_t base)
+{
+    uint64_t target = (base + (uint64_t)op->imm) & (low_mask(xlen) - 1);
+    if (UNLIKELY(target_is_misaligned(&hart->isa, target))) {
+        hart_raise(hart, CAUSE_MISALIGNED_FETCH, target);
+        return (struct ending){.failed = op};
+    }
+    hart->x[op->rd] = block->next_pc;
+    return (struct ending){NULL, target, true, true};
+}
+
+static ALWAYS_INLINE struct ending run_ops(struct hart *hart, const struct block *block,
+                                           unsigned xlen)
+{
+    uint64_t *x = hart->x;
+    for (struct op *op = block->ops;; op++) {
+        bool ok;
+        switch (op->code) {
+#define VARIANT(name, variant)                       \
+    case OP_INTEGER + 4 * FN_##name + (variant):     \
+        integer(hart, op, xlen, FN_##name, variant); \
+        continue;
+#define X(name) VARIANT(name, 0) VARIANT(name, 1) VARIANT(name, 2) VARIANT(name, 3)
+            SCALAR_FUNCTIONS(X)
+#undef X
+#undef VARIANT
+        case OP_NOTHING: continue;
+        case OP_AUIPC: x[op->rd] = op->site->pc + (uint64_t)op->imm; continue;
+        case OP_ADD_UW: x[op->rd] = ((x[op->rs1] & UINT32_MAX) << op->imm) + x[op->rs2]; continue;
+
+        case OP_LB: ok = load(hart, op, xlen, 1, true, &x[op->rd]); break;
+        case OP_LH: ok = load(hart, op, xlen, 2, true, &x[op->rd]); break;
+        case OP_LW: ok = load(hart, op, xlen, 4, true, &x[op->rd]); break;
+        case OP_LD: ok = load(hart, op, xlen, 8, true, &x[op->rd]); break;
+        case OP_LBU: ok = load(hart, op, xlen, 1, false, &x[op->rd]); break;
+        case OP_LHU: ok = load(hart, op, xlen, 2, false, &x[op->rd]); break;
+        case OP_LWU: ok = load(hart, op, xlen, 4, false, &x[op->rd]); break;
+        case OP_SB: ok = store(hart, op, xlen, 1, x[op->rs2]); break;
+        case OP_SH: ok = store(hart, op, xlen, 2, x[op->rs2]); break;
+        case OP_SW: ok = store(hart, op, xlen, 4, x[op->rs2]); break;
+        case OP_SD: ok = store(hart, op, xlen, 8, x[op->rs2]); break;
+        case OP_FLW: ok = access_float(hart, op, xlen, LOADS, 4); break;
+        case OP_FLD: ok = access_float(hart, op, xlen, LOADS, 8); break;
+        case OP_FSW: ok = access_float(hart, op, xlen, STORES, 4); break;
+        case OP_FSD: ok = access_float(hart, op, xlen, STORES, 8); break;
+        case OP_FLOAT: ok = execute_float(hart, op->site); break;
+        case OP_VECTOR: ok = execute_vector(hart, op->site); break;
+
+        case OP_END: return (struct ending){.pc = block->next_pc};
+        case OP_BEQ: return branch(block, op, xlen, holds(hart, op, xlen, FN_EQ));
+        case OP_BNE: return branch(block, op, xlen, holds(hart, op, xlen, FN_NE));
+        case OP_BLT: return branch(block, op, xlen, holds(hart, op, xlen, FN_LT));
+        case OP_BGE: return branch(block, op, xlen, holds(hart, op, xlen, FN_GE));
+        case OP_BLTU: return branch(block, op, xlen, holds(hart, op, xlen, FN_LTU));
+        case OP_BGEU: return branch(block, op, xlen, holds(hart, op, xlen, FN_GEU));
+        case OP_JAL: return jump(hart, block, op, xlen, op->site->pc);
+        case OP_JALR: return jump(hart, block, op, xlen, x[op->rs1]);
+        case OP_BRANCH_MISALIGNED:
+            ok = branch_misaligned(hart, op);
+            if (ok)
+                return branch(block, op, xlen, false);
+            break;
+        case OP_VSET:
+            ok = execute_vset(hart, op->site);
+            if (ok && insn_configures_dynamically(&op->site->insn))
+                return (struct ending){
+                    NULL, block->next_pc, true,
+                    vset_outcome(&hart->isa, &op->site->insn, hart_vector_config(hart))};
+            break;
+        default: __builtin_unreachable();
+        }
+        if (UNLIKELY(!ok))
+            return (struct ending){.failed = op};
+    }
+}
+
+/* ---- From block to block ---- */
+
+static ALWAYS_INLINE void retire(struct hart *hart, uint64_t count, bool timed)
+{
+    hart->retired += count;
+    hart->interpreted += count;
+    if (!timed)
+        hart->cycles += count;
+}
+
+/* Finds the site that control has gone to, and lists it if that was by an indirect jump. */
+static struct site *link_successor(struct hart *hart, struct site *from, bool outcome)
+{
+    struct site *to = from->successor[outcome] = code_site(hart->sim, hart->pc);
+    struct profile *profile = &from->profile;
+    to->called |= insn_is_call(&from->insn);
+    if (from->insn.kind != KIND_JALR || insn_is_return(&from->insn) || to->jumped_from == from ||
+        profile->target_count == MAX_JUMP_TARGETS)
+        return to;
+    to->jumped_from = from;
+    struct jump_target **link = &profile->targets;
+    while (*link && (*link)->site != to)
+        link = &(*link)->next;
+    if (!*link) {
+        *link = code_allocate(hart->sim, sizeof **link);
+        (*link)->site = to;
+        profile->target_count++;
+    }
+    return to;
+}
+
+static ALWAYS_INLINE bool fits_before_deadline(const struct hart *hart, const struct block *block)
+{
+    return block->count && hart->cycles + block->worst_case <= hart_deadline(hart);
+}
+
+/* Returns the site that raised something, with the hart stopped just before it; or NULL. */
+static ALWAYS_INLINE struct site *run_blocks(struct hart *hart, const struct block *block,
+                                             uint64_t until, unsigned xlen)
+{
+    const bool timed = hart->sim->timing, alone = hart->on_the_clock;
+    for (;;) {
+        struct ending end = run_ops(hart, block, xlen);
+        if (UNLIKELY(end.failed)) {
+            retire(hart, (uint64_t)(end.failed - block->ops), timed);
+            hart->pc = end.failed->site->pc;
+            if (timed)
+                timing_advance(hart, hart->pc);
+            return end.failed->site;
+        }
+        retire(hart, block->count, timed);
+        hart->pc = end.pc;
+        if (timed && end.decided)
+            timing_decide(hart, end.outcome);
+        else if (timed)
+            timing_advance(hart, end.pc);
+
+        struct site *last = block->last, *site = last->successor[end.outcome];
+        last->profile.went[end.outcome]++;
+        if (UNLIKELY(!site || site->pc != end.pc))
+            site = link_successor(hart, last, end.outcome);
+        block = site->block;
+        if (alone || end.pc == until || site->heat >= site->hot_at || !block ||
+            !fits_before_deadline(hart, block))
+            return NULL;
+        site->heat++;
+    }
+}
+
+static struct site *run_blocks_32(struct hart *hart, const struct block *block, uint64_t until)
+{
+    return run_blocks(hart, block, until, 32);
+}
+
+static struct site *run_blocks_64(struct hart *hart, const struct block *block, uint64_t until)
+{
+    return run_blocks(hart, block, until, 64);
+}
+
+static struct site *run(struct hart *hart, const struct block *block, uint64_t until)
+{
+    return (hart->isa.xlen == 32 ? run_blocks_32 : run_blocks_64)(hart, block, until);
+}
+
+/* The instructions that have no op. */
+static bool run_routine(struct hart *hart, struct site *site)
+{
+    if (site->unfetchable) {
+        /* Half of it may lie in memory. */
+        const struct region *memory = machine_memory_at(hart->sim->machine, site->pc);
+        bool halfway = memory && memory->access & ACCESS_EXECUTE;
+        return hart_raise(hart, CAUSE_FETCH_FAULT, site->pc + (halfway ? 2 : 0));
+    }
+    if (site->insn.kind == KIND_ILLEGAL)
+        return raise_illegal(hart, site);
+
+    /* These wait for the pipeline before they act, and mcycle has to show that. */
+    bool timed = hart->sim->timing;
+    hart->pc = site_next_pc(site, hart->isa.xlen);
+    if (timed)
+        timing_advance(hart, hart->pc);
+    bool ok = site->insn.kind == KIND_CSR      ? execute_csr(hart, site)
+              : site->insn.kind == KIND_ATOMIC ? execute_atomic(hart, site)
+                                               : execute_system(hart, site);
+    if (ok) {
+        retire(hart, 1, timed);
+        site->profile.went[0]++;
+    } else {
+        hart->pc = site->pc;
+    }
+    return ok;
+}
+
+void interpret_one(struct hart *hart, struct site *site)
+{
+    if (UNLIKELY(site->breakpoint)) {
+        hart->skip_breakpoint ^= true;
+        if (hart->skip_breakpoint) {
+            hart_stop(hart, OB_STOP_BREAKPOINT);
+            return;
+        }
+    }
+    enum kind kind = site->insn.kind;
+    bool ok;
+    hart->on_the_clock = true;
+    if (kind == KIND_CSR || kind == KIND_SYSTEM || kind == KIND_ATOMIC || kind == KIND_ILLEGAL) {
+        ok = run_routine(hart, site);
+    } else {
+        struct block block;
+        struct op ops[2];
+        block_of_one(&block, ops, hart, site);
+        ok = !run(hart, &block, 0);
+    }
+    hart->on_the_clock = false;
+    if (!ok)
+        hart_take_exception(hart);
+    else if (hart->sim->timing)
+        timing_relocate(hart);
+}
+
+void interpret(struct hart *hart, struct site *site, uint64_t until)
+{
+    if (!site->block)
+        site->block = block_build(hart, site);
+    if (!fits_before_deadline(hart, site->block)) {
+        site->heat += !site->block->count;
+        /* One at a time to the end of the block, so that no other is built for each instruction. */
+        for (uint32_t left = site->block->count;; left--) {
+            interpret_one(hart, site);
+            if (left <= 1 || hart->pc != site_next_pc(site, hart->isa.xlen) || hart->pc == until ||
+                hart->cycles >= hart_deadline(hart))
+                return;
+            site = code_site(hart->sim, hart->pc);
+        }
+    }
+    site->heat++;
+    struct site *failed = run(hart, site->block, until);
+    if (failed && hart->raised.cause == CAUSE_NEEDS_CLOCK)
+        interpret_one(hart, failed);
+    else if (failed)
+        hart_take_exception(hart);
+}

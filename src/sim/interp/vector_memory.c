@@ -1,0 +1,102 @@
+/* Vector loads and stores. */
+#include "sim/interp/vector.h"
+
+#include "sim/board.h"
+#include "sim/timing/pipeline.h"
+
+struct transfer {
+    enum direction direction;
+    uint64_t base, stride;
+    size_t count, size, fields;
+    uint8_t *data;
+    size_t field_bytes; /* from one field's register group to the next */
+};
+
+/* All in one go, if it is one run of plain memory. */
+static bool copy_run(struct hart *hart, struct site *site, const struct transfer *t)
+{
+    if (!insn_is_contiguous(&site->insn) || t->fields > 1 || site->insn.uses_v0 || hart->vstart)
+        return false;
+    size_t bytes = t->count * t->size;
+    const struct span *span = memory_plain_span(hart, site, t->direction, t->base, bytes);
+    if (!span)
+        return false;
+    uint8_t *host = span->host + (t->base - span->base);
+    memcpy(t->direction == LOADS ? t->data : host, t->direction == LOADS ? host : t->data, bytes);
+    return true;
+}
+
+static ALWAYS_INLINE bool move_element(struct hart *hart, struct site *site,
+                                       enum direction direction, const struct span **span,
+                                       uint64_t address, uint8_t *slot, size_t size)
+{
+    uint64_t offset = address - (*span)->base, value = load_le(slot, size);
+    if (LIKELY(offset < (*span)->quick_size)) {
+        if (direction == STORES)
+            store_le((*span)->host + offset, size, value);
+        else
+            store_le(slot, size, load_le((*span)->host + offset, size));
+        return true;
+    }
+    const struct span *plain = memory_plain_span(hart, site, direction, address, size);
+    if (plain)
+        *span = plain;
+    if (!memory_access(hart, site, direction, address, (unsigned)size, &value))
+        return false;
+    store_le(slot, size, value);
+    return true;
+}
+
+/* Returns how many elements are done, which is fewer than all if one raised something. */
+static ALWAYS_INLINE size_t move_elements(struct hart *hart, struct site *site,
+                                          const struct transfer *t, size_t size)
+{
+    const struct vector_operand index = site->layout.a;
+    const uint8_t *offsets = hart_v(hart, index.reg);
+    const struct span *span = hart->map.spans[LOADS];
+    const uint64_t wrap = low_mask(hart->isa.xlen);
+    for (size_t i = hart->vstart; i < t->count; i++) {
+        if (!is_active(hart, &site->insn, i))
+            continue;
+        uint64_t address =
+            t->base + (index.count ? element(offsets, index.size, i) : i * t->stride);
+        for (size_t field = 0; field < t->fields; field++)
+            if (!move_element(hart, site, t->direction, &span, (address + field * size) & wrap,
+                              t->data + field * t->field_bytes + i * size, size))
+                return i;
+    }
+    return t->count;
+}
+
+bool vector_access(struct hart *hart, struct site *site)
+{
+    const struct insn *insn = &site->insn;
+    const struct vector_layout *layout = &site->layout;
+    struct transfer t = {
+        .direction = insn->kind == KIND_VLOAD ? LOADS : STORES,
+        .base = hart_x(hart, insn->rs1),
+        .count = insn->function == FN_WHOLE        ? layout->vlmax
+                 : insn->function == FN_MASK_BYTES ? (hart->vl + 7) / 8
+                                                   : hart->vl,
+        .size = MAX(layout->d.size, 1),
+        .fields = insn_segment_fields(insn),
+        .data = hart_v(hart, layout->d.reg),
+        .field_bytes = (size_t)layout->d.count * (hart->isa.vlen / 8),
+    };
+    t.stride = insn->function == FN_STRIDED ? hart->x[insn->rs2] : t.fields * t.size;
+
+    size_t done = t.count;
+    if (!copy_run(hart, site, &t))
+        WITH_CONSTANT_SIZE(t.size, done = move_elements(hart, site, &t, SIZE));
+    if (done < t.count) {
+        if (insn->function != FN_FAULT_FIRST || done == 0) {
+            hart->vstart = (uint32_t)done;
+            return false;
+        }
+        hart->vl = (uint32_t)done;
+    }
+    if (hart->sim->timing)
+        hart->cycles += (uint64_t)memory_latency(hart, t.base) *
+                        vector_transfers(insn, (unsigned)done, (unsigned)t.size);
+    return true;
+}

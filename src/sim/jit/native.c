@@ -1,0 +1,93 @@
+/* The border between native code and everything else: the way in, and the helpers it calls. */
+#include "sim/jit/internal.h"
+
+#include "sim/board.h"
+#include "sim/csr.h"
+#include "sim/interp/interp.h"
+#include "sim/jit/host_float.h"
+#include "sim/timing/timing.h"
+
+static void to_native(struct hart *hart)
+{
+    hart->ready = jit_readiness(hart);
+    if (hart->ready & READY_FLOAT)
+        host_float_enter(hart->frm, hart->fflags);
+}
+
+/* Makes the hart whole from what native code keeps elsewhere. */
+static void from_native(struct hart *hart, struct native_result at)
+{
+    if (hart->ready & READY_FLOAT)
+        hart->fflags |= host_float_leave();
+    struct timing *timing = hart->sim->timing;
+    if (!timing)
+        hart->retired += at.cycles - hart->cycles;
+    hart->cycles = at.cycles;
+    hart->pc = at.pc & ~(uint64_t)1;
+    if (timing)
+        timing_advance(hart, hart->pc);
+
+    struct translation *departed = hart->departed;
+    hart->departed = NULL;
+    if (departed && hart->cycles + departed->longest_reach < hart_deadline(hart))
+        jit_note_side_exit(hart->sim->jit, departed);
+}
+
+bool jit_enter(struct hart *hart, struct site *site)
+{
+    to_native(hart);
+    struct native_result result = site->native(hart, hart->cycles, site->pc);
+    if (!hart->unwinding) /* else a helper has left the hart whole, and nothing has run since */
+        from_native(hart, result);
+    return result.pc & 1;
+}
+
+/* Goes back to the native caller at `until`, or else tells it and all its callers to give up. */
+static struct native_result come_back(struct hart *hart, uint64_t until, bool interpret_first)
+{
+    if (!dispatch_until(hart, until, interpret_first))
+        return (struct native_result){hart->cycles, 1};
+    to_native(hart);
+    return (struct native_result){hart->cycles, until};
+}
+
+static struct native_result resume(struct hart *hart, uint64_t cycles, uint64_t pc, uint64_t until)
+{
+    if (hart->unwinding)
+        return (struct native_result){cycles, 1};
+    from_native(hart, (struct native_result){cycles, pc});
+    return come_back(hart, until, pc & 1);
+}
+
+static struct native_result fall_back(struct hart *hart, uint64_t cycles, struct site *site,
+                                      uint32_t reason, uint32_t resumes)
+{
+    from_native(hart, (struct native_result){cycles, site->pc});
+    uint64_t before = hart->retired;
+    interpret_one(hart, site);
+    hart->sim->jit->fallbacks[reason] += hart->retired - before;
+    if (resumes)
+        return come_back(hart, site_next_pc(site, hart->isa.xlen), false);
+
+    /* Whoever called this region decides what to do about the new pc, unless it may not go on. */
+    if (hart->stopping || (jit_readiness(hart) & hart->ready) != hart->ready)
+        hart->unwinding = true;
+    if (hart->unwinding)
+        return (struct native_result){hart->cycles, 1};
+    to_native(hart);
+    return (struct native_result){hart->cycles, hart->pc};
+}
+
+static uint32_t float_csr(struct hart *hart, uint32_t number, uint32_t keep, uint32_t set)
+{
+    hart->fflags |= host_float_leave();
+    uint32_t *field = number == CSR_FFLAGS ? &hart->fflags : &hart->frm, old = *field;
+    *field = ((old & keep) | set) & (number == CSR_FFLAGS ? 31 : 3);
+    host_float_enter(hart->frm, hart->fflags);
+    return old;
+}
+
+const struct helpers native_helpers = {
+    resume,         fall_back, float_csr, code_not_compiled, timing_fill_path, timing_fill_straight,
+    timing_resolve,
+};

@@ -1,0 +1,56 @@
+/* A hart's view of the bus. */
+#ifndef SIM_MEMORY_H
+#define SIM_MEMORY_H
+
+#include "machine/machine.h"
+
+struct hart;
+struct site;
+
+/*
+ * A run of addresses that behave alike. Plain memory has `host` and nothing else to say; anything
+ * more interesting (a device, watched bytes) is a span of its own, so that only accesses to it pay.
+ */
+struct span {
+    uint64_t base, size;
+    uint64_t quick_size; /* an access of up to 8 bytes below this offset needs nothing but `host` */
+    uint8_t *host;
+    struct device *device;
+    uint32_t latency;
+    bool watched;
+};
+
+enum { MAX_SPANS = 16 };
+
+/* Native code may read, and write back unchanged, this far past the end of a memory. */
+enum { MEMORY_SLACK = 4096 };
+
+enum direction { LOADS, STORES };
+
+/* Span 0 is empty. In a site's profile its bit stands for anything that is not plain memory. */
+struct address_map {
+    struct span spans[2][MAX_SPANS];
+};
+
+_Static_assert(1 + MAX_REGIONS + 2 <= MAX_SPANS, "the watched bytes cut one region in three");
+
+static inline bool span_is_plain(const struct span *span)
+{
+    return span->host && !span->watched;
+}
+
+/* Lays the map out again. Compiled code has the old one built in, so the caller discards it. */
+void memory_map(struct hart *hart);
+
+/* The plain span that holds the whole range, noted in the site's profile; or NULL. */
+const struct span *memory_plain_span(struct hart *hart, struct site *site, enum direction direction,
+                                     uint64_t address, uint64_t size);
+
+/* The latency of whatever lies at `address`. */
+uint32_t memory_latency(const struct hart *hart, uint64_t address);
+
+/* Accesses of 1, 2, 4 or 8 bytes, at any alignment, to anything. They charge no latency. */
+bool memory_access(struct hart *hart, struct site *site, enum direction direction, uint64_t address,
+                   unsigned size, uint64_t *value);
+
+#endif

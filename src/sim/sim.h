@@ -1,0 +1,44 @@
+/* The built-in RISC-V machine, as the rest of Outboard sees it. It knows addresses, never names. */
+#ifndef SIM_SIM_H
+#define SIM_SIM_H
+
+#include "machine/machine.h"
+#include <outboard/session.h>
+
+struct sim;
+
+struct sim_options {
+    ob_engine engine;
+    size_t code_limit; /* 0 for the default */
+    ob_notice_fn *notice;
+    void *context;
+
+    /* For tests. Unless 0, it seeds a JIT that starts early and finishes at random moments. */
+    uint64_t jitter;
+};
+
+ob_status sim_open(struct sim **sim, const ob_machine *machine, const struct sim_options *options,
+                   ob_error *error);
+void sim_close(struct sim *sim);
+const ob_machine *sim_machine(const struct sim *sim);
+
+/* The host's view of the bus: every memory, and the devices. `data` may be NULL to write zeros. */
+ob_status sim_read(struct sim *sim, uint64_t address, void *data, size_t size, ob_error *error);
+ob_status sim_write(struct sim *sim, uint64_t address, const void *data, size_t size,
+                    ob_error *error);
+
+/* Resets the core and the devices on its side, and lets it run from `entry`. */
+void sim_boot(struct sim *sim, uint64_t entry);
+
+ob_status sim_run(struct sim *sim, const ob_wait *wait, ob_stop *stop, ob_error *error);
+void sim_halt(struct sim *sim);
+
+ob_status sim_get_register(struct sim *sim, unsigned number, uint64_t *value, ob_error *error);
+ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_error *error);
+ob_status sim_set_breakpoints(struct sim *sim, const uint64_t *addresses, size_t count,
+                              ob_error *error);
+void sim_watch(struct sim *sim, uint64_t address, uint64_t size);
+void sim_set_irq(struct sim *sim, bool level);
+void sim_count(const struct sim *sim, ob_counters *counters);
+
+#endif

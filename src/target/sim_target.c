@@ -1,0 +1,110 @@
+/* The simulator as a target. */
+#include "target/target.h"
+
+#include "base/error.h"
+#include "sim/sim.h"
+
+static const ob_target_ops sim_ops;
+
+static ob_status target_read(void *sim, uint64_t address, void *data, size_t size, ob_error *error)
+{
+    return sim_read(sim, address, data, size, error);
+}
+
+static ob_status target_write(void *sim, uint64_t address, const void *data, size_t size,
+                              ob_error *error)
+{
+    return sim_write(sim, address, data, size, error);
+}
+
+static ob_status target_zero(void *sim, uint64_t address, uint64_t size, ob_error *error)
+{
+    return sim_write(sim, address, NULL, size, error);
+}
+
+static ob_status target_start(void *sim, uint64_t entry, ob_error *error)
+{
+    const struct region *control = machine_device(sim_machine(sim), REGION_CORAL_CONTROL);
+    if (control)
+        return coral_boot(&(struct target){sim_ops, sim}, control, entry, error);
+    sim_boot(sim, entry);
+    return OB_OK;
+}
+
+static ob_status target_wait(void *sim, const ob_wait *wait, ob_stop *stop, ob_error *error)
+{
+    const struct region *control = machine_device(sim_machine(sim), REGION_CORAL_CONTROL);
+    TRY(sim_run(sim, wait, stop, error));
+    return control ? coral_status(&(struct target){sim_ops, sim}, control, stop, error) : OB_OK;
+}
+
+static void target_halt(void *sim)
+{
+    sim_halt(sim);
+}
+
+static ob_status target_get_register(void *sim, unsigned number, uint64_t *value, ob_error *error)
+{
+    return sim_get_register(sim, number, value, error);
+}
+
+static ob_status target_set_register(void *sim, unsigned number, uint64_t value, ob_error *error)
+{
+    return sim_set_register(sim, number, value, error);
+}
+
+static ob_status target_set_breakpoints(void *sim, const uint64_t *addresses, size_t count,
+                                        ob_error *error)
+{
+    return sim_set_breakpoints(sim, addresses, count, error);
+}
+
+static ob_status target_watch(void *sim, uint64_t address, uint64_t size, ob_error *error)
+{
+    (void)error;
+    sim_watch(sim, address, size);
+    return OB_OK;
+}
+
+static void target_set_irq(void *sim, bool level)
+{
+    sim_set_irq(sim, level);
+}
+
+static void target_count(void *sim, ob_counters *counters)
+{
+    sim_count(sim, counters);
+}
+
+static void target_close(void *sim)
+{
+    sim_close(sim);
+}
+
+static const ob_target_ops sim_ops = {
+    .size = sizeof sim_ops,
+    .read = target_read,
+    .write = target_write,
+    .start = target_start,
+    .wait = target_wait,
+    .halt = target_halt,
+    .zero = target_zero,
+    .get_register = target_get_register,
+    .set_register = target_set_register,
+    .set_breakpoints = target_set_breakpoints,
+    .watch = target_watch,
+    .set_irq = target_set_irq,
+    .count = target_count,
+    .close = target_close,
+};
+
+ob_status target_open_sim(struct target *target, const ob_machine *machine,
+                          const ob_session_options *options, ob_error *error)
+{
+    struct sim *sim;
+    struct sim_options own = {options->engine, options->code_limit, options->notice,
+                              options->context, 0};
+    TRY(sim_open(&sim, machine, &own, error));
+    *target = (struct target){sim_ops, sim};
+    return OB_OK;
+}

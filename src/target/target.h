@@ -1,0 +1,24 @@
+/* The built-in back ends of the target interface. */
+#ifndef TARGET_TARGET_H
+#define TARGET_TARGET_H
+
+#include "machine/machine.h"
+#include <outboard/session.h>
+
+struct target {
+    ob_target_ops ops;
+    void *self;
+};
+
+ob_status target_open_sim(struct target *target, const ob_machine *machine,
+                          const ob_session_options *options, ob_error *error);
+
+/* Starts a Coral core through its control block, as its host does, over whatever bus reaches it. */
+ob_status coral_boot(const struct target *bus, const struct region *control, uint64_t entry,
+                     ob_error *error);
+
+/* Gives what STATUS says of a core that has stopped. */
+ob_status coral_status(const struct target *bus, const struct region *control, ob_stop *stop,
+                       ob_error *error);
+
+#endif
