@@ -12,8 +12,6 @@
 #define MSTATUS_FS_AND_VS_ON 0x2200
 #define CORAL_NOT_RETURNED 0x0badd00d
 
-        .weak   __global_pointer$, __tls_base, __data_source__, __data_start__, __data_end__
-
         .section .text.start, "ax"
         .globl  _start
         .type   _start, @function
@@ -23,9 +21,10 @@ _start:
         .cfi_undefined ra
         .option push
         .option norelax
-        la      gp, __global_pointer$
+        la      s0, layout
         .option pop
-        la      tp, __tls_base
+        LOAD    gp, 0 * WORD_SIZE(s0)
+        LOAD    tp, 1 * WORD_SIZE(s0)
 #ifdef OB_RUNTIME_CORAL
         la      t0, coralnpu_exception_handler
         csrw    mtvec, t0
@@ -35,9 +34,9 @@ _start:
 #endif
 
         /* Copy the variables' first values, if they are stored elsewhere. */
-        la      a0, __data_start__
-        la      a1, __data_end__
-        la      a2, __data_source__
+        LOAD    a0, 2 * WORD_SIZE(s0)
+        LOAD    a1, 3 * WORD_SIZE(s0)
+        LOAD    a2, 4 * WORD_SIZE(s0)
         beqz    a2, 2f
         beq     a0, a2, 2f
 1:      bgeu    a0, a1, 2f
@@ -83,8 +82,12 @@ coralnpu_exception_handler:
         .size   coralnpu_exception_handler, . - coralnpu_exception_handler
 #endif
 
-        .section .rodata.no_arguments, "a"
+        /* A linker script may leave these out, and code cannot always reach address 0 from its pc. */
+        .weak   __global_pointer$, __tls_base, __data_start__, __data_end__, __data_source__
+        .section .rodata.start, "a"
         .balign WORD_SIZE
+layout:
+        WORD    __global_pointer$, __tls_base, __data_start__, __data_end__, __data_source__
 no_arguments:
         WORD    1, 6f, 0
 6:      .asciz  "program"

@@ -39,3 +39,22 @@ REPLACEABLE int kill(pid_t process, int signal)
     (void)process;
     _exit(128 + signal);
 }
+
+#if __riscv_xlen == 64
+/*
+ * picolibc refers to these weakly. Left undefined they are at address 0, which lld cannot reach
+ * from code above 2 GiB.
+ */
+REPLACEABLE void _init(void)
+{
+}
+
+REPLACEABLE void _fini(void)
+{
+}
+
+__asm__(".globl __call_exitprocs");
+#ifdef OB_RUNTIME_SEMIHOSTING
+__asm__(".globl gettimeofday, __semihost_creat_time, __semihost_write_time");
+#endif
+#endif

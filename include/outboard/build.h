@@ -29,7 +29,7 @@ OB_API ob_status ob_build(const ob_machine *machine, const ob_build_options *opt
 OB_API ob_status ob_build_image(ob_image **image, const ob_machine *machine,
                                 const ob_build_options *options, ob_error *error);
 
-/* Whether a file of this name has to be compiled or linked before it can run. */
+/* Whether this file has to be compiled or linked before it can run. */
 OB_API bool ob_build_takes(const char *path);
 
 #endif

@@ -6,8 +6,15 @@
 #include <stdlib.h>
 
 const char *const quirk_names[] = {
-    "coral-instructions",     "coral-csrs",       "coral-mtval",      "ebreak-halts",
-    "untaken-branches-fault", "vill-keeps-vtype", "irq-always-wakes", NULL,
+    "coral-instructions",
+    "coral-csrs",
+    "coral-mtval",
+    "ebreak-halts",
+    "untaken-branches-fault",
+    "vill-keeps-vtype",
+    "irq-always-wakes",
+    "vstart-stays",
+    NULL,
 };
 
 /* In canonical order. A name with no bit of its own only abbreviates others. */

@@ -35,6 +35,7 @@ enum quirk {
     QUIRK_UNTAKEN_BRANCHES_FAULT = 1 << 4,
     QUIRK_VILL_KEEPS_VTYPE = 1 << 5,
     QUIRK_IRQ_ALWAYS_WAKES = 1 << 6,
+    QUIRK_VSTART_STAYS = 1 << 7,
 };
 
 extern const char *const quirk_names[];

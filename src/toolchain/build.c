@@ -2,6 +2,7 @@
 #include "toolchain/toolchain.h"
 
 #include "base/error.h"
+#include <elf.h>
 #include <errno.h>
 #include <ftw.h>
 #include <stdlib.h>
@@ -33,8 +34,21 @@ static bool ends_with_any(const char *path, const char *const *endings)
     return false;
 }
 
+static bool is_linked(const char *path)
+{
+    Elf32_Ehdr header; /* as far as e_type, both classes are alike */
+    FILE *in = fopen(path, "re");
+    if (!in)
+        return false;
+    bool has_header = fread(&header, sizeof header, 1, in) == 1;
+    fclose(in);
+    return has_header && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_EXEC;
+}
+
 bool ob_build_takes(const char *path)
 {
+    if (ends_with(path, ".o")) /* riscv-dv gives this ending to executables */
+        return !is_linked(path);
     return ends_with_any(path, c_endings) || ends_with_any(path, cxx_endings);
 }
 

@@ -40,7 +40,7 @@ bool execute_vset(struct hart *hart, struct site *site)
                          hart_x(hart, insn->rs2));
     hart->vtype = config.vtype;
     hart->vl = config.vl;
-    hart->vstart = 0;
+    vector_restart_at(hart, 0);
     hart_set_x(hart, insn->rd, config.vl);
     observe_config(hart, site);
     return true;
@@ -76,6 +76,6 @@ bool execute_vector(struct hart *hart, struct site *site)
         if (!vector_access(hart, site))
             return false;
     }
-    hart->vstart = 0;
+    vector_restart_at(hart, 0);
     return true;
 }

@@ -17,6 +17,13 @@ void vector_permute(struct hart *hart, struct site *site);
 /* The scalar operand, as wide as any element. */
 uint64_t vector_scalar(const struct hart *hart, const struct site *site);
 
+/* On Coral only a CSR write changes vstart: instructions obey it, but neither clear nor set it. */
+static inline void vector_restart_at(struct hart *hart, size_t element)
+{
+    if (!hart_has_quirk(hart, QUIRK_VSTART_STAYS))
+        hart->vstart = (uint32_t)element;
+}
+
 static inline bool mask_bit(const uint8_t *mask, size_t index)
 {
     return mask[index / 8] >> index % 8 & 1;

@@ -90,7 +90,7 @@ bool vector_access(struct hart *hart, struct site *site)
         WITH_CONSTANT_SIZE(t.size, done = move_elements(hart, site, &t, SIZE));
     if (done < t.count) {
         if (insn->function != FN_FAULT_FIRST || done == 0) {
-            hart->vstart = (uint32_t)done;
+            vector_restart_at(hart, done);
             return false;
         }
         hart->vl = (uint32_t)done;

@@ -225,10 +225,26 @@ value float_widen(struct lifter *l, value v, unsigned size)
                : strictly(ir, "fpext", EXACT, shaped_like(v, float_type(ir, size)), LIST(v));
 }
 
+/* LLVM 19 aborts if it has to split a signaling comparison, so it gets one host vector at a time.
+ */
 static value relate(const struct ir *ir, const char *operation, const char *relation, value a,
                     value b)
 {
-    return strictly(ir, operation, EXACT, NULL, LIST(a, b, metadata(ir, relation)));
+    unsigned lanes = lane_count(a), width = ir->vector_bits / element_bits(a), indices[16];
+    if (!lanes)
+        return strictly(ir, operation, EXACT, NULL, LIST(a, b, metadata(ir, relation)));
+    if (2 * lanes <= width && width * element_bits(a) > 128)
+        width /= 2;
+    value whole = NULL;
+    for (unsigned first = 0; first < lanes; first += width) {
+        for (unsigned i = 0; i < width; i++)
+            indices[i] = MIN(first + i, lanes - 1);
+        value part = strictly(ir, operation, EXACT, NULL,
+                              LIST(shuffle(ir, a, NULL, width, indices),
+                                   shuffle(ir, b, NULL, width, indices), metadata(ir, relation)));
+        whole = concatenate(ir, whole, resize(ir, part, element_bits(a), true));
+    }
+    return compare_to(ir, LLVMIntSLT, slice(ir, whole, 0, lanes), 0);
 }
 
 value float_function(struct lifter *l, enum function function, unsigned size, unsigned rounding,

@@ -18,6 +18,7 @@ enum { PAGE_SIZE = 4096 };
 struct llvm {
     LLVMTargetMachineRef target;
     LLVMOrcLLJITRef linker;
+    unsigned vector_bits;
     uint64_t serial;
     bool dump; /* OUTBOARD_JIT_DUMP: verify each region's IR, and print it and its assembly */
 };
@@ -46,15 +47,16 @@ static void initialise_llvm(void)
     LLVMInitializeNativeAsmPrinter();
 }
 
-static LLVMErrorRef open_host_target(LLVMTargetMachineRef *machine, const char *triple)
+static LLVMErrorRef open_host_target(struct llvm *llvm, const char *triple)
 {
     LLVMTargetRef target;
     char *message;
     if (LLVMGetTargetFromTriple(triple, &target, &message))
         return error_from(message);
     char *cpu = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
-    *machine = LLVMCreateTargetMachine(target, triple, cpu, features, LLVMCodeGenLevelLess,
-                                       LLVMRelocPIC, LLVMCodeModelSmall);
+    llvm->vector_bits = strstr(features, "+avx2") ? 256 : 128;
+    llvm->target = LLVMCreateTargetMachine(target, triple, cpu, features, LLVMCodeGenLevelLess,
+                                           LLVMRelocPIC, LLVMCodeModelSmall);
     LLVMDisposeMessage(features);
     LLVMDisposeMessage(cpu);
     return NULL;
@@ -78,8 +80,7 @@ static void *open_generator(ob_error *error)
         return NULL;
     llvm->dump = getenv("OUTBOARD_JIT_DUMP");
     if (succeeded(LLVMOrcCreateLLJIT(&llvm->linker, NULL), error) &&
-        succeeded(open_host_target(&llvm->target, LLVMOrcLLJITGetTripleString(llvm->linker)),
-                  error))
+        succeeded(open_host_target(llvm, LLVMOrcLLJITGetTripleString(llvm->linker)), error))
         return llvm;
     close_generator(llvm);
     return NULL;
@@ -188,7 +189,8 @@ static bool compile(void *state, const struct plan *plan, struct native_code *co
     snprintf(name, sizeof name, "guest_%" PRIx64 "_%" PRIu64, plan->blocks[0].pc, llvm->serial++);
 
     /* A context never frees its types and constants, so each region gets a new one. */
-    struct lifter lifter = {.plan = plan, .ir.context = LLVMContextCreate()};
+    struct lifter lifter = {
+        .plan = plan, .ir = {.context = LLVMContextCreate(), .vector_bits = llvm->vector_bits}};
     LLVMContextSetDiscardValueNames(lifter.ir.context, true);
     LLVMModuleRef module = lifter.ir.module =
         LLVMModuleCreateWithNameInContext(name, lifter.ir.context);

@@ -15,6 +15,7 @@ struct ir {
     LLVMBuilderRef builder;
     value function;
     type i1, i8, i32, i64, pointer;
+    unsigned vector_bits; /* of the host's registers */
 };
 
 /* Expands to a count and an array, for the functions that take a list of values. */
