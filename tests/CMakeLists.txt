@@ -1,0 +1,8 @@
+add_library(random_programs OBJECT random/assembler.c random/dice.c random/fragment.c random/instruction.c random/program.c random/report.c)
+target_link_libraries(random_programs PUBLIC outboard_core)
+add_executable(against_qemu random/against_qemu.c random/qemu_faults.c)
+add_executable(engines random/engines.c)
+foreach(t against_qemu engines)
+target_link_libraries(${t} random_programs outboard_core)
+set_target_properties(${t} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()

@@ -1,0 +1,140 @@
+/*
+ * The JIT against the interpreter, on random programs. Both are stopped at the same random cycles,
+ * and have to agree there on every register and both counters, and at the end on all memory.
+ *
+ *     engines MACHINE FIRST_SEED SEEDS [SECTION.KEY=VALUE]...
+ */
+#include "program.h"
+
+#include "sim/board.h"
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FRAGMENTS = 6, RUNS = 10, CYCLE_LIMIT = 50000000 };
+
+static void complain(void *context, const char *text)
+{
+    (void)context;
+    fprintf(stderr, "%s\n", text);
+    exit(1);
+}
+
+/* By turns: compile everything at first use, compile at random moments, and that with no room. */
+static struct sim_options options_for(uint64_t seed)
+{
+    struct sim_options options = {.engine = OB_ENGINE_JIT, .notice = complain};
+    if (seed % 3)
+        options = (struct sim_options){OB_ENGINE_AUTO, seed % 3 == 2 ? 96 << 10 : 0, complain, NULL,
+                                       seed};
+    return options;
+}
+
+static struct sim *boot(const struct program *program, const ob_machine *machine,
+                        struct sim_options options)
+{
+    struct sim *sim;
+    size_t records = (program->record_count + 1) * sizeof(struct record);
+    assert(sim_open(&sim, machine, &options, NULL) == OB_OK);
+    assert(sim_write(sim, ORIGIN, program->memory, RAM_AT, NULL) == OB_OK);
+    assert(sim_write(sim, ORIGIN + RECORDS_AT, program->memory + RECORDS_AT, records, NULL) ==
+           OB_OK);
+    sim_boot(sim, ORIGIN);
+    return sim;
+}
+
+static bool same(const char *name, size_t index, uint64_t ours, uint64_t theirs)
+{
+    if (ours != theirs)
+        printf("%s[%zu] is 0x%" PRIx64 ", should be 0x%" PRIx64 "\n", name, index, ours, theirs);
+    return ours == theirs;
+}
+
+static bool harts_agree(const struct hart *ours, const struct hart *theirs)
+{
+#define SAME(field) same(#field, 0, ours->field, theirs->field)
+    bool agree = SAME(pc) && SAME(cycles) && SAME(retired) && SAME(vl) && SAME(vtype) &&
+                 SAME(vstart) && SAME(vxrm) && SAME(vxsat) && SAME(frm) && SAME(fflags) &&
+                 SAME(reservation) && SAME(csrs.mepc) && SAME(csrs.mcause) && SAME(csrs.mtval) &&
+                 SAME(csrs.mie) && SAME(stop.reason);
+#undef SAME
+    for (unsigned reg = 0; reg < 32; reg++)
+        agree &= same("x", reg, hart_x(ours, reg), hart_x(theirs, reg)) &&
+                 same("f", reg, ours->f[reg], theirs->f[reg]);
+    for (size_t at = 0; at < 4 * (size_t)ours->isa.vlen && agree; at += 8)
+        agree = same("v, word ", at / 8, load_le(ours->v + at, 8), load_le(theirs->v + at, 8));
+    return agree;
+}
+
+static bool memories_agree(const struct program *program, const struct sim *ours,
+                           const struct sim *theirs)
+{
+    const struct region *ram = machine_memory_at(ours->machine, ORIGIN + RAM_AT);
+    const uint8_t *a = ours->memories[ram - ours->machine->regions],
+                  *b = theirs->memories[ram - ours->machine->regions];
+    for (size_t i = 0; i < program->record_count; i++)
+        if (!records_agree(program, i, (const struct record *)(a + RECORDS_AT - RAM_AT) + i,
+                           (const struct record *)(b + RECORDS_AT - RAM_AT) + i))
+            return false;
+    return same("the rest of RAM", 0, memcmp(a, b, ram->size + MEMORY_SLACK) != 0, 0);
+}
+
+static bool engines_agree(struct program *program, const ob_machine *machine, uint64_t seed,
+                          ob_counters *total)
+{
+    struct sim *ours = boot(program, machine, options_for(seed));
+    struct sim *theirs = boot(program, machine, (struct sim_options){.engine = OB_ENGINE_INTERP});
+    ob_wait wait = {0};
+    ob_stop stop;
+    bool agree;
+    do {
+        wait.cycle_limit += 1 + below(&program->dice, machine->timing.model ? 60000 : 6000);
+        assert(sim_run(ours, &wait, &stop, NULL) == OB_OK &&
+               sim_run(theirs, &wait, &stop, NULL) == OB_OK);
+        agree = harts_agree(&ours->hart, &theirs->hart);
+    } while (agree && stop.reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < CYCLE_LIMIT);
+    if (!agree)
+        printf("at pc 0x%" PRIx64 ", cycle %" PRIu64 "\n", theirs->hart.pc, theirs->hart.cycles);
+    agree &= memories_agree(program, ours, theirs);
+
+    ob_counters counters;
+    sim_count(ours, &counters);
+    total->instructions += counters.instructions;
+    total->compiled += counters.compiled;
+    total->regions += counters.regions;
+    sim_close(ours);
+    sim_close(theirs);
+    return agree;
+}
+
+int main(int argc, char **argv)
+{
+    uint64_t first, seeds;
+    if (argc < 4 || !ob_parse_number(&first, argv[2]) || !ob_parse_number(&seeds, argv[3])) {
+        fputs("usage: engines MACHINE FIRST_SEED SEEDS [SECTION.KEY=VALUE]...\n", stderr);
+        return 2;
+    }
+    static struct program program;
+    ob_machine *machine = program_machine(argv[1], (const char *const *)argv + 4);
+    ob_counters total = {0};
+    size_t failures = 0;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    program.isa = &machine->isa;
+    for (uint64_t seed = first; seed < first + seeds; seed++) {
+        program.style = seed % 2 ? WILD : TAME;
+        program.dice.state = hash_mix(seed, 0);
+        program_generate(&program, FRAGMENTS, RUNS);
+        if (!engines_agree(&program, machine, seed, &total)) {
+            printf("seed %" PRIu64 " fails\n", seed);
+            failures++;
+        }
+        program_free(&program);
+    }
+    printf("%" PRIu64 " instructions, %" PRIu64 " of them compiled, in %" PRIu64
+           " regions; %zu failures\n",
+           total.instructions, total.compiled, total.regions, failures);
+    ob_machine_free(machine);
+    /* Agreement means little if the interpreter did the work on both sides. */
+    return failures || 5 * total.compiled < total.instructions;
+}
