@@ -1,0 +1,227 @@
+#!/usr/bin/env python3
+"""Times each workload natively, under Outboard and under QEMU. docs/performance.md has the method."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import flat
+
+BENCH = Path(__file__).resolve().parent
+SAME_RESULTS = ["-O2", "-ffp-contract=off", "-fno-math-errno", f"-I{BENCH}"]
+NO_VECTORS = ["-fno-vectorize", "-fno-slp-vectorize"]
+CORAL_ISA = "rv32imf_zicsr_zifencei_zbb"
+
+
+@dataclass
+class Run:
+    seconds: float
+    output: bytes
+
+
+def run(command: list[str]) -> Run:
+    with tempfile.TemporaryFile() as output:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output)
+        status = child.wait()
+        seconds = time.perf_counter() - start
+        if status:
+            sys.exit(f"failed: {' '.join(command)}")
+        output.seek(0)
+        return Run(seconds, output.read())
+
+
+@dataclass
+class Guest:
+    """A machine, and how to build for it."""
+
+    label: str
+    machine: str
+    flags: list[str]
+    vlen: int = 128
+
+    def options(self) -> list[str]:
+        return ["-m", self.machine, "--set", f"core.vlen={self.vlen}"]
+
+
+SCALAR_GUESTS = [
+    Guest(f"rv{xlen}", f"virt{xlen}", [f"-march=rv{xlen}gc_zba_zbb_zbs"]) for xlen in (32, 64)
+]
+VECTOR_GUESTS = [Guest(f"vlen {vlen}", "virt32", [], vlen) for vlen in (128, 512)]
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self.options = options
+        self.scratch = scratch
+        self.outboard = str(options.build / "outboard")
+        self.sizes: dict[Path, int] = {}
+
+    def sources(self, folder: str) -> list[Path]:
+        every = sorted((BENCH / folder).glob("*.c"))
+        return [path for path in every if not self.options.only or path.stem in self.options.only]
+
+    def best(self, *commands: list[str]) -> list[Run]:
+        """Takes turns, so that a busy moment on the host does not fall on one side alone."""
+        rounds = [[run(command) for command in commands] for _ in range(self.options.tries)]
+        if len({each.output for runs in rounds for each in runs}) > 1:
+            sys.exit(f"the results differ: {commands}")
+        return [min(runs, key=lambda each: each.seconds) for runs in zip(*rounds)]
+
+    def native(self, source: Path, repeats: int) -> list[str]:
+        program = str(self.scratch / f"{source.stem}-{repeats}")
+        flags = ["-march=x86-64-v3"] if source.parent.name == "vector" else NO_VECTORS
+        if not os.path.exists(program):
+            run(["clang-19", *SAME_RESULTS, *flags, f"-DREPEATS={repeats}", str(source), "-o", program])
+        return [program]
+
+    def size(self, source: Path) -> int:
+        """The repeats that take about the chosen time natively."""
+        repeats = 100
+        while source not in self.sizes:
+            seconds = run(self.native(source, repeats)).seconds
+            if seconds > 0.05:
+                self.sizes[source] = round(repeats * self.options.seconds / seconds)
+            repeats *= 5
+        return self.sizes[source]
+
+    def elf(self, source: Path, guest: Guest, repeats: int) -> str:
+        elf = str(self.scratch / f"{source.stem}-{guest.machine}-{guest.vlen}-{repeats}.elf")
+        flags = [*SAME_RESULTS, *guest.flags, f"-DREPEATS={repeats}"]
+        run([self.outboard, "cc", *guest.options(), *flags, str(source), "-o", elf])
+        return elf
+
+    def ours(self, elf: str, *options: str) -> list[str]:
+        return [self.outboard, "run", elf, "--json", str(self.scratch / "result.json"), *options]
+
+    def compiled_share(self) -> float:
+        result = json.loads((self.scratch / "result.json").read_text())
+        return float(100 * result["engine"]["compiled"] / result["instructions"])
+
+    def qemu(self, elf: str, guest: Guest) -> list[str]:
+        xlen = guest.machine[-2:]
+        cpu = f"rv{xlen},v=true,vext_spec=v1.0,vlen={guest.vlen}"
+        return [
+            *f"qemu-system-riscv{xlen} -machine virt -cpu {cpu} -bios none".split(),
+            *"-display none -nodefaults -semihosting -kernel".split(),
+            elf,
+        ]
+
+    def slow_ones(self, source: Path, guest: Guest, part: int, native: float) -> list[float]:
+        """QEMU and the interpreter run a part of the work. Their start-up is not multiplied."""
+        repeats = max(self.size(source) // part, 1)
+        elf, empty = self.elf(source, guest, repeats), self.elf(source, guest, 0)
+        expected = run(self.native(source, repeats)).output
+        ratios = []
+        for command in (lambda e: self.qemu(e, guest), lambda e: self.ours(e, "--engine", "interp")):
+            start_up, result = run(command(empty)).seconds, run(command(elf))
+            if result.output != expected:
+                sys.exit(f"the results differ: {command(elf)}")
+            whole = start_up + (result.seconds - start_up) * self.size(source) / repeats
+            ratios.append(whole / native)
+        return ratios
+
+    def over_native(self, folder: str, guests: list[Guest], part: int) -> None:
+        print(f"\n{folder + ', over native':22}native s  Outboard  compiled      QEMU  interpreter")
+        rows = []
+        for source in self.sources(folder):
+            for guest in guests:
+                repeats = self.size(source)
+                native, ours = self.best(self.native(source, repeats), self.ours(self.elf(source, guest, repeats)))
+                row = [ours.seconds / native.seconds]
+                line = f"{source.stem:12}{guest.label:10}{native.seconds:8.2f}{row[0]:10.2f}{self.compiled_share():9.2f}%"
+                if not self.options.quick:
+                    row += self.slow_ones(source, guest, part, native.seconds)
+                    line += f"{row[1]:10.1f}{row[2]:13.1f}"
+                print(line, flush=True)
+                rows.append(row)
+        for name, summarise in (("geomean", statistics.geometric_mean), ("worst", max)):
+            cells = zip((summarise(column) for column in zip(*rows)), ("18.2f", "20.1f", "13.1f"))
+            print(f"{name:22}" + "".join(format(value, form) for value, form in cells))
+
+    def scalar(self) -> None:
+        self.over_native("scalar", SCALAR_GUESTS, part=5)
+
+    def vector(self) -> None:
+        self.over_native("vector", VECTOR_GUESTS, part=100)
+
+    def timed(self) -> None:
+        print(f"\n{'with timing':22}virt32 s  coral-highmem over it")
+        ratios = []
+        for source in self.sources("scalar") + self.sources("vector"):
+            flags = [f"-march={CORAL_ISA}" + ("_zve32f_zvl128b" if source.parent.name == "vector" else "")]
+            repeats = self.size(source) // (40 if source.stem == "doubles" else 1)  # in software
+            plain, timed = self.best(
+                *(self.ours(self.elf(source, Guest("", machine, flags), repeats)) for machine in ("virt32", "coral-highmem"))
+            )
+            ratios.append(timed.seconds / plain.seconds)
+            print(f"{source.stem:22}{plain.seconds:8.2f}{ratios[-1]:10.2f}", flush=True)
+        print(f"{'geomean':30}{statistics.geometric_mean(ratios):10.2f}")
+
+    def flat_source(self) -> Path:
+        source = self.scratch / "flat.c"
+        source.write_text(flat.source())
+        return source
+
+    def system(self) -> None:
+        print(f"\n{'beside QEMU':22}Outboard s    QEMU s     ratio  compiled")
+        guest, large = SCALAR_GUESTS[0], self.flat_source()
+        for source, repeats in (
+            (large, self.size(large)),
+            (BENCH / "system/device.c", round(60000 * self.options.seconds)),
+            (BENCH / "system/trivial.c", 0),
+        ):
+            elf = self.elf(source, guest, repeats)
+            ours, qemu = self.best(self.ours(elf), self.qemu(elf, guest))
+            print(
+                f"{source.stem:22}{ours.seconds:10.4f}{qemu.seconds:10.4f}"
+                f"{ours.seconds / qemu.seconds:10.2f}{self.compiled_share():9.2f}%",
+                flush=True,
+            )
+
+    def resident_mb(self, source: Path, guest: Guest, repeats: int) -> float:
+        """By GNU time, since a child of this process starts out as large as it is."""
+        report = self.scratch / "resident"
+        run(["time", "-f", "%M", "-o", str(report), *self.ours(self.elf(source, guest, repeats))])
+        return int(report.read_text()) / 1024
+
+    def memory(self) -> None:
+        print(f"\n{'peak resident MB':22}    once  ten times as long")
+        print(f"{'trivial':22}{self.resident_mb(BENCH / 'system/trivial.c', SCALAR_GUESTS[0], 0):8.1f}")
+        for source, guest in (
+            (self.flat_source(), SCALAR_GUESTS[0]),
+            (BENCH / "vector/depthwise.c", Guest("", "coral-highmem", [])),
+        ):
+            once, longer = (self.resident_mb(source, guest, self.size(source) * times) for times in (1, 10))
+            print(f"{source.stem:22}{once:8.1f}{longer:10.1f}", flush=True)
+
+
+def main() -> None:
+    tables = ["scalar", "vector", "timed", "system", "memory"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
+    parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")
+    parser.add_argument("--quick", action="store_true", help="leave out QEMU and the interpreter")
+    parser.add_argument("--seconds", type=float, default=0.5, help="native time to size each to")
+    parser.add_argument("--tries", type=int, default=3, help="runs to take the best of")
+    parser.add_argument("--build", type=Path, default=BENCH.parent / "build")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the programs there")
+    options = parser.parse_args()
+    if set(options.tables) - set(tables):
+        parser.error(f"the tables are {', '.join(tables)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options, options.keep or Path(scratch))
+        bench.scratch.mkdir(parents=True, exist_ok=True)
+        for table in options.tables or tables:
+            getattr(bench, table)()
+
+
+if __name__ == "__main__":
+    main()

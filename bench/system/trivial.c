@@ -1,0 +1,5 @@
+/* Start to exit, and nothing between. */
+int main(void)
+{
+    return 0;
+}
