@@ -1,8 +1,58 @@
-add_library(random_programs OBJECT random/assembler.c random/dice.c random/fragment.c random/instruction.c random/program.c random/report.c)
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+# Debian's, which is the one that its pytest and NumPy packages are for.
+find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# Programs that have the library linked in look for its files beside themselves.
+file(CREATE_LINK ${OUTBOARD_HOME} ${CMAKE_CURRENT_BINARY_DIR}/outboard SYMBOLIC)
+
+add_executable(harness ../examples/harness.c)
+target_link_libraries(harness outboard)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} outboard_core PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+
+file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
+foreach(source ${command_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_test(NAME ${name} COMMAND ${PYTHON} -B -m pytest -q --tb=short -p no:cacheprovider ${source})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT OUTBOARD=$<TARGET_FILE:outboard_cli>)
+endforeach()
+
+add_library(random_programs OBJECT random/assembler.c random/dice.c random/fragment.c
+            random/instruction.c random/program.c random/report.c)
 target_link_libraries(random_programs PUBLIC outboard_core)
 add_executable(against_qemu random/against_qemu.c random/qemu_faults.c)
 add_executable(engines random/engines.c)
-foreach(t against_qemu engines)
-target_link_libraries(${t} random_programs outboard_core)
-set_target_properties(${t} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-endforeach()
+target_link_libraries(against_qemu random_programs outboard_core)
+target_link_libraries(engines random_programs outboard_core)
+
+# The two builds take different seeds, so that between them they cover twice the ground.
+function(add_random_test program name machine seeds)
+    set(first 1)
+    if(OUTBOARD_SANITIZE)
+        set(first 1001)
+    endif()
+    add_test(NAME ${program}_${name} COMMAND ${program} ${machine} ${first} ${seeds} ${ARGN})
+endfunction()
+
+add_random_test(against_qemu rv32 virt32 8)
+add_random_test(against_qemu rv64 virt64 8)
+add_random_test(against_qemu rv32_vlen256 virt32 4 core.vlen=256)
+add_random_test(against_qemu rv64_vlen512 virt64 4 core.vlen=512)
+add_random_test(against_qemu rv64_vlen1024 virt64 4 core.vlen=1024)
+add_random_test(against_qemu zve32f virt32 4 core.isa=rv32imf_zifencei_zbb_zve32f)
+add_random_test(against_qemu zve64f virt64 4 core.isa=rv64imafc_zifencei_zve64f)
+add_random_test(against_qemu no_vectors virt32 4 core.isa=rv32imac_zifencei)
+
+add_random_test(engines rv32 virt32 12)
+add_random_test(engines rv64 virt64 12)
+add_random_test(engines rv32_vlen512 virt32 6 core.vlen=512)
+add_random_test(engines rv64_vlen1024 virt64 3 core.vlen=1024)
+add_random_test(engines coral coral 12 ram.latency=3)
+add_random_test(engines rv64_timed virt64 6 timing.model=in-order core.vlen=256)
+add_random_test(engines no_vectors virt32 6 core.isa=rv32imc_zifencei)

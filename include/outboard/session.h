@@ -34,12 +34,14 @@ typedef struct ob_session_options {
      * came within `seconds`.
      */
     ptrdiff_t (*input)(void *context, void *bytes, size_t size, double seconds);
-    ob_notice_fn *notice;
-    void *context;
+    ob_notice_fn *notice; void *context;
+
+/* Names generated code for Linux's perf, by adding to /tmp/perf-PID.map. */
+bool perf_map;
 } ob_session_options;
 
 #define OB_SESSION_OPTIONS_INIT \
-    {sizeof(ob_session_options), OB_ENGINE_AUTO, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL}
+    {sizeof(ob_session_options), OB_ENGINE_AUTO, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false}
 
 typedef struct ob_run_options {
     size_t size; /* of this struct, so that it can grow */

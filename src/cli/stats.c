@@ -32,7 +32,7 @@ void print_stats(const ob_result *result)
         snprintf(name, sizeof name, "  %s", counters->fallback_reasons[i].name);
         print_share(name, counters->fallback_reasons[i].count, counters->instructions);
     }
-    fprintf(stderr, "%-26s%14.3f  %.0f million instructions each\n", "host seconds",
+    fprintf(stderr, "%-26s%14.3f  %.0f million instructions a second\n", "host seconds",
             result->seconds, (double)counters->instructions / result->seconds * 1e-6);
     print_count("regions compiled", counters->regions);
     fprintf(stderr, "  %" PRIu64 " KiB in %.3f s\n", counters->code_bytes >> 10,

@@ -56,9 +56,10 @@ static void describe_trap(ob_session *session, const ob_stop *stop, ob_trap trap
     if (cause->subject == OF_INSTRUCTION)
         error_append(&session->summary, " 0x%08" PRIx64, trap.value);
     locate(session, stop, trap.pc);
-    if (cause->subject == OF_ADDRESS)
+    if (cause->subject == OF_ADDRESS) {
         result->fault.address = trap.value;
-    error_append(&session->summary, ", address 0x%" PRIx64, result->fault.address);
+        error_append(&session->summary, ", address 0x%" PRIx64, trap.value);
+    }
 }
 
 /*

@@ -29,7 +29,7 @@ enum { MAX_JUMP_TARGETS = 256 };
 /* The vector configurations that an instruction has set, or run under. */
 struct config_profile {
     uint16_t vtype;
-    uint16_t partial_vl; /* the last vl below VLMAX */
+    uint16_t partial_vl; /* the largest vl below VLMAX */
     bool full, partial;  /* vl has been VLMAX; it has been less */
     bool vtype_varies, partial_varies;
 };

@@ -99,12 +99,10 @@ static const ob_target_ops sim_ops = {
 };
 
 ob_status target_open_sim(struct target *target, const ob_machine *machine,
-                          const ob_session_options *options, ob_error *error)
+                          const struct sim_options *options, ob_error *error)
 {
     struct sim *sim;
-    struct sim_options own = {options->engine, options->code_limit, options->notice,
-                              options->context, 0};
-    TRY(sim_open(&sim, machine, &own, error));
+    TRY(sim_open(&sim, machine, options, error));
     *target = (struct target){sim_ops, sim};
     return OB_OK;
 }

@@ -2,8 +2,7 @@
 #ifndef TARGET_TARGET_H
 #define TARGET_TARGET_H
 
-#include "machine/machine.h"
-#include <outboard/session.h>
+#include "sim/sim.h"
 
 struct target {
     ob_target_ops ops;
@@ -11,7 +10,7 @@ struct target {
 };
 
 ob_status target_open_sim(struct target *target, const ob_machine *machine,
-                          const ob_session_options *options, ob_error *error);
+                          const struct sim_options *options, ob_error *error);
 
 /* Starts a Coral core through its control block, as its host does, over whatever bus reaches it. */
 ob_status coral_boot(const struct target *bus, const struct region *control, uint64_t entry,

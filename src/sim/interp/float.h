@@ -54,10 +54,11 @@ static inline bool host_may_compute(const struct float_env *env)
 DEFINE_HOST_APPLY(host_apply_single, float, uint32_t, fmaf, sqrtf, fabsf, FLT_MIN, FLT_MAX)
 DEFINE_HOST_APPLY(host_apply_double, double, uint64_t, fma, sqrt, fabs, DBL_MIN, DBL_MAX)
 
-#define HOST_FLOAT_FUNCTIONS(X)                                                                 \
-    X(FADD)                                                                                     \
-    X(FSUB) X(FMUL) X(FDIV) X(FSQRT) X(FMADD) X(FMSUB) X(FNMSUB) X(FNMADD) X(FEQ) X(FLT) X(FLE) \
-        X(FMIN) X(FMAX)
+/* clang-format off */
+#define HOST_FLOAT_FUNCTIONS(X)                                                                  \
+    X(FADD) X(FSUB) X(FMUL) X(FDIV) X(FSQRT) X(FMADD) X(FMSUB) X(FNMSUB) X(FNMADD) X(FEQ) X(FLT) \
+    X(FLE) X(FMIN) X(FMAX)
+/* clang-format on */
 
 static ALWAYS_INLINE uint64_t float_apply(struct site *site, enum function function, unsigned size,
                                           unsigned source_size, uint64_t a, uint64_t b, uint64_t c,

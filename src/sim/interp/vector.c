@@ -20,7 +20,7 @@ static __attribute__((noinline)) void note_config(const struct hart *hart, struc
     } else {
         seen->partial_varies |= seen->partial && seen->partial_vl != config.vl;
         seen->partial = true;
-        seen->partial_vl = config.vl;
+        seen->partial_vl = MAX(seen->partial_vl, config.vl);
     }
 }
 

@@ -86,6 +86,8 @@ void vector_float(struct hart *hart, struct site *site)
     }
 }
 
+#define REDUCING_FUNCTIONS(X) X(ADD) X(AND) X(OR) X(XOR) X(MIN) X(MINU) X(MAX) X(MAXU)
+
 static ALWAYS_INLINE uint64_t fold_integers(struct hart *hart, const struct site *site,
                                             enum function function, unsigned size, uint64_t total)
 {
@@ -129,8 +131,7 @@ void vector_reduce(struct hart *hart, struct site *site)
         WITH_CONSTANT_SIZE(layout->sew,                                                \
                            total = fold_integers(hart, site, FN_##name, SIZE, total)); \
         break;
-        X(ADD)
-        X(AND) X(OR) X(XOR) X(MIN) X(MINU) X(MAX) X(MAXU)
+        REDUCING_FUNCTIONS(X)
 #undef X
             default : total = fold_floats(hart, site, total);
     }

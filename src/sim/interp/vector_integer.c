@@ -7,15 +7,15 @@
 
 #include "sim/isa/integer.h"
 
-#define WRAPPING_FUNCTIONS(X)                                                                     \
-    X(ADD)                                                                                        \
-    X(SUB) X(AND) X(OR) X(XOR) X(SLL) X(SRL) X(SRA) X(MIN) X(MINU) X(MAX) X(MAXU) X(MUL) X(MULH)  \
-        X(MULHU) X(MULHSU) X(DIV) X(DIVU) X(REM) X(REMU) X(MACC) X(MSAC) X(EQ) X(NE) X(LT) X(LTU) \
-            X(GE) X(GEU) X(ADC) X(SBC) X(CARRY) X(BORROW) X(MERGE) X(FIRST) X(SECOND)
+/* clang-format off */
+#define WRAPPING_FUNCTIONS(X)                                                                   \
+    X(ADD) X(SUB) X(AND) X(OR) X(XOR) X(SLL) X(SRL) X(SRA) X(MIN) X(MINU) X(MAX) X(MAXU) X(MUL) \
+    X(MULH) X(MULHU) X(MULHSU) X(DIV) X(DIVU) X(REM) X(REMU) X(MACC) X(MSAC) X(EQ) X(NE) X(LT)  \
+    X(LTU) X(GE) X(GEU) X(ADC) X(SBC) X(CARRY) X(BORROW) X(MERGE) X(FIRST) X(SECOND)
 #define FIXED_POINT_FUNCTIONS(X)                                                                \
-    X(SADD)                                                                                     \
-    X(SADDU) X(SSUB) X(SSUBU) X(AADD) X(AADDU) X(ASUB) X(ASUBU) X(SMUL) X(SSRL) X(SSRA) X(CLIP) \
-        X(CLIPU)
+    X(SADD) X(SADDU) X(SSUB) X(SSUBU) X(AADD) X(AADDU) X(ASUB) X(ASUBU) X(SMUL) X(SSRL) X(SSRA) \
+    X(CLIP) X(CLIPU)
+/* clang-format on */
 
 /* Loops run in whole chunks, so buffers have room for the last one, as a register group does. */
 enum { CHUNK = 16 };

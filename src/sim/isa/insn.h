@@ -39,14 +39,13 @@ enum kind {
 };
 
 /* Functions that have a scalar integer instruction. */
-#define SCALAR_FUNCTIONS(X)                                                                        \
-    X(ADD)                                                                                         \
-    X(SUB) X(AND) X(OR) X(XOR) X(SLL) X(SRL) X(SRA) X(LT) X(LTU) X(MUL) X(MULH) X(MULHU) X(MULHSU) \
-        X(DIV) X(DIVU) X(REM) X(REMU) X(SH1ADD) X(SH2ADD) X(SH3ADD) X(ANDN) X(ORN) X(XNOR) X(CLZ)  \
-            X(CTZ) X(CPOP) X(MIN) X(MINU) X(MAX) X(MAXU) X(SEXTB) X(SEXTH) X(ZEXTH) X(ROL) X(ROR)  \
-                X(ORCB) X(REV8) X(CLMUL) X(CLMULH) X(CLMULR) X(BCLR) X(BEXT) X(BINV) X(BSET)
-
 /* clang-format off */
+#define SCALAR_FUNCTIONS(X)                                                                      \
+    X(ADD) X(SUB) X(AND) X(OR) X(XOR) X(SLL) X(SRL) X(SRA) X(LT) X(LTU) X(MUL) X(MULH) X(MULHU)  \
+    X(MULHSU) X(DIV) X(DIVU) X(REM) X(REMU) X(SH1ADD) X(SH2ADD) X(SH3ADD) X(ANDN) X(ORN) X(XNOR) \
+    X(CLZ) X(CTZ) X(CPOP) X(MIN) X(MINU) X(MAX) X(MAXU) X(SEXTB) X(SEXTH) X(ZEXTH) X(ROL) X(ROR) \
+    X(ORCB) X(REV8) X(CLMUL) X(CLMULH) X(CLMULR) X(BCLR) X(BEXT) X(BINV) X(BSET)
+
 enum function {
 #define X(name) FN_##name,
     SCALAR_FUNCTIONS(X)

@@ -162,8 +162,7 @@ static void mark_exits(struct plan *plan, struct plan_block *block)
             plan->needs |= READY_VECTOR;
     }
     /* A vset whose edges cover every vl cannot fail. */
-    bool total = block->ending == END_VSET && block->edge_count == 2 &&
-                 block->edges[1].known.vl == UNKNOWN &&
+    bool total = block->ending == END_VSET && block_takes_any_vl(block) &&
                  block->steps[block->step_count - 1].insn.rs2_role != ROLE_X;
     if (block->step_count && block->ending < END_CONFIG && ending_has_guard(block) && !total)
         block->steps[block->step_count - 1].may_exit = true;

@@ -62,7 +62,7 @@ struct walk {
     uint32_t node_count, edge_count, frame_count, waiting_count;
 };
 
-static const struct knowledge nothing_known = {UNKNOWN, UNKNOWN, UNKNOWN};
+static const struct knowledge nothing_known = {.vtype = UNKNOWN, .vxrm = UNKNOWN};
 
 static struct site *site_at(struct walk *walk, uint64_t pc)
 {
@@ -179,7 +179,7 @@ static bool leads_to_vset(struct walk *walk, struct site *site)
 static bool same_version(const struct version *a, const struct version *b)
 {
     return a->site == b->site && a->frame == b->frame && a->rotated == b->rotated &&
-           a->known.vtype == b->known.vtype && a->known.vl == b->known.vl &&
+           a->known.vtype == b->known.vtype && a->known.lanes == b->known.lanes && a->known.vl_is_lanes == b->known.vl_is_lanes &&
            a->known.vxrm == b->known.vxrm;
 }
 
@@ -187,7 +187,7 @@ static int find_node(struct walk *walk, struct version version, uint32_t weight)
 {
     if (version.known.vtype != UNKNOWN &&
         !is_needed(walk, version.site, insn_needs_config, sets_config))
-        version.known.vtype = version.known.vl = UNKNOWN;
+        version.known = (struct knowledge){.vtype = UNKNOWN, .vxrm = version.known.vxrm};
     if (version.known.vxrm != UNKNOWN && !is_needed(walk, version.site, insn_needs_vxrm, sets_vxrm))
         version.known.vxrm = UNKNOWN;
 
@@ -264,7 +264,7 @@ static void expand_branch(struct walk *walk, struct node *node)
         struct version to = moved(node, taken ? site_targeted(walk, site) : site_after(walk, site));
         /* With the vset at its bottom, a loop of full strips is one straight run. */
         to.rotated = taken && site->insn.imm < 0 && known.vtype != UNKNOWN &&
-                     known.vl == vtype_vlmax(&walk->hart->isa, known.vtype) &&
+                     known.vl_is_lanes && known.lanes == vtype_vlmax(&walk->hart->isa, known.vtype) &&
                      leads_to_vset(walk, to.site);
         if (follows(walk, site, taken))
             add_edge(walk, node, to, site->profile.went[taken]);
@@ -327,13 +327,14 @@ static void add_config_edges(struct walk *walk, struct node *node, struct versio
 {
     const uint32_t *went = node->version.site->profile.went;
     bool counted = node->ending == END_VSET;
-    to.known.vtype = seen.vtype;
+    unsigned vlmax = vtype_vlmax(&walk->hart->isa, seen.vtype);
+ to.known.vtype = seen.vtype;
     if (seen.full) {
-        to.known.vl = (uint16_t)vtype_vlmax(&walk->hart->isa, seen.vtype);
+        know_vl(&to.known, vlmax, true);
         add_edge(walk, node, to, counted ? went[1] : node->weight);
     }
     if (seen.partial) {
-        to.known.vl = seen.partial_varies || !seen.partial_vl ? UNKNOWN : seen.partial_vl;
+        know_vl(&to.known, MIN(seen.partial_vl, vlmax), !seen.partial_varies && seen.partial_vl < vlmax);
         add_edge(walk, node, to, counted ? went[0] : node->weight);
     }
 }
@@ -360,15 +361,15 @@ static enum fallback expand_vset(struct walk *walk, struct node *node)
         (insn_needs_config(insn) && next.known.vtype == UNKNOWN)) {
         node->ending = END_VSET;
         if (is_unseen(seen))
-            seen = (struct config_profile){(uint16_t)vtype, .full = true, .partial = true};
+            seen = (struct config_profile){(uint16_t)vtype, UINT16_MAX, .full = true, .partial = true};
         add_config_edges(walk, node, next, seen);
         return FALLBACK_NONE;
     }
     struct vector_config config =
-        vector_configure(isa, insn, (struct vector_config){0, next.known.vl}, 0, 0);
-    bool stays_unknown = insn_needs_config(insn) && next.known.vl == UNKNOWN;
+        vector_configure(isa, insn, (struct vector_config){0, next.known.lanes}, 0, 0);
+    
     next.known.vtype = config.vtype;
-    next.known.vl = stays_unknown || !config.vl ? UNKNOWN : config.vl;
+    know_vl(&next.known, config.vl, !insn_needs_config(insn) || next.known.vl_is_lanes);
     add_edge(walk, node, next, node->weight);
     return FALLBACK_NONE;
 }
@@ -452,7 +453,7 @@ static void expand(struct walk *walk, struct node *node)
             step->fallback = expand_vset(walk, node);
     }
     node->has_step = true;
-    step->worst_case = pipeline_worst_case(hart->sim->machine, insn, step_lanes(step));
+    step->worst_case = pipeline_worst_case(hart->sim->machine, insn, step->fallback ? hart->isa.vlen : step_lanes(step));
 
     if (step->fallback) {
         node->ending = END_FALLBACK;
@@ -623,9 +624,9 @@ uint64_t plan_fingerprint(const struct plan *plan)
     uint64_t sum = 0;
     for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
         sum += hash_mix(step->pc, (uint64_t)step->spans << 48 | (uint64_t)step->fallback << 40 |
-                                      (uint64_t)step->known.vl << 16 | step->known.vtype);
+                                      (uint64_t)step->known.vl_is_lanes << 32 | (uint64_t)step->known.lanes << 16 | step->known.vtype);
     for (const struct edge *edge = plan->edges; edge < plan->edges + plan->edge_count; edge++)
-        sum += hash_mix(edge->pc, (uint64_t)edge->kind << 32 | (uint64_t)edge->known.vl << 16 |
+        sum += hash_mix(edge->pc, (uint64_t)edge->kind << 40 | (uint64_t)edge->known.vl_is_lanes << 32 | (uint64_t)edge->known.lanes << 16 |
                                       edge->known.vxrm);
     return sum;
 }

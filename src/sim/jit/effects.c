@@ -110,7 +110,7 @@ uint32_t step_access_size(const struct step *step)
     const struct insn *insn = &step->insn;
     if (!insn_is_vector(insn))
         return insn->row->size;
-    if (!insn_is_contiguous(insn) || (step->known.vl == UNKNOWN && !insn_ignores_vtype(insn)))
+    if (!insn_is_contiguous(insn) || step_has_tail(step))
         return 0;
     unsigned lanes = step_lanes(step);
     return step->layout.d.size ? lanes * step->layout.d.size * insn_segment_fields(insn)
@@ -173,7 +173,7 @@ static void vector_effects(struct effects *effects, const struct plan *plan,
         for (unsigned field = 0; field < insn_segment_fields(insn); field++, d.reg += d.count)
             use_vector(effects, plan, d, insn->rd_role >= ROLE_V_ONE ? 1 : lanes, writes);
     }
-    if (step->known.vl == UNKNOWN && !insn_ignores_vtype(insn))
+    if (step_has_tail(step))
         effects->reads |= reg_bit(REG_VL);
     if (function_is_fixed_point(insn->function)) {
         effects->reads |= reg_bit(REG_VXSAT);
@@ -214,7 +214,7 @@ struct effects step_effects(const struct plan *plan, const struct step *step)
     } else if (insn->kind == KIND_CSR) {
         csr_effects(&effects, insn);
     } else if (insn->kind == KIND_VSET) {
-        effects.reads |= keeps_vl(insn) && step->known.vl == UNKNOWN ? reg_bit(REG_VL) : 0;
+        effects.reads |= keeps_vl(insn) && !step->known.vl_is_lanes ? reg_bit(REG_VL) : 0;
         effects.writes |= reg_bit(REG_VL) | reg_bit(REG_VTYPE);
     }
     return effects;

@@ -197,7 +197,8 @@ static void install(struct jit *jit, const struct plan *plan)
     jit->entry_points[entry_point_index(root->pc)] =
         (struct entry_point){root->pc + 1, root->native};
 
-    cool(root, 0);
+    if (jit->options.compiled) jit->options.compiled(jit->options.context, root->pc, (uintptr_t)root->native, translation->code.length);
+ cool(root, 0);
     for (uint32_t i = 0; i < plan->step_count && !is_eager(jit); i++)
         if (!plan->steps[i].site->translation)
             cool(plan->steps[i].site, jit->options.jitter ? jitter(jit, 50) : HOT_AGAIN);

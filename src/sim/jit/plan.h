@@ -83,9 +83,17 @@ enum fallback {
 enum { UNKNOWN = UINT16_MAX };
 struct knowledge {
     uint16_t vtype;
-    uint16_t vl; /* never 0; may be UNKNOWN when vtype is not */
+    uint16_t lanes; /* a power of two, since LLVM takes other vectors apart; vl is at most this */
+bool vl_is_lanes;
     uint16_t vxrm;
 };
+
+/* That vl is `vl` or, unless `exactly`, no more than that. */
+static inline void know_vl(struct knowledge *known, unsigned vl, bool exactly)
+{
+    known->lanes = (uint16_t)(vl ? 1U << bit_length(vl - 1) : 1);
+    known->vl_is_lanes = exactly && vl == known->lanes;
+}
 
 /* An address as base + (index << shift) + offset, where base and index are registers. */
 struct address_form {
@@ -128,7 +136,7 @@ enum ending {
     END_LEAVE,    /* a jalr that leaves the region: a return, as a rule */
     END_CALL,     /* a host call; the one edge is where it comes back */
     END_FALLBACK, /* likewise, to the interpreter; no edge if it does not come back */
-    END_VSET,     /* an edge for each expected vl, the last of which may be UNKNOWN */
+    END_VSET,     /* an edge for a full vl and one for a shorter, as expected */
     END_CONFIG,   /* no instruction: an edge for each expected vtype and vl */
     END_VXRM,     /* no instruction: an edge for each expected rounding mode */
 };
@@ -176,6 +184,13 @@ struct plan_block {
     struct range_check hoisted[MAX_HOISTED];
     uint32_t hoisted_count;
 };
+
+/* Whether a vset's or a discovery's edges leave no vl out. */
+static inline bool block_takes_any_vl(const struct plan_block *block)
+{
+    const struct edge *edges = block->edges;
+    return block->edge_count == 2 && !edges[1].known.vl_is_lanes && edges[1].known.lanes == edges[0].known.lanes;
+}
 
 /* What native code calls. */
 struct helpers {
@@ -227,18 +242,22 @@ struct plan {
     uint32_t longest_reach;
 };
 
-/* The elements that a vector step computes: vl if that is known, or else all that it could be. */
+/* The elements that a vector step computes. */
 static inline unsigned step_lanes(const struct step *step)
 {
-    return step->known.vl == UNKNOWN || insn_ignores_vtype(&step->insn) ? step->layout.vlmax
-                                                                        : step->known.vl;
+    return insn_ignores_vtype(&step->insn) ? step->layout.vlmax : step->known.lanes;
+}
+
+/* Whether vl may end before they do. */
+static inline bool step_has_tail(const struct step *step)
+{
+    return !insn_ignores_vtype(&step->insn) && !step->known.vl_is_lanes;
 }
 
 /* Whether some of those elements may be inactive. */
 static inline bool step_is_partial(const struct step *step)
 {
-    return !insn_ignores_vtype(&step->insn) &&
-           (step->known.vl == UNKNOWN || insn_is_masked(&step->insn));
+    return step_has_tail(step) || insn_is_masked(&step->insn);
 }
 
 static inline bool insn_accesses_memory(const struct insn *insn)
@@ -255,8 +274,8 @@ static inline enum direction insn_direction(const struct insn *insn)
 
 struct native_code {
     native_fn *entry;
-    size_t size;
-    void *handle;
+    size_t length, size; /* of the code, roughly; and of the memory that it takes up */
+ void *handle;
 };
 
 #define GENERATOR_SYMBOL "ob_generator"

@@ -181,15 +181,14 @@ static void finish_vset(struct lifter *l, struct knowledge known, value vl)
 {
     const struct ir *ir = &l->ir;
     const struct insn *insn = &l->step->insn;
-    if (known.vl != UNKNOWN)
-        vl = constant(ir->i32, known.vl);
+    if (known.vl_is_lanes) vl = constant(ir->i32, known.lanes);
     set(l, REG_VL, vl);
     set(l, REG_VTYPE, constant(ir->i32, known.vtype));
     set(l, insn->rd, resize(ir, vl, l->xlen, false));
     clock_count_instruction(l);
     if (!insn_decides(insn))
         return;
-    bool outcome = vset_outcome(&l->plan->isa, insn, (struct vector_config){known.vtype, known.vl});
+    bool outcome = known.vl_is_lanes && vset_outcome(&l->plan->isa, insn, (struct vector_config){known.vtype, known.lanes});
     clock_decide(l, outcome);
     if (!outcome)
         clock_resolve(l, plus(ir, times(ir, vl, 1 << 16), known.vtype), true);
@@ -203,8 +202,8 @@ static value wanted_vl(struct lifter *l)
         return insn->rs1_role == ROLE_IMMEDIATE ? x_constant(l, insn->rs1)
                : insn->rs1                      ? get(l, insn->rs1)
                                                 : x_constant(l, UINT64_MAX);
-    uint16_t known = l->step->known.vl;
-    return known == UNKNOWN ? resize(&l->ir, get(l, REG_VL), l->xlen, false) : x_constant(l, known);
+    struct knowledge known = l->step->known;
+return known.vl_is_lanes ? x_constant(l, known.lanes) : resize(&l->ir, get(l, REG_VL), l->xlen, false);
 }
 
 static void lift_static_vset(struct lifter *l)
@@ -213,17 +212,16 @@ static void lift_static_vset(struct lifter *l)
     unsigned vtype = (unsigned)l->step->insn.imm;
     value wanted = wanted_vl(l), vlmax = x_constant(l, vtype_vlmax(&l->plan->isa, vtype));
     value vl = choose(ir, compare(ir, LLVMIntULT, wanted, vlmax), wanted, vlmax);
-    finish_vset(l, (struct knowledge){(uint16_t)vtype, UNKNOWN, UNKNOWN},
+    finish_vset(l, (struct knowledge){.vtype = (uint16_t)vtype},
                 resize(ir, vl, 32, false));
 }
 
 /* Whether `wanted` gives the class of vl that the edge is for. */
 static value vl_matches(struct lifter *l, value wanted, struct knowledge known)
 {
-    unsigned vlmax = vtype_vlmax(&l->plan->isa, known.vtype);
-    return known.vl == UNKNOWN
-               ? compare_to(&l->ir, LLVMIntULT, wanted, vlmax)
-               : compare_to(&l->ir, known.vl == vlmax ? LLVMIntUGE : LLVMIntEQ, wanted, known.vl);
+    bool widest = known.lanes == vtype_vlmax(&l->plan->isa, known.vtype);
+    LLVMIntPredicate relation = known.vl_is_lanes ? widest ? LLVMIntUGE : LLVMIntEQ : widest ? LLVMIntULT : LLVMIntULE;
+    return compare_to(&l->ir, relation, wanted, known.lanes);
 }
 
 /* What has to hold for a branch, a vset or a discovery to take this edge. */
@@ -256,7 +254,7 @@ static void lift_fork(struct lifter *l, const struct plan_block *block)
     bool exhaustive = block->edge_count == 2 && edges[0].kind != EDGE_EXIT &&
                       edges[1].kind != EDGE_EXIT &&
                       (block->ending == END_BRANCH ||
-                       (block->ending != END_VXRM && edges[1].known.vl == UNKNOWN));
+                       (block->ending != END_VXRM && block_takes_any_vl(block)));
     label otherwise = exhaustive ? NULL : checkpoint_exit(l);
 
     for (const struct edge *edge = edges; edge < end; edge++) {

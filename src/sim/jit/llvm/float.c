@@ -15,25 +15,41 @@ static value metadata(const struct ir *ir, const char *text)
                                LLVMMDStringInContext2(ir->context, text, strlen(text)));
 }
 
+/*
+ * Fills the last host vector with copies of the last lane. Left to itself, LLVM would either go
+ * lane by lane or compute on whatever the register held, and raise flags for it.
+ */
+static value padded(const struct ir *ir, value v)
+{
+    unsigned lanes = lane_count(v), indices[MAX_GROUP_BYTES];
+    unsigned whole = lanes ? MAX(1U << bit_length(lanes - 1), element_bits(v) == 64 ? 2 : 4) : 0;
+    for (unsigned i = 0; i < whole; i++)
+        indices[i] = MIN(i, lanes - 1);
+    return whole == lanes ? v : shuffle(ir, v, NULL, whole, indices);
+}
+
 enum { EXACT, ROUNDS };
 
-/* An operation that LLVM may neither drop, move nor fold. `result` is NULL unless it converts. */
+/* An operation that LLVM may neither drop, move nor fold. A conversion names its `result` element.
+ */
 static value strictly(const struct ir *ir, const char *operation, int rounds, type result,
                       size_t count, const value *operands)
 {
     char name[48];
     value arguments[5];
     snprintf(name, sizeof name, "experimental.constrained.%s", operation);
-    memcpy((void *)arguments, (const void *)operands, count * sizeof(value));
+    for (size_t i = 0; i < count; i++)
+        arguments[i] = padded(ir, operands[i]);
     if (rounds)
         arguments[count++] = metadata(ir, "round.dynamic");
     arguments[count++] = metadata(ir, "fpexcept.strict");
-    type types[] = {result ? result : LLVMTypeOf(operands[0]), LLVMTypeOf(operands[0])};
+    type types[] = {shaped_like(arguments[0], result ? result : element_type(operands[0])),
+                    LLVMTypeOf(arguments[0])};
     value made = intrinsic_of(ir, name, result ? 2 : 1, types, count, arguments);
     LLVMAddCallSiteAttribute(
         made, LLVMAttributeFunctionIndex,
         LLVMCreateEnumAttribute(ir->context, LLVMGetEnumAttributeKindForName("strictfp", 8), 0));
-    return made;
+    return lane_count(made) ? slice(ir, made, 0, lane_count(operands[0])) : made;
 }
 
 static uint64_t sign_bit(value v)
@@ -85,7 +101,7 @@ void clear_suspects(struct lifter *l)
             b = slice(ir, a, half, half);
             a = slice(ir, a, 0, half);
         }
-        value unordered = LLVMBuildFCmp(ir->builder, LLVMRealUNO, a, b, "");
+        value unordered = LLVMBuildFCmp(ir->builder, LLVMRealUNO, padded(ir, a), padded(ir, b), "");
         if (found && lane_count(found) && LLVMTypeOf(found) == LLVMTypeOf(unordered))
             unordered = either(ir, found, unordered);
         else if (found)
@@ -96,13 +112,7 @@ void clear_suspects(struct lifter *l)
         guard(l, invert(ir, any_lane(ir, found)));
 }
 
-/* A register holds a vector's bits, so a suspect comes back to arithmetic through casts. */
-static value behind_casts(value v)
-{
-    while (LLVMIsABitCastInst(v))
-        v = LLVMGetOperand(v, 0);
-    return v;
-}
+
 
 /* The result is a NaN if any operand is, so it stands in for them. */
 static value suspect(struct lifter *l, value result, size_t count, const value *operands)
@@ -196,7 +206,7 @@ static value to_integer(struct lifter *l, bool is_signed, unsigned size, unsigne
     value checked = is_signed ? magnitude(ir, a) : as_integer(ir, a);
     guard(l, invert(ir, any_lane(ir, compare_to(ir, LLVMIntUGE, checked, limit))));
 
-    type host = shaped_like(a, integer_type(ir, MAX(8 * size, 32)));
+    type host = integer_type(ir, MAX(8 * size, 32));
     if (rounding == ROUND_DYNAMIC) {
         a = strictly(ir, "rint", ROUNDS, NULL, LIST(a));
     } else if (rounding != ROUND_TOWARD_ZERO) {
@@ -214,7 +224,7 @@ static value from_integer(struct lifter *l, bool is_signed, unsigned size, value
     if (!is_signed && bits == 64)
         guard(l, invert(ir, any_lane(ir, compare_to(ir, LLVMIntSLT, a, 0))));
     a = resize(ir, a, bits < 32 ? 32 : is_signed ? bits : 64, is_signed);
-    return strictly(ir, "sitofp", ROUNDS, shaped_like(a, float_type(ir, size)), LIST(a));
+    return strictly(ir, "sitofp", ROUNDS, float_type(ir, size), LIST(a));
 }
 
 value float_widen(struct lifter *l, value v, unsigned size)
@@ -222,7 +232,7 @@ value float_widen(struct lifter *l, value v, unsigned size)
     const struct ir *ir = &l->ir;
     return element_bits(v) == 8 * size
                ? v
-               : strictly(ir, "fpext", EXACT, shaped_like(v, float_type(ir, size)), LIST(v));
+               : strictly(ir, "fpext", EXACT, float_type(ir, size), LIST(v));
 }
 
 /* LLVM 19 aborts if it has to split a signaling comparison, so it gets one host vector at a time.
@@ -272,11 +282,10 @@ value float_function(struct lifter *l, enum function function, unsigned size, un
     case FN_ITOF:
     case FN_UTOF: return from_integer(l, function == FN_ITOF, size, a);
     case FN_FTOF:
-        return suspect(
-            l,
-            size == 8 ? float_widen(l, a, 8)
-                      : strictly(ir, "fptrunc", ROUNDS, shaped_like(a, float_type(ir, 4)), LIST(a)),
-            LIST(a));
+        return suspect(l,
+                       size == 8 ? float_widen(l, a, 8)
+                                 : strictly(ir, "fptrunc", ROUNDS, float_type(ir, 4), LIST(a)),
+                       LIST(a));
     default: return fused(l, function, a, b, c);
     }
 }

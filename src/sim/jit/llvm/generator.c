@@ -171,7 +171,8 @@ static bool link_object(struct llvm *llvm, LLVMMemoryBufferRef object, const cha
 {
     LLVMOrcExecutorAddress address = 0;
     /* Code and constants get pages of their own. */
-    code->size = (LLVMGetBufferSize(object) / PAGE_SIZE + 2) * PAGE_SIZE;
+    code->length = LLVMGetBufferSize(object);
+ code->size = (code->length / PAGE_SIZE + 2) * PAGE_SIZE;
     code->handle = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(llvm->linker));
     bool ok =
         succeeded(LLVMOrcLLJITAddObjectFileWithRT(llvm->linker, code->handle, object), error) &&

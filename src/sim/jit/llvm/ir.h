@@ -121,6 +121,14 @@ static inline value cast(const struct ir *ir, value v, type t)
     return LLVMBuildBitCast(ir->builder, v, t, "");
 }
 
+/* A register holds a vector's bits, so a value comes back from one through casts. */
+static inline value behind_casts(value v)
+{
+    while (LLVMIsABitCastInst(v))
+        v = LLVMGetOperand(v, 0);
+    return v;
+}
+
 /* Calls llvm.`name`, overloaded on the type of the first argument. */
 value intrinsic(const struct ir *ir, const char *name, size_t count, value *arguments);
 value intrinsic_of(const struct ir *ir, const char *name, size_t type_count, type *types,

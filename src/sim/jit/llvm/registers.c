@@ -225,7 +225,10 @@ void set_vector(struct lifter *l, unsigned reg, value elements)
 static value mask_bytes(struct lifter *l, unsigned reg, unsigned lanes)
 {
     unsigned bytes = (lanes + 7) / 8;
-    return cast(&l->ir, get_vector(l, reg, bytes, 1), LLVMVectorType(l->ir.i1, 8 * bytes));
+    value packed = get_vector(l, reg, bytes, 1);
+/* LLVM 19 would fold a load into the cast, and it miscompiles loads of i1 vectors. */
+if (element_bits(behind_casts(packed)) != 1) packed = LLVMBuildFreeze(l->ir.builder, packed, "");
+return cast(&l->ir, packed, LLVMVectorType(l->ir.i1, 8 * bytes));
 }
 
 value get_mask(struct lifter *l, unsigned reg, unsigned lanes)

@@ -1,6 +1,6 @@
 /*
- * Element-wise vector instructions, and reductions. Where vl is known, a value has exactly vl lanes
- * and the tail is simply not touched. Otherwise it has VLMAX, and is blended with the old one.
+ * Element-wise vector instructions, and reductions. A value has the step's lanes, and what lies
+ * beyond them is simply not touched. If vl may be less, it is blended with the old one.
  */
 #include "sim/jit/llvm/lifter.h"
 
@@ -16,8 +16,7 @@ value active_lanes(struct lifter *l)
     if (!step_is_partial(step))
         return NULL;
     value mask = insn_is_masked(&step->insn) ? get_mask(l, 0, lanes) : NULL;
-    if (step->known.vl != UNKNOWN)
-        return mask;
+    if (!step_has_tail(step)) return mask;
     /* Compared at the elements' own width where that can count them, it needs no repacking. */
     unsigned bits = 8U * (step->layout.d.size ? step->layout.d.size : step->layout.sew);
     if (bits == 8 && lanes > INT8_MAX)
@@ -219,6 +218,6 @@ void set_first_element(struct lifter *l, value element)
 {
     const struct ir *ir = &l->ir;
     value unless_empty =
-        l->step->known.vl == UNKNOWN ? compare_to(ir, LLVMIntNE, get(l, REG_VL), 0) : NULL;
+        step_has_tail(l->step) ? compare_to(ir, LLVMIntNE, get(l, REG_VL), 0) : NULL;
     set_active(l, l->step->layout.d.reg, splat(ir, element, 1), unless_empty);
 }

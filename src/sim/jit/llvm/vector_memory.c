@@ -162,7 +162,7 @@ void lift_vector_access(struct lifter *l)
     const struct ir *ir = &l->ir;
     const struct step *step = l->step;
     const struct insn *insn = &step->insn;
-    bool vl_varies = step->known.vl == UNKNOWN && !insn_ignores_vtype(insn);
+    bool vl_varies = step_has_tail(step);
     struct transfer t = {
         .stores = insn->kind == KIND_VSTORE,
         .lanes = step_lanes(step),

@@ -107,7 +107,7 @@ static value slide_one_down(struct lifter *l, value source)
     unsigned lanes = lane_count(source);
     value scalars = splat(ir, vector_scalar(l), lanes),
           moved = pick_lanes(ir, source, scalars, lanes, 1, 1);
-    if (l->step->known.vl != UNKNOWN)
+    if (!step_has_tail(l->step))
         return moved;
     value vl = splat(ir, resize(ir, get(l, REG_VL), 16, false), lanes);
     return choose(ir, compare(ir, LLVMIntEQ, iota(ir, lanes, 16, 1), vl), scalars, moved);

@@ -1,0 +1,113 @@
+"""ELF files as they come, built here byte by byte from the ELF specification."""
+
+import random
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import OUTBOARD, build, outboard
+
+RAM = 0x80000000
+DATA = RAM + 0x100
+
+# Exits through the finisher, with the byte at DATA + 4 as its status.
+CODE = struct.pack(
+    "<9I",
+    0x00000297,  # auipc t0, 0
+    0x1042C303,  # lbu   t1, 0x104(t0)
+    0x01031313,  # slli  t1, t1, 16
+    0x000033B7,  # lui   t2, 3
+    0x33338393,  # addi  t2, t2, 0x333
+    0x00736333,  # or    t1, t1, t2
+    0x001002B7,  # lui   t0, 0x100
+    0x0062A023,  # sw    t1, 0(t0)
+    0x0000006F,  # j     .
+)
+
+
+def segment(address, data=b"", size=None, virtual=None):
+    return address, address if virtual is None else virtual, data, len(data) if size is None else size
+
+
+def elf(*segments, xlen=32, entry=RAM, architecture=243):
+    """An executable with no sections, and so no symbols."""
+    word, header_size, entry_size = ("I", 52, 32) if xlen == 32 else ("Q", 64, 56)
+    head = b"\x7fELF" + bytes([xlen // 32, 1, 1]) + bytes(9)
+    head += struct.pack(
+        f"<HHI3{word}I6H", 2, architecture, 1, entry, header_size, 0, 0, header_size, entry_size, len(segments), 0, 0, 0
+    )
+    offset = header_size + entry_size * len(segments)
+    for physical, virtual, data, size in segments:
+        places = (offset, virtual, physical, len(data), size)
+        head += struct.pack("<8I", 1, *places, 7, 1) if xlen == 32 else struct.pack("<2I6Q", 1, 7, *places, 1)
+        offset += len(data)
+    Path("made.elf").write_bytes(head + b"".join(data for _, _, data, _ in segments))
+    return "made.elf"
+
+
+TEXT = segment(RAM, CODE)
+NINES = b"\x09" * 8
+
+
+@pytest.mark.parametrize("xlen", [32, 64])
+@pytest.mark.parametrize(
+    "segments, status",
+    [
+        ([TEXT, segment(DATA, NINES)], 9),
+        ([segment(0), TEXT, segment(DATA, NINES), segment(DATA + 4)], 9),
+        ([TEXT, segment(DATA, size=64)], 0),
+        ([TEXT, segment(DATA, NINES, virtual=RAM + 0x5000)], 9),
+        ([TEXT, segment(DATA, NINES), segment(DATA - 4, b"abcd", size=64, virtual=RAM + 0x5000)], 9),
+        ([TEXT, segment(DATA, NINES), segment(DATA - 16, size=64)], 9),
+        ([TEXT, segment(DATA, NINES), segment(0, size=64, virtual=RAM + 0x5000)], 9),
+    ],
+    ids=["plain", "empty", "bss only", "stored elsewhere", "zeros go where it runs", "zeros cover nothing", "bss with no home"],
+)
+def test_loads(segments, status, xlen):
+    outboard("run", elf(*segments, xlen=xlen), status=status)
+
+
+@pytest.mark.parametrize(
+    "make, expected",
+    [
+        (lambda: elf(TEXT, segment(0x40000000, NINES)), "0x40000000, outside memory"),
+        (lambda: elf(TEXT, segment(DATA, size=1 << 30)), "1,073,741,824 bytes"),
+        (lambda: elf(TEXT, segment(2**64 - 4, NINES), xlen=64), "outside memory"),
+        (lambda: elf(TEXT, entry=0x10), "entry point 0x10"),
+        (lambda: elf(TEXT, architecture=40), "Arm"),
+        (lambda: elf(segment(RAM)), "nothing to load"),
+        (lambda: elf(segment(RAM, CODE, size=4)), "corrupt"),
+    ],
+)
+def test_refuses(make, expected):
+    message = outboard("run", make(), status=125).stderr
+    assert "made.elf" in message and expected in message
+
+
+def test_says_which_machines_would_do():
+    assert "-m coral" in outboard("run", elf(segment(0, CODE), entry=0), status=125).stderr
+
+
+@pytest.mark.parametrize("keep", [0, 3, 30, 60, 100])
+def test_refuses_a_truncated_file(keep):
+    Path("cut.elf").write_bytes(Path(elf(TEXT)).read_bytes()[:keep])
+    assert "cut.elf" in outboard("run", "cut.elf", status=125).stderr
+
+
+@pytest.mark.parametrize("path, expected", [("absent.elf", "No such file"), (".", "directory"), (OUTBOARD, "outboard cc")])
+def test_refuses_what_is_no_program(path, expected):
+    assert expected in outboard("run", path, status=125).stderr
+
+
+def test_a_damaged_file_never_takes_the_host_down():
+    whole = Path(build("int x[4]; int main(void) { return *(volatile int *)x[1]; }", "-m", "coral")).read_bytes()
+    dice = random.Random(1)
+    for _ in range(150):
+        damaged = bytearray(whole)
+        for _ in range(6):
+            damaged[dice.choice([dice.randrange(200), -dice.randrange(1, 900), dice.randrange(len(whole))])] = dice.randrange(256)
+        Path("damaged.elf").write_bytes(damaged)
+        command = [OUTBOARD, "run", "damaged.elf", "--max-cycles", "100000", "--print", "x"]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+        assert done.returncode >= 0 and b"Sanitizer" not in done.stderr and b"runtime error" not in done.stderr

@@ -1,0 +1,276 @@
+/* The public API, as a test harness uses it. */
+#include <outboard/outboard.h>
+
+#include <fenv.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+struct rig {
+    ob_machine *machine;
+    ob_image *image;
+    ob_session *session;
+};
+
+#define MUST(call)                         \
+    do {                                   \
+        ob_error error;                    \
+        if ((call) != OB_OK)               \
+            fail_msg("%s", error.message); \
+    } while (0)
+
+static ob_image *build(const ob_machine *machine, const char *option)
+{
+    ob_image *image;
+    ob_build_options options = OB_BUILD_OPTIONS_INIT;
+    options.arguments = (const char *[]){"programs/series.c", option, NULL};
+    MUST(ob_build_image(&image, machine, &options, &error));
+    return image;
+}
+
+static struct rig open_rig(const char *machine, ob_engine engine)
+{
+    struct rig rig;
+    ob_session_options options = OB_SESSION_OPTIONS_INIT;
+    options.engine = engine;
+    MUST(ob_machine_open(&rig.machine, machine, NULL, &error));
+    rig.image = build(rig.machine, NULL);
+    MUST(ob_session_open(&rig.session, rig.machine, &options, &error));
+    MUST(ob_session_load(rig.session, rig.image, &error));
+    return rig;
+}
+
+static void close_rig(struct rig rig)
+{
+    ob_session_free(rig.session);
+    ob_image_free(rig.image);
+    ob_machine_free(rig.machine);
+}
+
+static void set(struct rig rig, const char *name, uint32_t value)
+{
+    MUST(ob_session_write_symbol(rig.session, name, &value, sizeof value, &error));
+}
+
+static uint32_t get(struct rig rig, const char *name)
+{
+    uint32_t value;
+    MUST(ob_session_read_symbol(rig.session, name, &value, sizeof value, &error));
+    return value;
+}
+
+static const ob_result *run(struct rig rig, const ob_run_options *options)
+{
+    const ob_result *result;
+    MUST(ob_session_run(&result, rig.session, options, &error));
+    return result;
+}
+
+static uint32_t series(uint32_t count, uint32_t factor)
+{
+    uint32_t total = 0;
+    for (uint32_t i = 0; i < count; i++)
+        total = total * factor + i;
+    return total;
+}
+
+static void loads_once_and_runs_often(void **state)
+{
+    (void)state;
+    struct rig rig = open_rig("coral", OB_ENGINE_JIT);
+    uint64_t regions = 0;
+    for (uint32_t round = 1; round <= 50; round++) {
+        set(rig, "count", 100 + round);
+        const ob_result *result = run(rig, NULL);
+        assert_int_equal(result->outcome, OB_OUTCOME_EXIT);
+        assert_int_equal(get(rig, "total"), series(100 + round, 3));
+        assert_int_equal(get(rig, "runs"), round);
+        regions = round == 40 ? result->counters.regions : regions;
+        assert_true(round <= 40 || result->counters.regions == regions);
+    }
+    MUST(ob_session_load(rig.session, rig.image, &error));
+    assert_int_equal(get(rig, "runs"), 0);
+    close_rig(rig);
+}
+
+static void runs_the_code_that_was_loaded_last(void **state)
+{
+    (void)state;
+    struct rig rig = open_rig("virt32", OB_ENGINE_JIT);
+    ob_image *other = build(rig.machine, "-DFACTOR=5");
+    for (int round = 0; round < 4; round++) {
+        MUST(ob_session_load(rig.session, round % 2 ? other : rig.image, &error));
+        set(rig, "count", 1000);
+        run(rig, NULL);
+        assert_int_equal(get(rig, "total"), series(1000, round % 2 ? 5 : 3));
+    }
+    close_rig(rig);
+    ob_image_free(other);
+}
+
+static void *run_on_a_thread(void *session)
+{
+    const ob_result *result;
+    return ob_session_run(&result, session, NULL, NULL) == OB_OK ? (void *)result : NULL;
+}
+
+static void machines_in_one_process_are_independent(void **state)
+{
+    (void)state;
+    const char *names[] = {"virt32", "virt32", "virt64", "coral"};
+    struct rig rigs[4];
+    pthread_t threads[4];
+    for (uint32_t i = 0; i < 4; i++) {
+        rigs[i] = open_rig(names[i], i % 2 ? OB_ENGINE_JIT : OB_ENGINE_AUTO);
+        set(rigs[i], "count", 2000000 + i);
+    }
+    for (size_t i = 0; i < 4; i++)
+        pthread_create(&threads[i], NULL, run_on_a_thread, rigs[i].session);
+    for (uint32_t i = 0; i < 4; i++) {
+        void *result;
+        pthread_join(threads[i], &result);
+        assert_non_null(result);
+        assert_int_equal(get(rigs[i], "total"), series(2000000 + i, 3));
+        close_rig(rigs[i]);
+    }
+}
+
+static void stopping_and_resuming_changes_no_count(void **state)
+{
+    (void)state;
+    struct rig rig = open_rig("coral", OB_ENGINE_JIT);
+    set(rig, "count", 5000);
+    ob_counters whole = run(rig, NULL)->counters;
+    ob_run_options options = OB_RUN_OPTIONS_INIT;
+    options.max_cycles = 777;
+    const ob_result *result = run(rig, &options);
+    assert_int_equal(result->limit, OB_LIMIT_CYCLES);
+    while (result->outcome == OB_OUTCOME_LIMIT) {
+        options.max_cycles += 777;
+        MUST(ob_session_resume(&result, rig.session, &options, &error));
+    }
+    assert_int_equal(result->counters.cycles, whole.cycles);
+    assert_int_equal(result->counters.instructions, whole.instructions);
+    close_rig(rig);
+}
+
+static void coral_boots_and_wakes_as_its_hardware_does(void **state)
+{
+    (void)state;
+    enum { RESET_CONTROL = 0x30000, PC_START = 0x30004, STATUS = 0x30008 };
+    struct rig rig = open_rig("coral", OB_ENGINE_INTERP);
+    const ob_result *result;
+    uint32_t status, entry = (uint32_t)ob_image_entry(rig.image);
+    set(rig, "sleeps", 1);
+    MUST(ob_session_write(rig.session, PC_START, &entry, 4, &error));
+    MUST(ob_session_write(rig.session, RESET_CONTROL, &(uint32_t){1}, 4, &error));
+    assert_int_equal(ob_session_resume(&result, rig.session, NULL, NULL), OB_ERROR_ARGUMENT);
+    MUST(ob_session_write(rig.session, RESET_CONTROL, &(uint32_t){0}, 4, &error));
+
+    for (uint32_t halted = 0; halted <= 1; halted++) {
+        MUST(ob_session_resume(&result, rig.session, NULL, &error));
+        MUST(ob_session_read(rig.session, STATUS, &status, 4, &error));
+        assert_int_equal(status, halted);
+        assert_int_equal(result->limit, halted ? OB_LIMIT_NONE : OB_LIMIT_ASLEEP);
+        MUST(ob_session_set_irq(rig.session, true, &error));
+    }
+    close_rig(rig);
+}
+
+static void the_hosts_rounding_mode_and_the_guests_do_not_meet(void **state)
+{
+    (void)state;
+    struct rig rig = open_rig("virt32", OB_ENGINE_JIT);
+    set(rig, "count", 3);
+    fesetround(FE_DOWNWARD);
+    run(rig, NULL);
+    assert_int_equal(fegetround(), FE_DOWNWARD);
+    fesetround(FE_TONEAREST);
+    assert_int_equal(get(rig, "reciprocal"), 0x3eaaaaab);
+    close_rig(rig);
+}
+
+static void errors_come_back_as_values(void **state)
+{
+    (void)state;
+    struct rig rig = open_rig("coral", OB_ENGINE_INTERP);
+    ob_error error;
+    uint64_t value = 0;
+    assert_int_equal(ob_session_write_symbol(rig.session, "cuont", &value, 4, &error),
+                     OB_ERROR_NOT_FOUND);
+    assert_non_null(strstr(error.message, "'count'"));
+    assert_int_equal(ob_session_write_symbol(rig.session, "count", &value, 8, NULL), OB_ERROR_FIT);
+    assert_int_equal(ob_session_read(rig.session, 0x17ffc, &value, 8, NULL), OB_ERROR_FIT);
+    close_rig(rig);
+}
+
+/* ---- A target of the user's own: Coral's two memories, and a core that only counts its starts
+ * ---- */
+
+static uint8_t bus[0x18000];
+
+static ob_status bus_read(void *target, uint64_t address, void *data, size_t size, ob_error *error)
+{
+    (void)target, (void)error;
+    memcpy(data, bus + address, size);
+    return OB_OK;
+}
+
+static ob_status bus_write(void *target, uint64_t address, const void *data, size_t size,
+                           ob_error *error)
+{
+    (void)target, (void)error;
+    memcpy(bus + address, data, size);
+    return OB_OK;
+}
+
+static ob_status bus_start(void *runs, uint64_t entry, ob_error *error)
+{
+    (void)entry, (void)error;
+    bus[((ob_symbol *)runs)->address]++;
+    return OB_OK;
+}
+
+static ob_status bus_wait(void *target, const ob_wait *wait, ob_stop *stop, ob_error *error)
+{
+    (void)target, (void)wait, (void)error;
+    stop->reason = OB_STOP_FINISHED;
+    return OB_OK;
+}
+
+static void four_functions_make_a_target(void **state)
+{
+    (void)state;
+    struct rig rig = open_rig("coral", OB_ENGINE_INTERP);
+    ob_symbol runs;
+    ob_session_options options = OB_SESSION_OPTIONS_INIT;
+    options.target_ops =
+        &(ob_target_ops){sizeof(ob_target_ops), bus_read, bus_write, bus_start, bus_wait};
+    options.target = &runs;
+    ob_session_free(rig.session);
+    MUST(ob_image_symbol(&runs, rig.image, "runs", &error));
+    MUST(ob_session_open(&rig.session, rig.machine, &options, &error));
+    MUST(ob_session_load(rig.session, rig.image, &error));
+    set(rig, "runs", 41);
+    assert_true(run(rig, NULL)->counters.cycles == OB_UNKNOWN);
+    assert_int_equal(get(rig, "runs"), 42);
+    close_rig(rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(loads_once_and_runs_often),
+        cmocka_unit_test(runs_the_code_that_was_loaded_last),
+        cmocka_unit_test(machines_in_one_process_are_independent),
+        cmocka_unit_test(stopping_and_resuming_changes_no_count),
+        cmocka_unit_test(coral_boots_and_wakes_as_its_hardware_does),
+        cmocka_unit_test(the_hosts_rounding_mode_and_the_guests_do_not_meet),
+        cmocka_unit_test(errors_come_back_as_values),
+        cmocka_unit_test(four_functions_make_a_target),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
