@@ -131,7 +131,7 @@ static unsigned pass(const ob_machine *machine, struct position *at, const struc
 {
     const struct insn *insn = &site->insn;
     const struct isa *isa = &machine->isa;
-    unsigned cost = pipeline_step(machine, &at->state, insn, site->pc, at->config, outcome);
+    unsigned cost = pipeline_step(machine, &at->state, insn, site->pc, at->config, outcome, NULL);
     at->pc = site_next_pc(site, isa->xlen);
     if (insn->kind == KIND_JALR) {
         at->pc = site->pc | 1;
@@ -225,6 +225,6 @@ void timing_trap(struct hart *hart)
     struct timing *timing = hart->sim->timing;
     struct position at = {*with_room(timing, hart->node)->state, hart->pc,
                           hart_vector_config(hart)};
-    hart->cycles += pipeline_flush(timing->machine, &at.state);
+    hart->cycles += pipeline_flush(timing->machine, &at.state, NULL);
     hart->node = intern(timing, &at);
 }

@@ -2,32 +2,58 @@
 #ifndef SIM_TIMING_PIPELINE_H
 #define SIM_TIMING_PIPELINE_H
 
-#include "machine/machine.h"
-#include "sim/isa/vector.h"
+#include "sim/timing/vector_unit.h"
 
-/*
- * Times count from the cycle in which the last instruction was dispatched, and stop at zero, so
- * that states recur. All zeros is an empty pipeline. States are hashed and compared as bytes.
- */
-struct pipeline {
-    uint8_t x_ready[32], f_ready[32], v_ready[32];
-    uint8_t fetch_ready, memory_free, vector_free;
-    uint8_t slots_used; /* not a time: in the current dispatch group */
-    uint8_t unused[4];
+enum cycle_cause {
+    CYCLES_DISPATCH, /* a cycle in which something was dispatched */
+    CYCLES_FETCH,
+    CYCLES_HAZARD,
+    CYCLES_MEMORY,
+    CYCLES_VECTOR,
+    CYCLES_BRANCH,
+    CYCLE_CAUSE_COUNT
 };
 
-/* `outcome` says whether a jump or branch was taken. */
-unsigned pipeline_step(const ob_machine *machine, struct pipeline *state, const struct insn *insn,
-                       uint64_t pc, struct vector_config config, bool outcome);
+enum { SCALAR_REGISTERS = 64 }; /* x, and then f */
 
-/* The one transition that every trap makes. */
-unsigned pipeline_flush(const ob_machine *machine, struct pipeline *state);
+/* All zeros is an empty pipeline. States are hashed and compared as bytes, so nothing is padded. */
+struct pipeline {
+    moment next_block;                   /* when the next block can arrive, given room for it */
+    moment fetch_room[MAX_BUFFER_DEPTH]; /* ... when one can that needs an instruction's place */
+    moment retired[MAX_BUFFER_DEPTH]; /* when an instruction's place in the retire buffer is free */
+    moment ready[SCALAR_REGISTERS];   /* when a register's value can be forwarded */
+    moment multiplier_free, divider_free, float_free, memory_free;
+    moment memory_room[MAX_MEMORY_QUEUE]; /* when an access's place in the queue is free */
+    struct vector_unit vector;
+
+    /* Whom to blame for a wait, as an enum cycle_cause. Zero once the moment is forgotten. */
+    uint8_t retired_cause[MAX_BUFFER_DEPTH], ready_cause[SCALAR_REGISTERS];
+
+    bool in_block;            /* the next instruction came with the last */
+    bool jumped;              /* the next block is not the one that follows */
+    uint8_t slots_left;       /* in this cycle's dispatch group */
+    uint8_t config_unsettled; /* a bit for each cycle from now in which vtype cannot be read */
+    uint8_t unused[6];
+};
 
 /*
- * No run of instructions costs more than PIPELINE_BACKLOG plus the sum of their worst cases, which
- * include the surcharges below. `vl` is the most that it can be.
+ * Returns the cycles from the last instruction's dispatch to this one's. `outcome` says whether a
+ * jump or branch was taken. The cycles are also added to `by_cause`, unless that is NULL.
  */
-enum { PIPELINE_BACKLOG = UINT8_MAX };
+unsigned pipeline_step(const ob_machine *machine, struct pipeline *state, const struct insn *insn,
+                       uint64_t pc, struct vector_config config, bool outcome,
+                       uint32_t by_cause[CYCLE_CAUSE_COUNT]);
+
+/* The one transition that every trap makes. */
+unsigned pipeline_flush(const ob_machine *machine, struct pipeline *state,
+                        uint32_t by_cause[CYCLE_CAUSE_COUNT]);
+
+/*
+ * No run of instructions costs more than the backlog plus the sum of their worst cases, which
+ * include the surcharges below. `vl` is the most that it can be. The backlog is at most the
+ * machine's run_ahead, and so at most PIPELINE_BACKLOG on any machine.
+ */
+enum { PIPELINE_BACKLOG = MAX_RUN_AHEAD };
 unsigned pipeline_worst_case(const ob_machine *machine, const struct insn *insn, unsigned vl);
 
 /*
