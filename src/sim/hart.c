@@ -165,10 +165,10 @@ bool hart_attend(struct hart *hart)
 
     if (!hart->stopping)
         sleep_through(hart, limit);
+    if (!hart->stopping && hart->cycles < limit)
+        take_interrupt(hart); /* which takes time, and may itself reach the limit */
     if (!hart->stopping && hart->cycles >= limit)
         hart_stop(hart, OB_STOP_CYCLE_LIMIT);
-    if (!hart->stopping)
-        take_interrupt(hart);
     if (!hart->stopping) {
         /* sim_halt raises its flag and then zeroes the deadline, so one of the two is seen. */
         atomic_store(&hart->deadline,
