@@ -403,6 +403,7 @@ static unsigned worst_fetch(const struct timing_parameters *timing, const struct
     return (unsigned)MAX(MAX(REFILL, timing->fetch_interval), may_refetch ? timing->mispredict : 0);
 }
 
+/* Includes the surcharge. The vtype is not known, so each is tried. */
 static unsigned worst_vector(const ob_machine *machine, const struct insn *insn, unsigned vl)
 {
     enum { VTYPE_SHAPES = 32 }; /* every SEW and LMUL */
@@ -433,10 +434,8 @@ unsigned pipeline_worst_case(const ob_machine *machine, const struct insn *insn,
     if (timing->model == TIMING_NONE)
         return 1;
     unsigned fetch = worst_fetch(timing, insn);
-    if (insn_is_vector(insn)) {
-        unsigned cycles = worst_vector(machine, insn, vl);
-        return SLOT + CONFIG + MAX(fetch, cycles + RETIRE);
-    }
+    if (insn_is_vector(insn))
+        return SLOT + CONFIG + fetch + worst_vector(machine, insn, vl) + RETIRE;
     unsigned latency = (insn->row->unit == UNIT_MEMORY ? QUEUE : 0) + scalar_latency(timing, insn);
     return SLOT + MAX(fetch, latency + RETIRE) + scalar_surcharge(machine, insn);
 }
