@@ -339,6 +339,10 @@ static void waits_are_blamed_on_the_bottleneck(void **unused)
     (void)unused;
     enum {
         RET = 0x00008067,
+        LUI_A0 = 0x00001537,
+        LUI_A1 = 0x000015b7,
+        LUI_A2 = 0x00001637,
+        LUI_A3 = 0x000016b7,
         MUL_CHAIN = 0x02a50533,  /* mul a0, a0, a0 */
         LOAD_CHAIN = 0x00052503, /* lw a0, (a0) */
         VLE32_V16 = 0x02056807,  /* vle32.v v16, (a0) */
@@ -346,7 +350,7 @@ static void waits_are_blamed_on_the_bottleneck(void **unused)
         VADD_V8 = 0x030c0457,    /* vadd.vv v8, v16, v24 */
         VMV_X_V8 = 0x428025d7,   /* vmv.x.s a1, v8 */
     };
-    assert_int_equal(MAIN_CAUSE(NOP), CYCLES_FETCH);
+    assert_int_equal(MAIN_CAUSE(LUI_A0, LUI_A1, LUI_A2, LUI_A3), CYCLES_FETCH);
     assert_int_equal(MAIN_CAUSE(RET), CYCLES_BRANCH);
     assert_int_equal(MAIN_CAUSE(MUL_CHAIN), CYCLES_HAZARD);
     assert_int_equal(MAIN_CAUSE(LOAD_CHAIN), CYCLES_MEMORY);

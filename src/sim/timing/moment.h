@@ -13,8 +13,8 @@
 
 typedef uint16_t moment;
 
-/* Fetch has the longest memory: two blocks. */
-enum { FORGOTTEN = 0, NOW = 2 * MAX_FETCH_INTERVAL };
+/* Only fetch looks further back than a cycle. */
+enum { FORGOTTEN = 0, NOW = MAX_FETCH_INTERVAL };
 
 /* Lets `cycles` pass, and forgets the moment unless it is then later than `harmless`. */
 static inline moment aged(moment when, unsigned cycles, unsigned harmless)

@@ -35,9 +35,16 @@ static size_t fetch_lookback(const struct timing_parameters *timing)
     return timing->fetch_buffer - MIN(timing->fetch_buffer, timing->fetch_bytes / 4) + 1;
 }
 
+/* Fetch is taken to be at most a block early, so that how early it really is can be forgotten. */
+static unsigned earliest_arrival(const struct timing_parameters *timing)
+{
+    return NOW - (unsigned)timing->fetch_interval;
+}
+
 static unsigned block_arrival(const struct timing_parameters *timing, const struct pipeline *state)
 {
-    return MAX(state->next_block, queue_room(state->fetch_room, fetch_lookback(timing)));
+    unsigned room = queue_room(state->fetch_room, fetch_lookback(timing));
+    return MAX(MAX(state->next_block, room), earliest_arrival(timing));
 }
 
 static bool predicted_taken(const struct insn *insn)
@@ -83,6 +90,23 @@ static void wait_for_register(struct wait *wait, const struct pipeline *state, e
     wait_for(wait, state->ready[reg] + !forwarded, state->ready_cause[reg]);
 }
 
+/*
+ * The scoreboard takes the rd field for an x register in all but branches and integer stores, even
+ * where it names a float or vector register.
+ */
+static bool claims_rd(const struct insn *insn)
+{
+    return insn->kind != KIND_BRANCH && !(insn->kind == KIND_STORE && insn->rs2_role == ROLE_X);
+}
+
+/* Within a dispatch group, even x0 counts. */
+static uint32_t x_registers_named(const struct insn *insn)
+{
+    return (uint32_t)(insn->rs1_role == ROLE_X) << insn->rs1 |
+           (uint32_t)(insn->rs2_role == ROLE_X) << insn->rs2 |
+           (uint32_t)claims_rd(insn) << insn->rd;
+}
+
 /* Addresses and store data come from the register file itself, a cycle after they are computed. */
 static void wait_for_operands(struct wait *wait, const struct pipeline *state,
                               const struct insn *insn)
@@ -93,6 +117,8 @@ static void wait_for_operands(struct wait *wait, const struct pipeline *state,
     wait_for_register(wait, state, insn->rs2_role, insn->rs2, !is_data);
     wait_for_register(wait, state, insn->row->format->rs3, insn->rs3, true);
     wait_for_register(wait, state, insn->rd_role, insn->rd, true);
+    if (claims_rd(insn))
+        wait_for_register(wait, state, ROLE_X, insn->rd, true);
 }
 
 static void write_result(struct pipeline *state, const struct insn *insn, struct wait result)
@@ -113,9 +139,12 @@ static bool dispatches_alone(const struct insn *insn)
            insn->rs2_role == ROLE_F;
 }
 
-static bool leads_its_group(const struct insn *insn)
+/* Only the first lane reaches the divider. */
+static bool joins_group(const struct pipeline *state, const struct insn *insn)
 {
-    return dispatches_alone(insn) || (insn->kind == KIND_INTEGER && insn->row->unit == UNIT_DIVIDE);
+    bool divides = insn->kind == KIND_INTEGER && insn->row->unit == UNIT_DIVIDE;
+    return state->slots_left && !dispatches_alone(insn) && !divides &&
+           !(state->claimed & x_registers_named(insn));
 }
 
 /* These look at vtype or vstart as they are dispatched. Others take them along. */
@@ -164,8 +193,7 @@ static bool config_is_unsettled(const struct pipeline *state, unsigned cycle)
 static struct wait first_dispatch(const struct timing_parameters *timing,
                                   const struct pipeline *state, const struct insn *insn)
 {
-    bool joins_group = state->slots_left && !leads_its_group(insn);
-    struct wait wait = {NOW + !joins_group, CYCLES_HAZARD};
+    struct wait wait = {NOW + !joins_group(state, insn), CYCLES_HAZARD};
     size_t oldest = timing->retire_buffer - 1;
     wait_for_operands(&wait, state, insn);
     wait_for_unit(&wait, timing, state, insn);
@@ -177,14 +205,24 @@ static struct wait first_dispatch(const struct timing_parameters *timing,
     return wait;
 }
 
-/* vtype cannot be read in the cycle after any vector instruction, nor later in a vset's own. */
+static void end_group(struct pipeline *state)
+{
+    state->slots_left = 0;
+    state->claimed = 0;
+}
+
 static void take_slot(const struct timing_parameters *timing, struct pipeline *state,
                       const struct insn *insn, unsigned dispatch)
 {
-    if (dispatch > NOW)
+    if (dispatch > NOW) {
+        end_group(state);
         state->slots_left = (uint8_t)timing->dispatch_width;
-    state->slots_left = dispatches_alone(insn) || insn_is_jump(insn) ? 0 : state->slots_left - 1;
+    }
+    state->claimed |= (uint32_t)claims_rd(insn) << insn->rd;
+    if (--state->slots_left == 0 || dispatches_alone(insn) || insn_is_jump(insn))
+        end_group(state);
 
+    /* vtype cannot be read in the cycle after any vector instruction, nor later in a vset's own. */
     state->config_unsettled = dispatch < NOW + 2 ? state->config_unsettled >> (dispatch - NOW) : 0;
     state->config_unsettled |= insn->kind == KIND_VSET ? 3 : insn_is_vector(insn) ? 2 : 0;
 }
@@ -209,11 +247,11 @@ static unsigned scalar_latency(const struct timing_parameters *timing, const str
 static void retire(const struct timing_parameters *timing, struct pipeline *state,
                    struct wait complete)
 {
-    struct wait free = {state->retired[0], state->retired_cause[0]};
-    wait_for(&free, complete.until + 1, complete.cause);
-    queue_push(state->retired, timing->retire_buffer, free.until);
+    struct wait place = {state->retired[0], state->retired_cause[0]};
+    wait_for(&place, complete.until + 1, complete.cause);
+    queue_push(state->retired, timing->retire_buffer, place.until);
     memmove(state->retired_cause + 1, state->retired_cause, timing->retire_buffer - 1);
-    state->retired_cause[0] = (uint8_t)free.cause;
+    state->retired_cause[0] = (uint8_t)place.cause;
 }
 
 /* The load/store unit takes one access at a time. Returns the cycle in which it takes this one. */
@@ -246,7 +284,7 @@ static void run_scalar(const struct timing_parameters *timing, struct pipeline *
     else if (insn->row->unit == UNIT_DIVIDE)
         state->divider_free = (moment)(result.until + 1);
     write_result(state, insn, result);
-    /* A float is complete a cycle before it can be read, as it is never forwarded. */
+    /* Floats are not forwarded, so one is complete a cycle before it can be read. */
     result.until -= insn->rd_role == ROLE_F;
     retire(timing, state, result);
 }
@@ -271,8 +309,10 @@ static void run(const ob_machine *machine, struct pipeline *state, const struct 
 {
     const struct timing_parameters *timing = &machine->timing;
     struct vector_work work;
-    if (!insn_is_vector(insn))
-        (insn->row->unit == UNIT_MEMORY ? run_access : run_scalar)(timing, state, insn, dispatch);
+    if (!insn_is_vector(insn) && insn->row->unit == UNIT_MEMORY)
+        run_access(timing, state, insn, dispatch);
+    else if (!insn_is_vector(insn))
+        run_scalar(timing, state, insn, dispatch);
     else if (vector_work_of(&work, &machine->isa, insn, config))
         run_vector(timing, state, &work, pc, dispatch);
     else
@@ -294,10 +334,9 @@ static void age(const struct timing_parameters *timing, struct pipeline *state, 
 {
     unsigned next = NOW + !state->slots_left; /* the first cycle that anything can want */
 
-    /* A block that came a whole interval ago does not delay the one after it either. */
-    unsigned long_fetched = NOW - (unsigned)timing->fetch_interval;
-    state->next_block = aged(state->next_block, cycles, long_fetched);
-    age_all(state->fetch_room, MAX_BUFFER_DEPTH, cycles, MAX(long_fetched, state->next_block));
+    unsigned early = earliest_arrival(timing);
+    state->next_block = aged(state->next_block, cycles, early);
+    age_all(state->fetch_room, MAX_BUFFER_DEPTH, cycles, MAX(early, state->next_block));
 
     age_with_causes(state->retired, state->retired_cause, MAX_BUFFER_DEPTH, cycles, next);
     age_with_causes(state->ready, state->ready_cause, SCALAR_REGISTERS, cycles, next - 1);
@@ -345,7 +384,8 @@ static unsigned limit_run_ahead(const struct timing_parameters *timing, struct p
         return dispatch;
     wait.until -= (unsigned)timing->run_ahead;
     blame(state, dispatch, wait, by_cause);
-    state->slots_left = state->config_unsettled = 0;
+    end_group(state);
+    state->config_unsettled = 0;
     return wait.until;
 }
 

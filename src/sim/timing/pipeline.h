@@ -18,22 +18,25 @@ enum { SCALAR_REGISTERS = 64 }; /* x, and then f */
 
 /* All zeros is an empty pipeline. States are hashed and compared as bytes, so nothing is padded. */
 struct pipeline {
-    moment next_block;                   /* when the next block can arrive, given room for it */
-    moment fetch_room[MAX_BUFFER_DEPTH]; /* ... when one can that needs an instruction's place */
-    moment retired[MAX_BUFFER_DEPTH]; /* when an instruction's place in the retire buffer is free */
-    moment ready[SCALAR_REGISTERS];   /* when a register's value can be forwarded */
+    /* This cycle's dispatch group. */
+    uint32_t claimed; /* a bit for each x register */
+    uint8_t slots_left;
+    uint8_t config_unsettled; /* a bit for each cycle from now in which vtype cannot be read */
+
+    bool in_block;     /* the next instruction was fetched with the last */
+    bool jumped;       /* the next block is not the one that follows */
+    moment next_block; /* when that can arrive, given room for it */
+
+    /* Queues. A place in fetch_room counts as free when a block could arrive to fill it. */
+    moment fetch_room[MAX_BUFFER_DEPTH], retired[MAX_BUFFER_DEPTH], memory_room[MAX_MEMORY_QUEUE];
+
+    moment ready[SCALAR_REGISTERS]; /* when a value can be forwarded */
     moment multiplier_free, divider_free, float_free, memory_free;
-    moment memory_room[MAX_MEMORY_QUEUE]; /* when an access's place in the queue is free */
     struct vector_unit vector;
 
     /* Whom to blame for a wait, as an enum cycle_cause. Zero once the moment is forgotten. */
     uint8_t retired_cause[MAX_BUFFER_DEPTH], ready_cause[SCALAR_REGISTERS];
-
-    bool in_block;            /* the next instruction came with the last */
-    bool jumped;              /* the next block is not the one that follows */
-    uint8_t slots_left;       /* in this cycle's dispatch group */
-    uint8_t config_unsettled; /* a bit for each cycle from now in which vtype cannot be read */
-    uint8_t unused[6];
+    uint8_t unused[2];
 };
 
 /*

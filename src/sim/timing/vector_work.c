@@ -88,8 +88,8 @@ static unsigned lines_touched(const struct vector_work *work, unsigned elements)
 }
 
 /*
- * The load/store unit spends a cycle taking each register from the vector unit, which a load
- * overlaps with its first line. A register beyond vl is just taken and handed back.
+ * A register in one line takes as long as a scalar, plus for a store a cycle to report back. Each
+ * further line takes a cycle. A register beyond vl is just taken and handed back.
  */
 static struct micro_op_cost access_cost(const struct timing_parameters *timing,
                                         const struct vector_work *work, unsigned elements)
