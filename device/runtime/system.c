@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdint.h>
 #include <unistd.h>
 
 extern char __heap_start__[], __heap_end__[];
@@ -57,4 +58,19 @@ __asm__(".globl __call_exitprocs");
 #ifdef OB_RUNTIME_SEMIHOSTING
 __asm__(".globl gettimeofday, __semihost_creat_time, __semihost_write_time");
 #endif
+#endif
+
+#if __riscv_xlen == 32 && !defined OB_SMALL_LIBC
+/* printf divides in 64 bits for every digit, and libgcc takes 40 instructions to find 32 enough. */
+uint64_t __real___udivdi3(uint64_t a, uint64_t b), __real___umoddi3(uint64_t a, uint64_t b);
+
+uint64_t __wrap___udivdi3(uint64_t a, uint64_t b)
+{
+    return (a | b) >> 32 ? __real___udivdi3(a, b) : (uint32_t)a / (uint32_t)b;
+}
+
+uint64_t __wrap___umoddi3(uint64_t a, uint64_t b)
+{
+    return (a | b) >> 32 ? __real___umoddi3(a, b) : (uint32_t)a % (uint32_t)b;
+}
 #endif

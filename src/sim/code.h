@@ -13,7 +13,10 @@
 struct hart;
 struct sim;
 
-/* Native code runs from `pc` and says where it stopped. An odd pc asks for the interpreter. */
+/*
+ * Native code runs from `pc` and says where it stopped. An odd pc asks for the interpreter. On
+ * x86-64 it preserves no registers, so C code calls it only through jit_enter.
+ */
 struct native_result {
     uint64_t cycles, pc;
 };
@@ -68,6 +71,9 @@ struct site {
     uint32_t heat, hot_at; /* interpreted visits, and the count at which the JIT is told */
     uint32_t cooled_at;    /* the heat when a translation last covered it */
     bool queued, wanted;   /* in the JIT's queue; and still hot */
+    bool optimised;        /* its translation is LLVM's */
+    bool refused;          /* by the quick tier */
+    uint8_t rebuilds;      /* of its quick one */
     bool called;           /* it is a function's entry */
     bool seam;             /* a region that was too large was cut here */
 

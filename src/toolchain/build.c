@@ -183,6 +183,8 @@ static ob_status add_link_options(struct strings *command, const struct build *b
     TRY(add_library_folders(command, &build->flavour, machine->toolchain.libc, error));
     if (!request->own_libraries)
         ADD(command, "-lc", "-lgcc");
+    if (!request->own_libraries && machine->isa.xlen == 32 && machine->toolchain.libc == LIBC_FULL)
+        ADD(command, "-Wl,--wrap=__udivdi3,--wrap=__umoddi3"); /* ORDER: runtime/system.c */
     if (!request->own_libraries && machine->toolchain.runtime == RUNTIME_SEMIHOSTING)
         ADD(command, "-lsemihost");
     return OB_OK;

@@ -149,7 +149,6 @@ static void check_worst_case(struct dice *dice, const ob_machine *machine)
             assert_true(excess <= (int64_t)machine->timing.run_ahead);
         }
     }
-    assert_true(machine->timing.run_ahead <= PIPELINE_BACKLOG);
 }
 
 static void no_run_exceeds_its_worst_case(void **unused)

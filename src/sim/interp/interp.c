@@ -64,16 +64,34 @@ static ALWAYS_INLINE bool access_float(struct hart *hart, struct op *op, unsigne
 
 /* ---- Arithmetic and jumps ---- */
 
+static uint64_t surcharge(const struct hart *hart, enum function function, uint64_t a)
+{
+    return function_divides(function) && hart->sim->timing
+               ? hart->sim->machine->timing.divide_per_bit * bit_length(a)
+               : 0;
+}
+
 static ALWAYS_INLINE void integer(struct hart *hart, const struct op *op, unsigned xlen,
                                   enum function function, unsigned variant)
 {
     unsigned width = variant & IN_A_WORD ? 32 : xlen;
     uint64_t a = hart->x[op->rs1],
              b = variant & WITH_IMMEDIATE ? (uint64_t)op->imm : hart->x[op->rs2];
-    if (function_divides(function) && hart->sim->timing)
-        hart->cycles += hart->sim->machine->timing.divide_per_bit * bit_length(a & low_mask(width));
+    if (function_divides(function))
+        hart->cycles += surcharge(hart, function, a & low_mask(width));
     uint64_t result = integer_apply(function, width, a, b, 0);
     hart->x[op->rd] = width < xlen ? (uint64_t)sign_extend(result, 32) : result;
+}
+
+uint64_t execute_integer(struct hart *hart, const struct site *site)
+{
+    const struct insn *insn = &site->insn;
+    unsigned width = insn_has(insn, WORD) ? 32 : hart->isa.xlen;
+    uint64_t a = hart->x[insn->rs1] & low_mask(insn_has(insn, UNSIGNED_WORD) ? 32 : width);
+    uint64_t b = insn->rs2_role == ROLE_X ? hart->x[insn->rs2] : (uint64_t)insn->imm;
+    hart_set_x(hart, insn->rd,
+               (uint64_t)sign_extend(integer_apply(insn->function, width, a, b, 0), width));
+    return surcharge(hart, insn->function, a);
 }
 
 static ALWAYS_INLINE bool holds(const struct hart *hart, const struct op *op, unsigned xlen,

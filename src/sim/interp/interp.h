@@ -14,6 +14,9 @@ void interpret(struct hart *hart, struct site *site, uint64_t until);
 /* Runs that one instruction, whatever it is, or takes its trap. */
 void interpret_one(struct hart *hart, struct site *site);
 
+/* A scalar integer instruction, away from any block. Returns the cycles that its operands add. */
+uint64_t execute_integer(struct hart *hart, const struct site *site);
+
 /* Whether it has to run alone: it needs an exact clock, or changes what the next one does. */
 static inline bool site_runs_alone(const struct site *site)
 {

@@ -74,7 +74,7 @@ static void fill(struct block *block, struct hart *hart, struct site *const *sit
 {
     const struct sim *sim = hart->sim;
     block->count = count;
-    block->worst_case = sim->timing ? PIPELINE_BACKLOG : 0;
+    block->worst_case = pipeline_backlog(sim->machine);
     for (uint32_t i = 0; i < count; i++) {
         block->ops[i] = op_for(hart, sites[i]);
         block->last = sites[i];

@@ -1,20 +1,15 @@
 /*
- * What the code generator would not work out for itself, or only slowly: which range checks can be
- * shared, which registers are worth keeping in the host's, and how far it is to the next deadline
- * check. Blocks are in reverse postorder, so an edge that does not go forward closes a loop.
+ * What the code generator would not work out for itself, or only slowly: which registers are worth
+ * keeping in the host's, and how far it is to the next deadline check. Blocks are in reverse
+ * postorder, so an edge that does not go forward closes a loop.
  */
 #include "sim/jit/planner.h"
 
 #include "sim/csr.h"
-#include "sim/timing/pipeline.h"
+
 #include <stdlib.h>
 
-#define FOR_EACH_BLOCK_EDGE(edge, from)                                                      \
-    for (const struct edge *edge = (from)->edges; edge < (from)->edges + (from)->edge_count; \
-         edge++)                                                                             \
-        if (edge->kind == EDGE_BLOCK)
-
-enum { WHOLE_REGISTER = UINT8_MAX, TRIPS_PER_LOOP = 8, MAX_SHARED_RANGE = 4096 };
+enum { WHOLE_REGISTER = UINT8_MAX, TRIPS_PER_LOOP = 8 };
 
 /* One block's effect on the registers. */
 struct summary {
@@ -23,12 +18,6 @@ struct summary {
     regset exposed;                 /* read, or seen by a side exit, before `overwritten` grew */
     uint8_t overwritten[REG_COUNT]; /* leading bytes */
 };
-
-/* Whether the registers are all back in the hart, and may be changed there, before the edges. */
-static bool hands_over(const struct plan_block *block)
-{
-    return block->ending == END_CALL || block->ending == END_FALLBACK;
-}
 
 static void find_loop_heads(struct plan *plan)
 {
@@ -50,95 +39,7 @@ static void find_loop_heads(struct plan *plan)
     }
 }
 
-/* ---- Range checks ---- */
-
-/* What the instruction leaves in rd, in terms of what the registers held at the top of the block.
- */
-static struct address_form form_after(const struct address_form forms[32], const struct insn *insn,
-                                      uint16_t fresh)
-{
-    struct address_form a = forms[insn->rs1], b = forms[insn->rs2], opaque = {.base = fresh};
-    if (insn->kind != KIND_INTEGER || insn_has(insn, WORD | UNSIGNED_WORD) ||
-        abs(a.offset) > 1 << 20)
-        return opaque;
-    if (insn->rs2_role != ROLE_X) {
-        a.offset += insn->imm;
-        return insn->function == FN_ADD ? a : opaque;
-    }
-    bool scales = insn->function >= FN_SH1ADD && insn->function <= FN_SH3ADD;
-    if (insn->function == FN_ADD && !insn->rs1)
-        return b;
-    if ((insn->function != FN_ADD && !scales) || a.index || b.index || abs(b.offset) > 1 << 20)
-        return opaque;
-    uint8_t shift = scales ? (uint8_t)(insn->function - FN_SH1ADD + 1) : 0;
-    return (struct address_form){b.base, a.base, shift, b.offset + a.offset * (1 << shift)};
-}
-
-struct check_group {
-    struct range_check check;
-    struct step *leader;
-    int32_t leader_offset;
-};
-
-/* Widens the check to cover another, if the two differ by no more than a small offset. */
-static bool absorb(const struct plan *plan, struct range_check *check,
-                   const struct range_check *other)
-{
-    const struct span *span = &plan->map.spans[check->direction][check->span];
-    const struct span *theirs = &plan->map.spans[other->direction][other->span];
-    int32_t from = MIN(check->at.offset, other->at.offset);
-    int32_t to =
-        MAX(check->at.offset + (int32_t)check->size, other->at.offset + (int32_t)other->size);
-    if (check->at.base != other->at.base || check->at.index != other->at.index ||
-        check->at.shift != other->at.shift || span->base != theirs->base ||
-        span->size != theirs->size || to - from > MAX_SHARED_RANGE)
-        return false;
-    check->at.offset = from;
-    check->size = (uint32_t)(to - from);
-    return true;
-}
-
-/*
- * Accesses off one base share a check, made at the first of them. At the head of a loop, a check
- * that needs only what the registers hold on entry moves onto the edges, where failing it costs the
- * loop nothing: the last trip's temporaries are still at hand, and need not be kept for it.
- */
-static void share_checks(const struct plan *plan, struct plan_block *block)
-{
-    struct check_group groups[64];
-    size_t count = 0;
-    struct address_form forms[32];
-    for (uint16_t reg = 0; reg < 32; reg++)
-        forms[reg] = (struct address_form){.base = reg};
-
-    for (uint16_t i = 0; i < block->step_count; i++) {
-        struct step *step = &block->steps[i];
-        const struct insn *insn = &step->insn;
-        if (insn_accesses_memory(insn) && !step->fallback && is_power_of_two(step->spans) &&
-            step_access_size(step)) {
-            struct range_check check = {forms[insn->rs1], step_access_size(step),
-                                        insn_direction(insn),
-                                        (uint8_t)(bit_length(step->spans) - 1)};
-            check.at.offset += insn->imm;
-            for (size_t g = 0; g < count && !step->checked; g++)
-                step->checked = absorb(plan, &groups[g].check, &check);
-            if (!step->checked && count < COUNT_OF(groups))
-                groups[count++] = (struct check_group){check, step, check.at.offset};
-        }
-        if (insn->rd_role == ROLE_X && insn->rd)
-            forms[insn->rd] = form_after(forms, insn, (uint16_t)(32 + i));
-    }
-
-    for (struct check_group *group = groups; group < groups + count; group++) {
-        const struct range_check *check = &group->check;
-        group->leader->check_from = check->at.offset - group->leader_offset;
-        group->leader->check_size = check->size;
-        group->leader->checked = block->heads_loop && !plan->cautious && check->at.base < 32 &&
-                                 check->at.index < 32 && block->hoisted_count < MAX_HOISTED;
-        if (group->leader->checked)
-            block->hoisted[block->hoisted_count++] = *check;
-    }
-}
+/* ---- Side exits ---- */
 
 static bool ending_has_guard(const struct plan_block *block)
 {
@@ -308,7 +209,7 @@ static void measure_reach(struct plan *plan)
 {
     for (uint32_t i = plan->block_count; i-- > 0;) {
         struct plan_block *block = &plan->blocks[i];
-        block->reach = plan->timed ? PIPELINE_BACKLOG : 0;
+        block->reach = plan->backlog;
         FOR_EACH_BLOCK_EDGE (edge, block)
             if (!hands_over(block) && !plan->blocks[edge->block].heads_loop)
                 block->reach = MAX(block->reach, plan->blocks[edge->block].reach);
@@ -318,26 +219,31 @@ static void measure_reach(struct plan *plan)
     }
 }
 
-bool plan_analyse(struct plan *plan)
+static bool analyse_registers(struct plan *plan)
 {
     struct summary *summaries = calloc(plan->block_count, sizeof *summaries);
     bool *in_loop = calloc(plan->block_count, sizeof *in_loop);
     bool ok = summaries && in_loop;
     if (ok) {
-        find_loop_heads(plan);
-        for (uint32_t i = 0; i < plan->block_count; i++) {
-            share_checks(plan, &plan->blocks[i]);
-            mark_exits(plan, &plan->blocks[i]);
+        for (uint32_t i = 0; i < plan->block_count; i++)
             summarise(plan, &plan->blocks[i], &summaries[i]);
-        }
         find_live(plan, summaries);
         find_dead(plan, summaries);
         for (uint32_t i = 0; i < plan->block_count; i++)
             if (plan->blocks[i].heads_loop)
                 describe_loop(plan, summaries, i, in_loop);
-        measure_reach(plan);
     }
     free(in_loop);
     free(summaries);
     return ok;
+}
+
+bool plan_analyse(struct plan *plan)
+{
+    find_loop_heads(plan);
+    plan_share_checks(plan);
+    for (uint32_t i = 0; i < plan->block_count; i++)
+        mark_exits(plan, &plan->blocks[i]);
+    measure_reach(plan);
+    return plan->quick || analyse_registers(plan);
 }

@@ -6,6 +6,7 @@
 #include "sim/jit/planner.h"
 
 #include "sim/board.h"
+#include "sim/interp/interp.h"
 #include "sim/timing/pipeline.h"
 #include "sim/timing/timing.h"
 #include <stdlib.h>
@@ -17,6 +18,8 @@ enum {
     INLINE_SIZE = 48,
     INLINE_DEPTH = 3,
     INLINE_MIN_CALLS = 8,
+    UNROLLED_SIZE = 48,
+    UNROLL_MIN_TRIPS = 7,
     LOOKAHEAD = 160,
     MAX_NODES = 4 * REGION_SIZE,
     MAX_EDGES = MAX_NODES + 4 * MAX_JUMP_TARGETS,
@@ -30,6 +33,7 @@ struct version {
     struct knowledge known;
     uint16_t frame; /* the inlined call that it is in; 0 for none */
     bool rotated;   /* the copy of a loop's top that only its own back edge reaches */
+    uint8_t trip;   /* which copy of an unrolled loop */
 };
 
 struct node {
@@ -52,7 +56,7 @@ struct frame {
 struct walk {
     struct hart *hart;
     struct site *root;
-    bool eager;
+    bool eager, quick;
     uint32_t size, limit;
     struct node nodes[MAX_NODES];
     struct edge edges[MAX_EDGES]; /* `block` is a node's number, for now */
@@ -149,7 +153,8 @@ static bool should_inline(struct walk *walk, const struct version *call, struct 
 {
     const struct frame *frame = &walk->frames[call->frame];
     bool millicode = call->site->insn.rd == X_T0; /* it saves registers, and returns at once */
-    if (walk->frame_count == MAX_FRAMES || callee == walk->root || frame->depth > INLINE_DEPTH)
+    if (walk->quick || walk->frame_count == MAX_FRAMES || callee == walk->root ||
+        frame->depth > INLINE_DEPTH)
         return false;
     if (millicode)
         return true;
@@ -174,12 +179,30 @@ static bool leads_to_vset(struct walk *walk, struct site *site)
     return insn_configures_dynamically(&site->insn);
 }
 
+/* How many copies to make of the loop that this branch closes. They share their guards. */
+static unsigned copies_of_loop(struct walk *walk, const struct site *branch)
+{
+    const uint32_t *went = branch->profile.went;
+    const struct site *site = site_targeted(walk, branch);
+    unsigned size = 1;
+    if (walk->quick || branch->insn.imm >= 0 ||
+        (!walk->eager && went[1] < UNROLL_MIN_TRIPS * (uint64_t)went[0]))
+        return 1;
+    for (; site != branch && size <= UNROLLED_SIZE; site = site_after(walk, site)) {
+        if (insn_decides(&site->insn) || site_runs_alone(site))
+            return 1;
+        size += 1 + insn_is_vector(&site->insn) * site->layout.vlmax * site->layout.width / 32;
+    }
+    return 4 * size <= UNROLLED_SIZE ? 4 : 2 * size <= UNROLLED_SIZE ? 2 : 1;
+}
+
 /* ---- Nodes and edges ---- */
 
 static bool same_version(const struct version *a, const struct version *b)
 {
     return a->site == b->site && a->frame == b->frame && a->rotated == b->rotated &&
-           a->known.vtype == b->known.vtype && a->known.lanes == b->known.lanes && a->known.vl_is_lanes == b->known.vl_is_lanes &&
+           a->trip == b->trip && a->known.vtype == b->known.vtype &&
+           a->known.lanes == b->known.lanes && a->known.vl_is_lanes == b->known.vl_is_lanes &&
            a->known.vxrm == b->known.vxrm;
 }
 
@@ -207,8 +230,8 @@ static int find_node(struct walk *walk, struct version version, uint32_t weight)
 static bool belongs_elsewhere(const struct walk *walk, const struct version *to)
 {
     const struct site *site = to->site;
-    return site->translation && site != walk->root && !to->frame &&
-           (site->seam || site->called || site->pc < walk->root->pc);
+    return (walk->quick ? site->translation != NULL : site->optimised) && site != walk->root &&
+           !to->frame && (site->seam || site->called || site->pc < walk->root->pc);
 }
 
 static struct edge *add_link(struct walk *walk, struct node *from, struct site *to)
@@ -238,15 +261,18 @@ static struct version moved(const struct node *node, struct site *site)
 {
     struct version version = node->version;
     version.site = site;
-    version.rotated &= !insn_decides(&node->version.site->insn);
+    if (insn_decides(&node->version.site->insn)) {
+        version.rotated = false;
+        version.trip = 0;
+    }
     return version;
 }
 
 /* The edge by which a call or a fallback comes back, having perhaps changed anything. */
 static void add_return_edge(struct walk *walk, struct node *node, bool has_returned)
 {
-    struct version next = {site_after(walk, node->version.site), nothing_known, node->version.frame,
-                           false};
+    struct version next = {site_after(walk, node->version.site), nothing_known,
+                           .frame = node->version.frame};
     if (has_returned || walk->eager)
         add_edge(walk, node, next, node->weight);
     else
@@ -263,9 +289,10 @@ static void expand_branch(struct walk *walk, struct node *node)
     for (int taken = 0; taken < 2; taken++) {
         struct version to = moved(node, taken ? site_targeted(walk, site) : site_after(walk, site));
         /* With the vset at its bottom, a loop of full strips is one straight run. */
-        to.rotated = taken && site->insn.imm < 0 && known.vtype != UNKNOWN &&
-                     known.vl_is_lanes && known.lanes == vtype_vlmax(&walk->hart->isa, known.vtype) &&
+        to.rotated = taken && site->insn.imm < 0 && known.vtype != UNKNOWN && known.vl_is_lanes &&
+                     known.lanes == vtype_vlmax(&walk->hart->isa, known.vtype) &&
                      leads_to_vset(walk, to.site);
+        to.trip = taken ? (uint8_t)((node->version.trip + 1U) % copies_of_loop(walk, site)) : 0;
         if (follows(walk, site, taken))
             add_edge(walk, node, to, site->profile.went[taken]);
         else
@@ -328,13 +355,14 @@ static void add_config_edges(struct walk *walk, struct node *node, struct versio
     const uint32_t *went = node->version.site->profile.went;
     bool counted = node->ending == END_VSET;
     unsigned vlmax = vtype_vlmax(&walk->hart->isa, seen.vtype);
- to.known.vtype = seen.vtype;
+    to.known.vtype = seen.vtype;
     if (seen.full) {
         know_vl(&to.known, vlmax, true);
         add_edge(walk, node, to, counted ? went[1] : node->weight);
     }
     if (seen.partial) {
-        know_vl(&to.known, MIN(seen.partial_vl, vlmax), !seen.partial_varies && seen.partial_vl < vlmax);
+        know_vl(&to.known, MIN(seen.partial_vl, vlmax),
+                !seen.partial_varies && seen.partial_vl < vlmax);
         add_edge(walk, node, to, counted ? went[0] : node->weight);
     }
 }
@@ -361,13 +389,14 @@ static enum fallback expand_vset(struct walk *walk, struct node *node)
         (insn_needs_config(insn) && next.known.vtype == UNKNOWN)) {
         node->ending = END_VSET;
         if (is_unseen(seen))
-            seen = (struct config_profile){(uint16_t)vtype, UINT16_MAX, .full = true, .partial = true};
+            seen =
+                (struct config_profile){(uint16_t)vtype, UINT16_MAX, .full = true, .partial = true};
         add_config_edges(walk, node, next, seen);
         return FALLBACK_NONE;
     }
     struct vector_config config =
         vector_configure(isa, insn, (struct vector_config){0, next.known.lanes}, 0, 0);
-    
+
     next.known.vtype = config.vtype;
     know_vl(&next.known, config.vl, !insn_needs_config(insn) || next.known.vl_is_lanes);
     add_edge(walk, node, next, node->weight);
@@ -437,7 +466,10 @@ static void expand(struct walk *walk, struct node *node)
     node->first_edge = walk->edge_count;
     walk->size++;
 
-    if (must_discover_config(node) && (seen.vtype_varies || seen.vtype & VTYPE_ILLEGAL)) {
+    if (walk->quick &&
+        (insn_is_vector(insn) || insn->kind == KIND_VSET || insn->kind == KIND_CSR)) {
+        step->fallback = insn->kind == KIND_CSR ? FALLBACK_CSR : FALLBACK_FIRST_TIER;
+    } else if (must_discover_config(node) && (seen.vtype_varies || seen.vtype & VTYPE_ILLEGAL)) {
         step->fallback = FALLBACK_VARYING_VTYPE;
     } else if (must_discover_config(node) || (insn_needs_vxrm(insn) && known.vxrm == UNKNOWN)) {
         expand_discovery(walk, node, must_discover_config(node) ? END_CONFIG : END_VXRM);
@@ -453,7 +485,8 @@ static void expand(struct walk *walk, struct node *node)
             step->fallback = expand_vset(walk, node);
     }
     node->has_step = true;
-    step->worst_case = pipeline_worst_case(hart->sim->machine, insn, step->fallback ? hart->isa.vlen : step_lanes(step));
+    step->worst_case = pipeline_worst_case(hart->sim->machine, insn,
+                                           step->fallback ? hart->isa.vlen : step_lanes(step));
 
     if (step->fallback) {
         node->ending = END_FALLBACK;
@@ -568,6 +601,8 @@ static struct plan *make_plan(struct walk *walk)
         .isa = hart->isa,
         .map = hart->map,
         .timed = hart->sim->timing,
+        .quick = walk->quick,
+        .backlog = pipeline_backlog(hart->sim->machine),
         .divide_per_bit = (uint32_t)hart->sim->machine->timing.divide_per_bit,
         .blocks = calloc(walk->waiting_count, sizeof *plan->blocks),
         .steps = calloc(walk->node_count, sizeof *plan->steps),
@@ -585,15 +620,16 @@ static struct plan *make_plan(struct walk *walk)
     return plan;
 }
 
-struct plan *plan_discover(struct hart *hart, struct site *root, bool eager)
+struct plan *plan_discover(struct hart *hart, struct site *root, enum purpose purpose)
 {
     struct walk *walk = malloc(sizeof *walk);
     if (!walk)
         return NULL;
     walk->hart = hart;
     walk->root = root;
-    walk->eager = eager;
-    walk->limit = eager ? EAGER_REGION_SIZE : REGION_SIZE;
+    walk->eager = purpose == FOR_LLVM_UNSEEN;
+    walk->quick = purpose == FOR_QUICK_TIER;
+    walk->limit = walk->eager ? EAGER_REGION_SIZE : REGION_SIZE;
     walk->size = walk->node_count = walk->edge_count = walk->waiting_count = 0;
     walk->frames[0] = (struct frame){0};
     walk->frame_count = 1;
@@ -624,9 +660,11 @@ uint64_t plan_fingerprint(const struct plan *plan)
     uint64_t sum = 0;
     for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
         sum += hash_mix(step->pc, (uint64_t)step->spans << 48 | (uint64_t)step->fallback << 40 |
-                                      (uint64_t)step->known.vl_is_lanes << 32 | (uint64_t)step->known.lanes << 16 | step->known.vtype);
+                                      (uint64_t)step->known.vl_is_lanes << 32 |
+                                      (uint64_t)step->known.lanes << 16 | step->known.vtype);
     for (const struct edge *edge = plan->edges; edge < plan->edges + plan->edge_count; edge++)
-        sum += hash_mix(edge->pc, (uint64_t)edge->kind << 40 | (uint64_t)edge->known.vl_is_lanes << 32 | (uint64_t)edge->known.lanes << 16 |
-                                      edge->known.vxrm);
+        sum += hash_mix(edge->pc, (uint64_t)edge->kind << 40 |
+                                      (uint64_t)edge->known.vl_is_lanes << 32 |
+                                      (uint64_t)edge->known.lanes << 16 | edge->known.vxrm);
     return sum;
 }

@@ -1,4 +1,7 @@
-/* Decides what to compile and when, and keeps the results. */
+/*
+ * Decides what to compile and when. A hot site gets quick code at once. Where that goes on burning
+ * fuel, or where there can be none, the site queues for LLVM.
+ */
 #include "sim/jit/internal.h"
 
 #include "base/error.h"
@@ -6,12 +9,13 @@
 #include <stdlib.h>
 
 enum {
-    WARM_UP = 300000,     /* instructions: a shorter program is over before LLVM has loaded */
-    HOT = 200,            /* visits to a block */
-    HOT_AGAIN = 20000,    /* ... if some translation covers it already */
-    POLL_INTERVAL = 500,  /* ... after which a queued block looks in again */
-    OFTEN = 4,            /* trips or calls that make a loop or a function a better root */
-    FUNCTION_SPAN = 8192, /* how far to look for one, in bytes */
+    WARM_UP = 300000,    /* instructions: a shorter program is over before LLVM has loaded */
+    HOT = 200,           /* visits to a block */
+    HOT_AGAIN = 2000,    /* ... if LLVM's code covers it already */
+    POLL_INTERVAL = 500, /* ... after which a queued block looks in again */
+    LEAST_FUEL = 200000,
+    FUEL_PER_STEP = 4000, /* LLVM's time grows with a region, and so should the case for it */
+    TANK_HEAT = 5000,     /* what burning a tank counts for, in visits */
     FIRST_EXIT_LIMIT = 64,
     STUBBORN_EXITS = 1024, /* that no change of profile explains */
     EXIT_HEAT = 8,         /* a side exit costs about as much as this many interpreted blocks */
@@ -23,10 +27,11 @@ static bool is_eager(const struct jit *jit)
     return jit->options.engine == OB_ENGINE_JIT;
 }
 
-static uint32_t jitter(struct jit *jit, uint32_t range)
+/* `usual`, unless a test has asked for everything to happen early and at random. */
+static uint32_t patience(struct jit *jit, uint32_t usual, uint32_t most_in_tests)
 {
     jit->random = hash_mix(jit->random, 1);
-    return (uint32_t)(jit->random % range);
+    return jit->options.jitter ? (uint32_t)(jit->random % (most_in_tests + 1)) : usual;
 }
 
 static void give_notice(const struct sim_options *options, ob_error *reason)
@@ -50,23 +55,6 @@ static void enqueue(struct jit *jit, struct site *site)
         site->queued = true;
         jit->queue[jit->queued++] = site;
     }
-}
-
-static void cool(struct site *site, uint32_t visits)
-{
-    site->wanted = false;
-    site->cooled_at = site->heat;
-    site->hot_at = site->translation ? 0 : site->heat + visits;
-}
-
-void jit_note_side_exit(struct jit *jit, struct translation *translation)
-{
-    struct site *root = translation->root;
-    if (root->translation != translation)
-        return;
-    root->heat += EXIT_HEAT;
-    if (++translation->exits >= translation->exit_limit)
-        enqueue(jit, root);
 }
 
 /* The warmest site, or NULL. Those that have cooled since they were queued are dropped. */
@@ -93,63 +81,84 @@ static struct site *dequeue(struct jit *jit)
     return best;
 }
 
-/* ---- Choosing a root. The hottest block is deep in a loop nest, which compiles best from outside.
- * ---- */
-
-static struct site *enclosing_function(const struct code *code, const struct site *site)
+/* Code can only be freed once no frame of it is left on the stack. */
+static bool has_room(struct jit *jit)
 {
-    for (uint64_t back = 0; back < FUNCTION_SPAN && back <= site->pc; back += 2) {
-        struct site *entry = code_find(code, site->pc - back);
-        if (entry && entry->called)
-            return entry->heat >= OFTEN ? entry : NULL;
-    }
-    return NULL;
+    bool room = translations_have_room(jit);
+    jit->sim->hart.unwinding |= !room;
+    return room;
 }
 
-static struct site *enclosing_loop(const struct code *code, struct site *site)
-{
-    struct site *top = site;
-    for (uint64_t ahead = 0; ahead < FUNCTION_SPAN; ahead += 2) {
-        const struct site *jump = code_find(code, site->pc + ahead);
-        if (jump && ahead && jump->called)
-            break;
-        if (!jump || jump->profile.went[1] < OFTEN || !insn_is_jump(&jump->insn) ||
-            jump->insn.kind == KIND_JALR || insn_is_call(&jump->insn))
-            continue;
-        struct site *target = jump->successor[1];
-        if (target->pc < top->pc && !target->called && !target->translation)
-            top = target;
-    }
-    return top;
-}
+/* ---- The quick tier ---- */
 
-static bool covers(const struct plan *plan, const struct site *site)
+/* Where most of the work would go back to the interpreter's routines, it may as well stay there. */
+static bool is_worth_it(const struct plan *plan)
 {
+    uint32_t left_out = 0;
     for (uint32_t i = 0; i < plan->step_count; i++)
-        if (plan->steps[i].site == site)
-            return true;
-    return false;
+        left_out += plan->steps[i].fallback == FALLBACK_FIRST_TIER;
+    return 8 * left_out < plan->step_count;
 }
 
-static struct plan *plan_around(struct jit *jit, struct site *site)
+static bool compile_quickly(struct jit *jit, struct site *site)
 {
-    struct sim *sim = jit->sim;
-    struct site *roots[] = {enclosing_function(&sim->code, site), enclosing_loop(&sim->code, site)};
-    for (size_t i = 0; i < COUNT_OF(roots) && !site->seam; i++) {
-        if (!roots[i] || roots[i] == site || roots[i]->translation)
-            continue;
-        struct plan *plan = plan_discover(&sim->hart, roots[i], false);
-        if (plan && covers(plan, site))
-            return plan;
-        plan_free(plan);
+    struct plan *plan = plan_around(&jit->sim->hart, site, FOR_QUICK_TIER);
+    bool ok =
+        plan && is_worth_it(plan) && plan_analyse(plan) && translation_begin(jit, plan) &&
+        quick_compile(&jit->quick_pages, plan, &plan->translation->fuel, &plan->translation->code);
+    if (ok) {
+        struct translation *translation = plan->translation;
+        translation->fuel = translation->tank =
+            100 + (int32_t)patience(jit, LEAST_FUEL + FUEL_PER_STEP * plan->step_count, 600);
+        translation->exit_limit = 2U << MIN(translation->root->rebuilds / 2, 24);
+        translation_install(jit, plan);
+        for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+            if (!step->site->translation)
+                step->site->hot_at = step->site->heat + patience(jit, HOT, 8);
+    } else if (plan) {
+        free(plan->translation);
     }
-    return plan_discover(&sim->hart, site, false);
+    plan_free(plan);
+    return ok;
+}
+
+static void note_quick_exit(struct jit *jit, struct translation *translation, uint64_t pc)
+{
+    struct site *root = translation->root, *site = code_find(&jit->sim->code, pc);
+    if (translation->fuel < 0) {
+        translation->fuel = translation->tank;
+        site->heat += TANK_HEAT;
+        if (root->translation == translation && !site->optimised)
+            enqueue(jit, site);
+        else if (!site->translation)
+            site->hot_at +=
+                TANK_HEAT; /* better code has come since, which the interpreter will reach */
+    } else if (root->translation == translation &&
+               ++translation->exits >= translation->exit_limit) {
+        translation_unlink(jit, root); /* it is still hot, so its next visit compiles it again */
+        root->rebuilds += root->rebuilds < UINT8_MAX;
+    }
+}
+
+/* ---- LLVM ---- */
+
+void jit_note_side_exit(struct jit *jit, struct translation *translation, uint64_t pc)
+{
+    struct site *root = translation->root;
+    if (translation->quick) {
+        note_quick_exit(jit, translation, pc);
+    } else if (root->translation == translation) {
+        root->heat += EXIT_HEAT;
+        if (++translation->exits >= translation->exit_limit)
+            enqueue(jit, root);
+    }
 }
 
 /* A translation that keeps taking side exits is made again, if that would change anything. */
 static struct plan *plan_again(struct jit *jit, struct translation *old)
 {
-    struct plan *plan = plan_discover(&jit->sim->hart, old->root, is_eager(jit));
+    struct plan *plan =
+        plan_discover(&jit->sim->hart, old->root, is_eager(jit) ? FOR_LLVM_UNSEEN : FOR_LLVM);
     if (!plan)
         return NULL;
     bool unchanged = plan_fingerprint(plan) == old->fingerprint;
@@ -163,147 +172,115 @@ static struct plan *plan_again(struct jit *jit, struct translation *old)
     return plan;
 }
 
-/* ---- Compiling and installing ---- */
-
 static void submit(struct jit *jit, struct plan *plan)
 {
-    struct translation *translation = plan ? calloc(1, sizeof *translation) : NULL;
-    if (!translation) {
-        plan_free(plan);
-        return;
-    }
-    translation->root = code_find(&jit->sim->code, plan->blocks[0].pc);
-    translation->fingerprint = plan_fingerprint(plan);
-    translation->cautious = plan->cautious;
-    plan->translation = translation;
-    plan->helpers = &native_helpers;
-    plan->entry_points = jit->entry_points;
     jit->in_flight = plan;
     jit->in_flight_is_stale = false;
-    jit->visits_to_wait = jit->options.jitter ? jitter(jit, 100) : 0;
+    jit->visits_to_wait = patience(jit, 0, 100);
     worker_submit(jit->worker, plan);
+}
+
+static void submit_next(struct jit *jit)
+{
+    struct site *hot = dequeue(jit);
+    struct plan *plan = !hot             ? NULL
+                        : hot->optimised ? plan_again(jit, hot->translation)
+                                         : plan_around(&jit->sim->hart, hot,
+                                                       is_eager(jit) ? FOR_LLVM_UNSEEN : FOR_LLVM);
+    if (plan && translation_begin(jit, plan))
+        submit(jit, plan);
+    else
+        plan_free(plan);
 }
 
 static void install(struct jit *jit, const struct plan *plan)
 {
-    struct translation *translation = plan->translation;
-    struct site *root = translation->root;
-    const struct translation *old = root->translation;
+    struct site *root = plan->translation->root;
     /* Each rebuild has to wait twice as long as the one before. */
-    translation->exit_limit = old ? old->exit_limit : FIRST_EXIT_LIMIT;
-    translation->longest_reach = plan->longest_reach;
-    root->translation = translation;
-    root->native = translation->code.entry;
-    jit->entry_points[entry_point_index(root->pc)] =
-        (struct entry_point){root->pc + 1, root->native};
-
-    if (jit->options.compiled) jit->options.compiled(jit->options.context, root->pc, (uintptr_t)root->native, translation->code.length);
- cool(root, 0);
-    for (uint32_t i = 0; i < plan->step_count && !is_eager(jit); i++)
-        if (!plan->steps[i].site->translation)
-            cool(plan->steps[i].site, jit->options.jitter ? jitter(jit, 50) : HOT_AGAIN);
+    plan->translation->exit_limit =
+        root->optimised ? root->translation->exit_limit : FIRST_EXIT_LIMIT;
+    translation_install(jit, plan);
+    site_cool(root, 0);
+    for (uint32_t i = 0; i < plan->step_count && !is_eager(jit); i++) {
+        /* Quick code would keep the hart from getting here. An inlined function may have other
+         * callers. */
+        struct site *site = plan->steps[i].site;
+        if (site->translation && !site->optimised && !site->called)
+            translation_unlink(jit, site);
+        if (!site->optimised)
+            site_cool(site, patience(jit, HOT_AGAIN, 50));
+    }
 }
 
-/* Waits for the compilation in flight, and installs it if it is still wanted. */
+/* Waits for the worker's job, and installs the result if it is still wanted. */
 static void collect(struct jit *jit)
 {
     struct plan *plan = jit->in_flight;
-    struct translation *translation = plan->translation;
     struct compilation *result = worker_collect(jit->worker);
     jit->in_flight = NULL;
     jit->compile_seconds += result->seconds;
+    jit->plugin = result->ok ? PLUGIN_OPEN : PLUGIN_BROKEN;
+    if (!result->ok)
+        give_notice(&jit->options, &result->error);
+    if (!plan)
+        return;
+    plan->translation->code = result->code;
     if (result->ok && !jit->in_flight_is_stale) {
-        translation->code = result->code;
-        translation->next = jit->translations;
-        jit->translations = translation;
-        jit->code_bytes += result->code.size;
-        jit->bytes_compiled += result->code.size;
-        jit->regions_compiled++;
         install(jit, plan);
     } else {
         if (result->ok)
             worker_release(jit->worker, &result->code);
-        else
-            give_notice(&jit->options, &result->error);
-        jit->broken = !result->ok;
-        free(translation);
+        free(plan->translation);
     }
     plan_free(plan);
 }
 
-static bool is_ready_to_collect(struct jit *jit)
+static bool worker_is_busy(const struct jit *jit)
 {
-    return jit->options.jitter ? jit->visits_to_wait-- == 0 : worker_has_finished(jit->worker);
+    return jit->in_flight || jit->plugin == PLUGIN_OPENING;
 }
 
-/* Code can only be freed once no frame of it is left on the stack. */
-static bool has_room(struct jit *jit)
+static bool is_ready_to_collect(struct jit *jit)
 {
-    if (jit->code_bytes >= jit->options.code_limit)
-        jit->sim->hart.unwinding = true;
-    return jit->code_bytes < jit->options.code_limit;
+    return is_eager(jit) ||
+           (jit->options.jitter ? jit->visits_to_wait-- == 0 : worker_has_finished(jit->worker));
+}
+
+/* Plans are made only once the plug-in is open, by when the profile has had time to fill in. */
+static void keep_worker_busy(struct jit *jit)
+{
+    for (;;) {
+        if (worker_is_busy(jit) && is_ready_to_collect(jit))
+            collect(jit);
+        if (worker_is_busy(jit) || !jit->queued || jit->plugin == PLUGIN_BROKEN || !has_room(jit))
+            return;
+        if (jit->plugin == PLUGIN_OPEN) {
+            submit_next(jit);
+        } else if (is_eager(jit) ||
+                   jit->retired_before + jit->sim->hart.retired >= patience(jit, WARM_UP, 0)) {
+            jit->plugin = PLUGIN_OPENING;
+            submit(jit, NULL);
+        } else {
+            return;
+        }
+    }
 }
 
 void jit_visit(struct jit *jit, struct site *site)
 {
-    if (jit->in_flight && is_ready_to_collect(jit))
-        collect(jit);
     if (!site->translation && site->heat >= site->hot_at) {
-        enqueue(jit, site);
-        if (!is_eager(jit) || jit->broken)
-            site->hot_at = site->heat + (jit->options.jitter ? 1 + jitter(jit, 4) : POLL_INTERVAL);
-    }
-
-    bool warm = is_eager(jit) || jit->options.jitter ||
-                jit->interpreted_before + jit->sim->hart.interpreted >= WARM_UP;
-    while (jit->queued && !jit->in_flight && warm && !jit->broken && has_room(jit)) {
-        struct site *hot = dequeue(jit);
-        if (!hot)
-            break;
-        submit(jit, hot->translation ? plan_again(jit, hot->translation)
-                    : is_eager(jit)  ? plan_discover(&jit->sim->hart, hot, true)
-                                     : plan_around(jit, hot));
-        if (jit->in_flight && is_eager(jit))
-            collect(jit);
-    }
-}
-
-/* ---- Dropping code ---- */
-
-static void drop(struct jit *jit, bool everything)
-{
-    for (struct translation **link = &jit->translations, *translation; (translation = *link);) {
-        struct site *root = translation->root;
-        if (root->translation == translation && !everything) {
-            link = &translation->next;
-            continue;
+        bool broken = jit->plugin == PLUGIN_BROKEN;
+        if (!is_eager(jit) || broken)
+            site->hot_at = site->heat + 1 + patience(jit, POLL_INTERVAL, 3);
+        /* Once refused, a site is not planned again at every poll. */
+        bool tries_quick = HAS_QUICK_TIER && !is_eager(jit) && !broken && !site->refused;
+        if (!tries_quick || !has_room(jit) || !compile_quickly(jit, site)) {
+            site->refused = !jit->sim->hart.unwinding;
+            enqueue(jit, site);
         }
-        if (root->translation == translation) {
-            root->translation = NULL;
-            root->native = code_not_compiled;
-            jit->entry_points[entry_point_index(root->pc)] = (struct entry_point){0};
-            cool(root, jit->sim->code.hot_at);
-        }
-        *link = translation->next;
-        jit->code_bytes -= translation->code.size;
-        worker_release(jit->worker, &translation->code);
-        free(translation);
     }
-}
-
-void jit_tidy(struct jit *jit)
-{
-    bool full = jit->code_bytes >= jit->options.code_limit;
-    drop(jit, false);
-    if (full && jit->code_bytes > jit->options.code_limit / 2)
-        drop(jit, true);
-}
-
-void jit_forget(struct jit *jit)
-{
-    drop(jit, true);
-    jit->queued = 0;
-    jit->in_flight_is_stale = true;
+    if (jit->queued || worker_is_busy(jit))
+        keep_worker_busy(jit);
 }
 
 ob_status jit_open(struct jit **result, struct sim *sim, const struct sim_options *options,
@@ -333,7 +310,7 @@ void jit_close(struct jit *jit)
     if (!jit)
         return;
     jit_forget(jit);
-    if (jit->in_flight)
+    if (worker_is_busy(jit))
         collect(jit);
     worker_close(jit->worker);
     pages_unmap(jit, sizeof *jit);
@@ -341,7 +318,7 @@ void jit_close(struct jit *jit)
 
 void jit_reset_counts(struct jit *jit)
 {
-    jit->interpreted_before += jit->sim->hart.interpreted;
+    jit->retired_before += jit->sim->hart.retired;
     memset(jit->fallbacks, 0, sizeof jit->fallbacks);
 }
 

@@ -30,13 +30,29 @@ static void from_native(struct hart *hart, struct native_result at)
     struct translation *departed = hart->departed;
     hart->departed = NULL;
     if (departed && hart->cycles + departed->longest_reach < hart_deadline(hart))
-        jit_note_side_exit(hart->sim->jit, departed);
+        jit_note_side_exit(hart->sim->jit, departed, hart->pc);
 }
+
+#ifdef __x86_64__
+/* Saves the registers that native code does not. */
+struct native_result call_native(struct hart *hart, uint64_t cycles, uint64_t pc,
+                                 native_fn *native);
+__asm__(".pushsection .text\n"
+        ".type call_native, @function\n"
+        "call_native:\n"
+        "    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15; push %rax\n"
+        "    call *%rcx\n"
+        "    pop %rcx; pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx\n"
+        "    ret\n"
+        ".popsection");
+#else
+#define call_native(hart, cycles, pc, native) (native)(hart, cycles, pc)
+#endif
 
 bool jit_enter(struct hart *hart, struct site *site)
 {
     to_native(hart);
-    struct native_result result = site->native(hart, hart->cycles, site->pc);
+    struct native_result result = call_native(hart, hart->cycles, site->pc, site->native);
     if (!hart->unwinding) /* else a helper has left the hart whole, and nothing has run since */
         from_native(hart, result);
     return result.pc & 1;
@@ -87,7 +103,32 @@ static uint32_t float_csr(struct hart *hart, uint32_t number, uint32_t keep, uin
     return old;
 }
 
+static struct native_result compute(struct hart *hart, uint64_t cycles, struct site *site)
+{
+    hart->interpreted++;
+    hart->sim->jit->fallbacks[FALLBACK_FIRST_TIER]++;
+    if (site->insn.kind == KIND_INTEGER)
+        return (struct native_result){cycles + execute_integer(hart, site), 0};
+    hart->fflags |= host_float_leave();
+    execute_float(hart, site);
+    host_float_enter(hart->frm, hart->fflags);
+    return (struct native_result){cycles, 0};
+}
+
+static struct native_result settle(struct hart *hart, uint64_t cycles, uint64_t pc,
+                                   enum decision decision)
+{
+    hart->cycles = cycles;
+    hart->pc = pc;
+    if (decision == UNDECIDED)
+        timing_advance(hart, pc);
+    else
+        timing_decide(hart, decision);
+    return (struct native_result){hart->cycles, pc};
+}
+
 const struct helpers native_helpers = {
-    resume,         fall_back, float_csr, code_not_compiled, timing_fill_path, timing_fill_straight,
+    resume,         fall_back,         float_csr,        compute,
+    settle,         code_not_compiled, timing_fill_path, timing_fill_straight,
     timing_resolve,
 };

@@ -69,7 +69,8 @@ enum { MAX_VECTOR_USES = 20 };
     X(ROUNDING, "fixed rounding mode")        \
     X(AWKWARD_FLOAT, "NaN or float overflow") \
     X(VARYING_VTYPE, "varying vtype")         \
-    X(RARE, "rare operation")
+    X(RARE, "rare operation")                 \
+    X(FIRST_TIER, "left out of the first tier")
 
 enum fallback {
     FALLBACK_NONE,
@@ -84,7 +85,7 @@ enum { UNKNOWN = UINT16_MAX };
 struct knowledge {
     uint16_t vtype;
     uint16_t lanes; /* a power of two, since LLVM takes other vectors apart; vl is at most this */
-bool vl_is_lanes;
+    bool vl_is_lanes;
     uint16_t vxrm;
 };
 
@@ -97,7 +98,7 @@ static inline void know_vl(struct knowledge *known, unsigned vl, bool exactly)
 
 /* An address as base + (index << shift) + offset, where base and index are registers. */
 struct address_form {
-    uint16_t base, index; /* from 32 on, values computed earlier in the block */
+    uint16_t base, index; /* from 32 on, the results of earlier steps */
     uint8_t shift;
     int32_t offset;
 };
@@ -122,6 +123,8 @@ struct step {
 
     /* From the analysis. */
     bool may_exit;
+    const struct step *leader; /* an earlier access in the same checked range, if there is one */
+    int32_t from_leader;
     bool checked;        /* an earlier check covers its access */
     int32_t check_from;  /* otherwise its own check starts this far from its address, */
     uint32_t check_size; /* and covers this much if that is not 0 */
@@ -169,6 +172,7 @@ struct plan_block {
 
     /* From the analysis. */
     uint32_t predecessors;
+    bool checks_are_shared;
     float frequency;
     uint32_t reach;             /* the most cycles from here to the next look at the deadline */
     regset live;                /* read before they are written, on some path */
@@ -189,8 +193,11 @@ struct plan_block {
 static inline bool block_takes_any_vl(const struct plan_block *block)
 {
     const struct edge *edges = block->edges;
-    return block->edge_count == 2 && !edges[1].known.vl_is_lanes && edges[1].known.lanes == edges[0].known.lanes;
+    return block->edge_count == 2 && !edges[1].known.vl_is_lanes &&
+           edges[1].known.lanes == edges[0].known.lanes;
 }
+
+enum decision { DECIDED_NOT_TAKEN, DECIDED_TAKEN, UNDECIDED };
 
 /* What native code calls. */
 struct helpers {
@@ -201,6 +208,10 @@ struct helpers {
                                       uint32_t reason, uint32_t resumes);
     /* Sets fflags or frm to (old & keep) | set. Returns the old value. */
     uint32_t (*float_csr)(struct hart *hart, uint32_t number, uint32_t keep, uint32_t set);
+    /* For the quick tier: does the site's arithmetic; and charges for the run up to `pc`. */
+    struct native_result (*compute)(struct hart *hart, uint64_t cycles, struct site *site);
+    struct native_result (*settle)(struct hart *hart, uint64_t cycles, uint64_t pc,
+                                   enum decision decision);
     native_fn *not_compiled;
     struct timing_node *(*fill_path)(struct hart *hart, struct timing_node *node, unsigned path);
     struct timing_node *(*fill_straight)(struct hart *hart, struct timing_node *node, uint64_t pc);
@@ -225,7 +236,9 @@ struct plan {
     struct address_map map;
     bool timed;
     uint32_t divide_per_bit;
-    bool cautious; /* an earlier translation kept failing: assume less at the heads of loops */
+    uint32_t backlog; /* the most cycles that earlier instructions can yet cost */
+    bool quick;       /* it is for the quick tier */
+    bool cautious;    /* an earlier translation kept failing: assume less at the heads of loops */
 
     struct plan_block *blocks; /* in reverse postorder, so the entry is the first */
     struct step *steps;
@@ -275,7 +288,7 @@ static inline enum direction insn_direction(const struct insn *insn)
 struct native_code {
     native_fn *entry;
     size_t length, size; /* of the code, roughly; and of the memory that it takes up */
- void *handle;
+    void *handle;
 };
 
 #define GENERATOR_SYMBOL "ob_generator"

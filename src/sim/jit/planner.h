@@ -4,19 +4,36 @@
 
 #include "sim/jit/plan.h"
 
-/*
- * Gathers the code that has been seen to run from `root` or, if `eager`, all that could. It reads
- * the profile, so it belongs on the hart's thread. NULL if memory runs out.
- */
-struct plan *plan_discover(struct hart *hart, struct site *root, bool eager);
+enum purpose {
+    FOR_QUICK_TIER, /* the code that has been seen to run, as it stands */
+    FOR_LLVM,       /* ... with calls inlined and loops unrolled */
+    FOR_LLVM_UNSEEN /* all the code that could run */
+};
+
+/* It reads the profile, so it belongs on the hart's thread. NULL if memory runs out. */
+struct plan *plan_discover(struct hart *hart, struct site *root, enum purpose purpose);
 
 /* Fills in the fields that are "from the analysis". It needs nothing but the plan. */
 bool plan_analyse(struct plan *plan);
+
+/* The part of that which spares accesses a range check of their own. */
+void plan_share_checks(struct plan *plan);
 
 void plan_free(struct plan *plan);
 
 /* Equal for two plans that assume the same things. */
 uint64_t plan_fingerprint(const struct plan *plan);
+
+#define FOR_EACH_BLOCK_EDGE(edge, from)                                                      \
+    for (const struct edge *edge = (from)->edges; edge < (from)->edges + (from)->edge_count; \
+         edge++)                                                                             \
+        if (edge->kind == EDGE_BLOCK)
+
+/* Whether the registers are all back in the hart, and may be changed there, before the edges. */
+static inline bool hands_over(const struct plan_block *block)
+{
+    return block->ending == END_CALL || block->ending == END_FALLBACK;
+}
 
 /* ---- What the passes ask about one instruction ---- */
 

@@ -21,7 +21,8 @@ struct worker {
     bool started;
     pthread_t thread;
     sem_t submitted, finished;
-    struct plan *plan; /* NULL asks the thread to end */
+    bool closing;
+    struct plan *plan;
     struct compilation result;
 };
 
@@ -45,9 +46,10 @@ static void compile(struct worker *worker)
     struct compilation *result = &worker->result;
     double start = seconds_now();
     error_set(&result->error, OB_ERROR_SYSTEM, "out of memory");
-    result->ok =
-        (worker->state || load_plugin(worker, &result->error)) && plan_analyse(worker->plan) &&
-        worker->generator->compile(worker->state, worker->plan, &result->code, &result->error);
+    result->ok = !worker->plan ? load_plugin(worker, &result->error)
+                               : plan_analyse(worker->plan) &&
+                                     worker->generator->compile(worker->state, worker->plan,
+                                                                &result->code, &result->error);
     result->seconds = seconds_now() - start;
 }
 
@@ -60,7 +62,7 @@ static void wait_for(sem_t *semaphore)
 static void *work(void *context)
 {
     struct worker *worker = context;
-    for (wait_for(&worker->submitted); worker->plan; wait_for(&worker->submitted)) {
+    for (wait_for(&worker->submitted); !worker->closing; wait_for(&worker->submitted)) {
         compile(worker);
         sem_post(&worker->finished);
     }
@@ -100,6 +102,7 @@ ob_status worker_open(struct worker **result, ob_error *error)
 void worker_close(struct worker *worker)
 {
     if (worker->started) {
+        worker->closing = true;
         worker_submit(worker, NULL);
         pthread_join(worker->thread, NULL);
     }

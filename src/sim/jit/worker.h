@@ -1,5 +1,4 @@
-/* The thread that compiles. It opens the plug-in when it gets its first plan, and takes one at a
- * time. */
+/* The thread that compiles with LLVM, one plan at a time. */
 #ifndef SIM_JIT_WORKER_H
 #define SIM_JIT_WORKER_H
 
@@ -20,7 +19,10 @@ ob_status worker_open(struct worker **worker, ob_error *error);
 /* It must be idle, and all its code released. */
 void worker_close(struct worker *worker);
 
-/* It must be idle. The plan is the worker's until its result is collected. */
+/*
+ * It must be idle. The plan is the worker's until its result is collected. The first job is NULL,
+ * and opens the plug-in.
+ */
 void worker_submit(struct worker *worker, struct plan *plan);
 bool worker_has_finished(struct worker *worker);
 

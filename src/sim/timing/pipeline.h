@@ -53,11 +53,13 @@ unsigned pipeline_flush(const ob_machine *machine, struct pipeline *state,
 
 /*
  * No run of instructions costs more than the backlog plus the sum of their worst cases, which
- * include the surcharges below. `vl` is the most that it can be. The backlog is at most the
- * machine's run_ahead, and so at most PIPELINE_BACKLOG on any machine.
- */
-enum { PIPELINE_BACKLOG = MAX_RUN_AHEAD };
+ * include the surcharges below. `vl` is the most that it can be. */
 unsigned pipeline_worst_case(const ob_machine *machine, const struct insn *insn, unsigned vl);
+
+static inline unsigned pipeline_backlog(const ob_machine *machine)
+{
+    return machine->timing.model == TIMING_NONE ? 0 : (unsigned)machine->timing.run_ahead;
+}
 
 /*
  * What depends on data goes straight to the clock and leaves the state alone:

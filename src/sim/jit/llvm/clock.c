@@ -65,6 +65,7 @@ static void expect_node(const struct ir *ir, value next, size_t offset, value ke
 static void follow(struct lifter *l, value index, value pc, uintptr_t fill)
 {
     const struct ir *ir = &l->ir;
+    commit(l); /* `fill` may start a new table, without the checkpoint's node */
     label missing = new_label(ir), done = new_label(ir);
     value node = get(l, REG_NODE), next = next_node(ir, node, index);
     expect_node(ir, next, offsetof(struct timing_node, pc), pc, missing);

@@ -45,7 +45,7 @@ static void take_side_exit(struct lifter *l, uint64_t pc)
 
 static void set_checkpoint(struct lifter *l, uint64_t pc)
 {
-    l->checkpoint = (struct checkpoint){true, pc, l->state, NULL};
+    l->checkpoint = (struct checkpoint){true, pc, l->state, .exit = NULL};
 }
 
 static label checkpoint_exit(struct lifter *l)
@@ -84,7 +84,9 @@ static value native_at(const struct lifter *l, native_fn *const *slot)
 
 static value call_native(struct lifter *l, value native, value pc)
 {
-    return call(&l->ir, l->result_type, native, LIST(l->hart, l->state.clock, pc));
+    value result = call(&l->ir, l->result_type, native, LIST(l->hart, l->state.clock, pc));
+    LLVMAddCallSiteAttribute(result, LLVMAttributeFunctionIndex, preserves_nothing(&l->ir));
+    return result;
 }
 
 static void take_link(struct lifter *l, const struct edge *edge)
@@ -116,6 +118,8 @@ static void enter_block(struct lifter *l, uint32_t index, float frequency, bool 
 {
     const struct plan_block *block = &l->plan->blocks[index];
     bool coming_round = l->junctions[index].top;
+    if (block->predecessors > 1 || !l->checkpoint.suspect_count)
+        commit(l);
     if (checked || block->heads_loop)
         check_deadline(l, block);
     for (const struct range_check *check = block->hoisted;
@@ -127,7 +131,7 @@ static void enter_block(struct lifter *l, uint32_t index, float frequency, bool 
     }
     if (block->heads_loop)
         junction_prepare(l, block);
-    l->checkpoint.valid = false;
+    l->checkpoint.valid = l->checkpoint.suspect_count;
     junction_arrive(l, index, frequency);
 }
 
@@ -136,6 +140,8 @@ static void take_edge(struct lifter *l, const struct plan_block *block, const st
     float total = 0;
     for (uint32_t i = 0; i < block->edge_count; i++)
         total += (float)block->edges[i].weight;
+    if (edge->kind != EDGE_BLOCK)
+        commit(l);
     if (edge->kind == EDGE_BLOCK)
         enter_block(l, edge->block, block->frequency * (float)edge->weight / total,
                     block->ending == END_CALL || block->ending == END_FALLBACK);
@@ -181,14 +187,17 @@ static void finish_vset(struct lifter *l, struct knowledge known, value vl)
 {
     const struct ir *ir = &l->ir;
     const struct insn *insn = &l->step->insn;
-    if (known.vl_is_lanes) vl = constant(ir->i32, known.lanes);
+    if (known.vl_is_lanes)
+        vl = constant(ir->i32, known.lanes);
     set(l, REG_VL, vl);
     set(l, REG_VTYPE, constant(ir->i32, known.vtype));
     set(l, insn->rd, resize(ir, vl, l->xlen, false));
     clock_count_instruction(l);
     if (!insn_decides(insn))
         return;
-    bool outcome = known.vl_is_lanes && vset_outcome(&l->plan->isa, insn, (struct vector_config){known.vtype, known.lanes});
+    bool outcome =
+        known.vl_is_lanes &&
+        vset_outcome(&l->plan->isa, insn, (struct vector_config){known.vtype, known.lanes});
     clock_decide(l, outcome);
     if (!outcome)
         clock_resolve(l, plus(ir, times(ir, vl, 1 << 16), known.vtype), true);
@@ -203,7 +212,8 @@ static value wanted_vl(struct lifter *l)
                : insn->rs1                      ? get(l, insn->rs1)
                                                 : x_constant(l, UINT64_MAX);
     struct knowledge known = l->step->known;
-return known.vl_is_lanes ? x_constant(l, known.lanes) : resize(&l->ir, get(l, REG_VL), l->xlen, false);
+    return known.vl_is_lanes ? x_constant(l, known.lanes)
+                             : resize(&l->ir, get(l, REG_VL), l->xlen, false);
 }
 
 static void lift_static_vset(struct lifter *l)
@@ -212,15 +222,16 @@ static void lift_static_vset(struct lifter *l)
     unsigned vtype = (unsigned)l->step->insn.imm;
     value wanted = wanted_vl(l), vlmax = x_constant(l, vtype_vlmax(&l->plan->isa, vtype));
     value vl = choose(ir, compare(ir, LLVMIntULT, wanted, vlmax), wanted, vlmax);
-    finish_vset(l, (struct knowledge){.vtype = (uint16_t)vtype},
-                resize(ir, vl, 32, false));
+    finish_vset(l, (struct knowledge){.vtype = (uint16_t)vtype}, resize(ir, vl, 32, false));
 }
 
 /* Whether `wanted` gives the class of vl that the edge is for. */
 static value vl_matches(struct lifter *l, value wanted, struct knowledge known)
 {
     bool widest = known.lanes == vtype_vlmax(&l->plan->isa, known.vtype);
-    LLVMIntPredicate relation = known.vl_is_lanes ? widest ? LLVMIntUGE : LLVMIntEQ : widest ? LLVMIntULT : LLVMIntULE;
+    LLVMIntPredicate relation = known.vl_is_lanes ? widest ? LLVMIntUGE : LLVMIntEQ
+                                : widest          ? LLVMIntULT
+                                                  : LLVMIntULE;
     return compare_to(&l->ir, relation, wanted, known.lanes);
 }
 
@@ -251,11 +262,12 @@ static void lift_fork(struct lifter *l, const struct plan_block *block)
         guard(l, compare_to(ir, LLVMIntEQ, get(l, l->step->insn.rs2), edges->known.vtype));
     if (block->ending == END_CONFIG && edges < end)
         guard(l, compare_to(ir, LLVMIntEQ, get(l, REG_VTYPE), edges->known.vtype));
-    bool exhaustive = block->edge_count == 2 && edges[0].kind != EDGE_EXIT &&
-                      edges[1].kind != EDGE_EXIT &&
-                      (block->ending == END_BRANCH ||
-                       (block->ending != END_VXRM && block_takes_any_vl(block)));
+    bool exhaustive =
+        block->edge_count == 2 && edges[0].kind != EDGE_EXIT && edges[1].kind != EDGE_EXIT &&
+        (block->ending == END_BRANCH || (block->ending != END_VXRM && block_takes_any_vl(block)));
     label otherwise = exhaustive ? NULL : checkpoint_exit(l);
+    if (l->checkpoint.suspect_count)
+        checkpoint_exit(l); /* once, for all the edges */
 
     for (const struct edge *edge = edges; edge < end; edge++) {
         if (edge->kind == EDGE_EXIT)
@@ -269,6 +281,7 @@ static void lift_fork(struct lifter *l, const struct plan_block *block)
                   last ? (uint32_t[]){1 << 20, 1} : (uint32_t[]){edge->weight, edge[1].weight});
 
         struct state before = l->state;
+        struct checkpoint checkpoint = l->checkpoint;
         move_to(ir, taken);
         if (block->ending == END_VSET) {
             finish_vset(l, edge->known, resize(ir, wanted_vl(l), 32, false));
@@ -280,6 +293,7 @@ static void lift_fork(struct lifter *l, const struct plan_block *block)
         if (last)
             return;
         l->state = before;
+        l->checkpoint = checkpoint;
         move_to(ir, rest);
     }
     jump(ir, otherwise);
@@ -445,7 +459,9 @@ static void lift_block(struct lifter *l, const struct plan_block *block)
         if (i + last_step_ends_it < block->step_count)
             lift_step(l);
     }
-    clear_suspects(l);
+    /* They can wait past a branch, so that an unrolled loop tests them once. */
+    if (block->ending != END_BRANCH)
+        clear_suspects(l);
     if (block->ending >= END_CONFIG && !l->checkpoint.valid)
         set_checkpoint(l, block->end_pc);
 
@@ -457,7 +473,6 @@ static void lift_block(struct lifter *l, const struct plan_block *block)
     case END_FALLBACK: lift_fallback(l, block); break;
     default: lift_fork(l, block); break;
     }
-    l->checkpoint.valid = false;
 }
 
 /* Refusing to start is not the plan's fault, so it is not counted as a side exit. */
@@ -490,13 +505,15 @@ bool lift_plan(struct lifter *l)
     const struct plan *plan = l->plan;
     l->junctions = calloc(plan->block_count, sizeof *l->junctions);
     l->arrivals = calloc(plan->edge_count + 1, sizeof *l->arrivals);
-    bool ok = l->junctions && l->arrivals;
+    l->pointers = calloc(plan->step_count + 1, sizeof *l->pointers);
+    bool ok = l->pointers && l->junctions && l->arrivals;
     if (ok)
         lift_entry(l);
     for (uint32_t i = 0; ok && i < plan->block_count; i++) {
         junction_open(l, i);
         lift_block(l, &plan->blocks[i]);
     }
+    free(l->pointers);
     free(l->arrivals);
     free(l->junctions);
     return ok;

@@ -82,21 +82,22 @@ bool spreads_nans(const struct insn *insn)
     bool arithmetic =
         insn->function >= FN_FADD && insn->function <= FN_FNMADD && insn->kind != KIND_VREDUCE;
     /* These cannot look at a float at all, or only move it. */
-    return arithmetic || insn->kind <= KIND_LOAD || insn->kind == KIND_VLOAD ||
-           insn->kind == KIND_VSET;
+    return arithmetic || insn->kind <= KIND_LOAD || insn->kind == KIND_BRANCH ||
+           insn->kind == KIND_VLOAD || insn->kind == KIND_VSET;
 }
 
 void clear_suspects(struct lifter *l)
 {
     const struct ir *ir = &l->ir;
     value found = NULL;
-    while (l->suspect_count) {
+    while (l->checkpoint.suspect_count) {
         /* One comparison tests two values, or the two halves of a long one. They are never
          * signaling. */
-        value a = l->suspects[--l->suspect_count], b = a;
+        value a = l->checkpoint.suspects[--l->checkpoint.suspect_count], b = a;
         unsigned half = lane_count(a) / 2;
-        if (l->suspect_count && LLVMTypeOf(l->suspects[l->suspect_count - 1]) == LLVMTypeOf(a)) {
-            b = l->suspects[--l->suspect_count];
+        if (l->checkpoint.suspect_count &&
+            LLVMTypeOf(l->checkpoint.suspects[l->checkpoint.suspect_count - 1]) == LLVMTypeOf(a)) {
+            b = l->checkpoint.suspects[--l->checkpoint.suspect_count];
         } else if (half * element_bits(a) >= 256 && lane_count(a) % 2 == 0) {
             b = slice(ir, a, half, half);
             a = slice(ir, a, 0, half);
@@ -112,24 +113,22 @@ void clear_suspects(struct lifter *l)
         guard(l, invert(ir, any_lane(ir, found)));
 }
 
-
-
 /* The result is a NaN if any operand is, so it stands in for them. */
 static value suspect(struct lifter *l, value result, size_t count, const value *operands)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < l->suspect_count; i++) {
+    for (size_t i = 0; i < l->checkpoint.suspect_count; i++) {
         bool spread = false;
         for (size_t j = 0; j < count; j++)
-            spread |= l->suspects[i] == behind_casts(operands[j]) &&
-                      LLVMTypeOf(l->suspects[i]) == LLVMTypeOf(operands[j]);
+            spread |= l->checkpoint.suspects[i] == behind_casts(operands[j]) &&
+                      LLVMTypeOf(l->checkpoint.suspects[i]) == LLVMTypeOf(operands[j]);
         if (!spread)
-            l->suspects[kept++] = l->suspects[i];
+            l->checkpoint.suspects[kept++] = l->checkpoint.suspects[i];
     }
-    l->suspect_count = kept;
+    l->checkpoint.suspect_count = kept;
     if (kept == MAX_SUSPECTS)
         clear_suspects(l);
-    return l->suspects[l->suspect_count++] = result;
+    return l->checkpoint.suspects[l->checkpoint.suspect_count++] = result;
 }
 
 static value arithmetic(struct lifter *l, const char *operation, size_t count,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
@@ -43,8 +44,26 @@ static LLVMErrorRef error_from(char *message)
 
 static void initialise_llvm(void)
 {
+    const char *options[] = {
+        "outboard",
+        /* The guest's compiler has done these, and doing them again only spends registers. */
+        "-disable-lsr",
+        "-disable-constant-hoisting",
+        "-enable-misched=false",
+        /* An interpreter's dispatch predicts better with a copy at the end of each case. */
+        "-tail-dup-size=12",
+        "-tail-dup-placement-threshold=8",
+        "-x86-branches-within-32B-boundaries",
+    };
+    /* These cores decode a jump afresh each time if it touches such a boundary, and guards are
+     * jumps. */
+    char *cpu = LLVMGetHostCPUName();
+    bool is_skylake =
+        strstr(cpu, "skylake") || strstr(cpu, "cascadelake") || strstr(cpu, "cooperlake");
+    LLVMDisposeMessage(cpu);
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
+    LLVMParseCommandLineOptions((int)COUNT_OF(options) - !is_skylake, options, NULL);
 }
 
 static LLVMErrorRef open_host_target(struct llvm *llvm, const char *triple)
@@ -113,6 +132,7 @@ static bool build_function(struct lifter *l, const char *name)
         LLVMFunctionType(l->result_type, (type[]){ir->pointer, ir->i64, ir->i64}, 3, false));
     l->hart = LLVMGetParam(ir->function, 0);
     add_attribute(ir, 1, "noalias");
+    LLVMAddAttributeAtIndex(ir->function, LLVMAttributeFunctionIndex, preserves_nothing(ir));
     add_attribute(ir, LLVMAttributeFunctionIndex, "nounwind");
     if (l->plan->needs & READY_FLOAT)
         add_attribute(ir, LLVMAttributeFunctionIndex, "strictfp");
@@ -152,7 +172,8 @@ static LLVMErrorRef optimise(const struct llvm *llvm, LLVMModuleRef module)
     LLVMDisposeMessage(message);
 
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef failure = LLVMRunPasses(module, PASSES, llvm->target, options);
+    LLVMErrorRef failure =
+        LLVMRunPasses(module, getenv("LP") ? getenv("LP") : PASSES, llvm->target, options);
     LLVMDisposePassBuilderOptions(options);
     if (llvm->dump)
         dump(llvm, module);
@@ -172,7 +193,7 @@ static bool link_object(struct llvm *llvm, LLVMMemoryBufferRef object, const cha
     LLVMOrcExecutorAddress address = 0;
     /* Code and constants get pages of their own. */
     code->length = LLVMGetBufferSize(object);
- code->size = (code->length / PAGE_SIZE + 2) * PAGE_SIZE;
+    code->size = (code->length / PAGE_SIZE + 2) * PAGE_SIZE;
     code->handle = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(llvm->linker));
     bool ok =
         succeeded(LLVMOrcLLJITAddObjectFileWithRT(llvm->linker, code->handle, object), error) &&

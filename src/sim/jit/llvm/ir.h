@@ -136,6 +136,13 @@ value intrinsic_of(const struct ir *ir, const char *name, size_t type_count, typ
 
 value call(const struct ir *ir, type result, value callee, size_t count, value *arguments);
 
+/* For functions and calls. Guest calls need only the hart kept. */
+static inline LLVMAttributeRef preserves_nothing(const struct ir *ir)
+{
+    static const char name[] = "no_callee_saved_registers";
+    return LLVMCreateStringAttribute(ir->context, name, sizeof name - 1, "", 0);
+}
+
 /* ---- Lanes ---- */
 
 static inline value lane(const struct ir *ir, value vector, unsigned index)

@@ -133,7 +133,8 @@ void junction_arrive(struct lifter *l, uint32_t block, float frequency)
         return;
     }
     struct arrival *arrival = &l->arrivals[l->arrival_count++];
-    *arrival = (struct arrival){l->state, here(&l->ir), frequency, junction->arrivals};
+    *arrival =
+        (struct arrival){l->state, l->checkpoint, here(&l->ir), frequency, junction->arrivals};
     junction->arrivals = arrival;
 }
 
@@ -143,6 +144,7 @@ void junction_open(struct lifter *l, uint32_t index)
     const struct plan_block *block = &l->plan->blocks[index];
     struct junction *junction = &l->junctions[index];
     struct state *top = &junction->state;
+    l->checkpoint = junction->arrivals->checkpoint; /* not valid, if there are several */
     if (block->predecessors == 1) {
         l->state = junction->arrivals->state;
         move_to(ir, junction->arrivals->place);

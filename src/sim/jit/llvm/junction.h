@@ -7,6 +7,7 @@
 /* A forward edge, left open until its target is lifted and it is known what that wants. */
 struct arrival {
     struct state state;
+    struct checkpoint checkpoint;
     label place;
     float frequency;
     struct arrival *next;

@@ -33,15 +33,20 @@ struct state {
     int64_t unretired;  /* yet to be added to the hart's instruction count */
 };
 
+enum { MAX_SUSPECTS = 16 };
+
 /* Where a failed guard goes back to. Nothing may have been stored since. */
 struct checkpoint {
     bool valid;
     uint64_t pc;
     struct state state;
     label exit; /* NULL until a guard needs it */
-};
 
-enum { MAX_SUSPECTS = 16 };
+    /* Float results since then that may be NaNs. A NaN spreads, so only each chain's end is here.
+     */
+    value suspects[MAX_SUSPECTS];
+    size_t suspect_count;
+};
 
 struct lifter {
     struct ir ir;
@@ -54,10 +59,7 @@ struct lifter {
     struct checkpoint checkpoint;
     const struct step *step;
 
-    /* Float results that may be NaNs. A NaN spreads, so only the end of each chain is here. */
-    value suspects[MAX_SUSPECTS];
-    size_t suspect_count;
-
+    value *pointers;            /* for each step, the host address that it accesses */
     struct junction *junctions; /* one for each block */
     struct arrival *arrivals;   /* one for each edge, and one for the entry */
     size_t arrival_count;

@@ -82,6 +82,8 @@ value access_pointer(struct lifter *l, value size, value *latency)
     struct window window = window_for(l, address);
     value offset = subtract(ir, address, window.base);
     *latency = window.latency;
+    if (step->leader)
+        return at(ir, l->pointers[step->leader - l->plan->steps], step->from_leader);
     if (!step->checked)
         guard(l, window_holds(l, &window, plus(ir, offset, step->check_from),
                               step->check_size ? x_constant(l, step->check_size) : size));
@@ -95,7 +97,8 @@ value access_pointer(struct lifter *l, value size, value *latency)
     uintptr_t bias = (uintptr_t)span->host - span->base;
     value pointer =
         at_offset(ir, constant_pointer(ir, bias), resize(ir, may_wrap ? address : base, 64, false));
-    return may_wrap ? pointer : at(ir, pointer, step->insn.imm);
+    return l->pointers[step - l->plan->steps] =
+               may_wrap ? pointer : at(ir, pointer, step->insn.imm);
 }
 
 void lift_access(struct lifter *l)

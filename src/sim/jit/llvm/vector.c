@@ -16,7 +16,8 @@ value active_lanes(struct lifter *l)
     if (!step_is_partial(step))
         return NULL;
     value mask = insn_is_masked(&step->insn) ? get_mask(l, 0, lanes) : NULL;
-    if (!step_has_tail(step)) return mask;
+    if (!step_has_tail(step))
+        return mask;
     /* Compared at the elements' own width where that can count them, it needs no repacking. */
     unsigned bits = 8U * (step->layout.d.size ? step->layout.d.size : step->layout.sew);
     if (bits == 8 && lanes > INT8_MAX)
@@ -189,7 +190,7 @@ static value fold_sum(struct lifter *l, value elements, value active, value star
               before = lanes_get(&loop, &total, first);
         value sum = float_function(l, FN_FADD, size, ROUND_DYNAMIC, choose(ir, counts, before, one),
                                    lanes_get(&loop, &terms, loop.index), NULL);
-        l->suspect_count = 0; /* the total is tested below */
+        l->checkpoint.suspect_count = 0; /* the total is tested below */
         lanes_set(&loop, &total, first, choose(ir, counts, sum, before));
     }
     value result = lanes_get(&loop, &total, first);
