@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 import flat
@@ -73,7 +74,7 @@ class Bench:
         rounds = [[run(command) for command in commands] for _ in range(self.options.tries)]
         if len({each.output for runs in rounds for each in runs}) > 1:
             sys.exit(f"the results differ: {commands}")
-        return [min(runs, key=lambda each: each.seconds) for runs in zip(*rounds)]
+        return [min(runs, key=attrgetter("seconds")) for runs in zip(*rounds)]
 
     def native(self, source: Path, repeats: int) -> list[str]:
         program = str(self.scratch / f"{source.stem}-{repeats}")
@@ -120,10 +121,13 @@ class Bench:
         elf, empty = self.elf(source, guest, repeats), self.elf(source, guest, 0)
         expected = run(self.native(source, repeats)).output
         ratios = []
-        for command in (lambda e: self.qemu(e, guest), lambda e: self.ours(e, "--engine", "interp")):
-            start_up, result = run(command(empty)).seconds, run(command(elf))
+        for idle, busy in (
+            (self.qemu(empty, guest), self.qemu(elf, guest)),
+            (self.ours(empty, "--engine", "interp"), self.ours(elf, "--engine", "interp")),
+        ):
+            start_up, result = run(idle).seconds, run(busy)
             if result.output != expected:
-                sys.exit(f"the results differ: {command(elf)}")
+                sys.exit(f"the results differ: {busy}")
             whole = start_up + (result.seconds - start_up) * self.size(source) / repeats
             ratios.append(whole / native)
         return ratios
@@ -142,8 +146,9 @@ class Bench:
                     line += f"{row[1]:10.1f}{row[2]:13.1f}"
                 print(line, flush=True)
                 rows.append(row)
-        for name, summarise in (("geomean", statistics.geometric_mean), ("worst", max)):
-            cells = zip((summarise(column) for column in zip(*rows)), ("18.2f", "20.1f", "13.1f"))
+        means = [statistics.geometric_mean(column) for column in zip(*rows)]
+        for name, values in (("geomean", means), ("worst", [max(column) for column in zip(*rows)])):
+            cells = zip(values, ("18.2f", "20.1f", "13.1f"))
             print(f"{name:22}" + "".join(format(value, form) for value, form in cells))
 
     def scalar(self) -> None:

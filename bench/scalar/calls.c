@@ -1,5 +1,7 @@
-/* Recursion and indirect calls: a backtracking search, and a tree of nodes that evaluate
- * themselves. */
+/*
+ * Recursion and indirect calls: a backtracking search, and a tree of nodes that evaluate
+ * themselves.
+ */
 #include "../bench.h"
 
 struct node {

@@ -1,5 +1,7 @@
-/* Segment and strided access: RGB to grey and a transpose by intrinsics, complex products by the
- * compiler. */
+/*
+ * Segment and strided access: RGB to grey and a transpose by intrinsics, complex products by the
+ * compiler.
+ */
 #include "../bench.h"
 
 enum { PIXELS = 4096, SIDE = 48, POINTS = 1024 };

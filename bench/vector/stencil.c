@@ -1,4 +1,5 @@
-/* Stencils, vectorised by the compiler: a Sobel filter on bytes and a five-point sweep on floats.
+/*
+ * Stencils, vectorised by the compiler: a Sobel filter on bytes and a five-point sweep on floats.
  */
 #include "../bench.h"
 

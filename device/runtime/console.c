@@ -56,9 +56,11 @@ static int get(FILE *stream)
     return ob_host_read(&character, 1) ? (unsigned char)character : _FDEV_EOF;
 }
 
+/* NOLINTBEGIN(misc-non-copyable-objects): this is how picolibc has streams defined */
 static FILE input = FDEV_SETUP_STREAM(NULL, get, NULL, _FDEV_SETUP_READ);
 static FILE output = FDEV_SETUP_STREAM(put, NULL, flush, _FDEV_SETUP_WRITE);
 static FILE errors = FDEV_SETUP_STREAM(put_error, NULL, NULL, _FDEV_SETUP_WRITE);
+/* NOLINTEND(misc-non-copyable-objects) */
 
 REPLACEABLE FILE *const stdin = &input;
 REPLACEABLE FILE *const stdout = &output;

@@ -15,7 +15,8 @@
 #define ALIGNED "St11align_val_t"
 #define NOTHROW "RKSt9nothrow_t"
 
-/* Defines the symbol `mangled` as another name for a function whose first arguments are the same.
+/*
+ * Defines the symbol `mangled` as another name for a function whose first arguments are the same.
  */
 #define EXPORT(function, mangled) EXPORT_(function, mangled, __COUNTER__)
 #define EXPORT_(function, mangled, serial) EXPORT__(function, mangled, serial)

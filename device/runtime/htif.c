@@ -1,4 +1,5 @@
-/* The console and files through `tohost`, as Spike and Coral's test bench serve it; and the exit.
+/*
+ * The console and files through `tohost`, as Spike and Coral's test bench serve it; and the exit.
  */
 #include "host.h"
 
@@ -40,7 +41,7 @@ static long call(long number, long a, long b, long c, long d)
 #endif
     fromhost = 0;
     __asm__ volatile("fence" : : : "memory");
-    return (long)words[0];
+    return (long)words[0]; /* NOLINT(clang-analyzer-core.StackAddressEscape): the host cleared it */
 }
 
 void ob_host_write(int stream, const char *bytes, size_t size)

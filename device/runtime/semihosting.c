@@ -1,5 +1,7 @@
-/* The console and the exit status by semihosting. Files and clocks come from picolibc's
- * libsemihost. */
+/*
+ * The console and the exit status by semihosting. Files and clocks come from picolibc's
+ * libsemihost.
+ */
 #include "host.h"
 
 #include <semihost.h>

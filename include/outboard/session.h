@@ -34,10 +34,11 @@ typedef struct ob_session_options {
      * came within `seconds`.
      */
     ptrdiff_t (*input)(void *context, void *bytes, size_t size, double seconds);
-    ob_notice_fn *notice; void *context;
+    ob_notice_fn *notice;
+    void *context;
 
-/* Names generated code for Linux's perf, by adding to /tmp/perf-PID.map. */
-bool perf_map;
+    /* Names generated code for Linux's perf, by adding to /tmp/perf-PID.map. */
+    bool perf_map;
 } ob_session_options;
 
 #define OB_SESSION_OPTIONS_INIT \

@@ -1,4 +1,5 @@
-/* The file formats that carry their own type and shape. Messages leave naming the file to others.
+/*
+ * The file formats that carry their own type and shape. Messages leave naming the file to others.
  */
 #ifndef ARRAY_FORMATS_H
 #define ARRAY_FORMATS_H

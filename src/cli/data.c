@@ -135,7 +135,8 @@ static bool is_float(ob_type type)
     return type == OB_F32 || type == OB_F64;
 }
 
-/* The bytes of an integer make a poor float, and the other way round. Raw bytes are what they are.
+/*
+ * The bytes of an integer make a poor float, and the other way round. Raw bytes are what they are.
  */
 static void warn_of_other_kind(const struct data_option *option, const ob_image *image,
                                const ob_symbol *symbol)

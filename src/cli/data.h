@@ -1,4 +1,5 @@
-/* --in, --out, --print and --expect. Everything that can be wrong with one is found before the run.
+/*
+ * --in, --out, --print and --expect. Everything that can be wrong with one is found before the run.
  */
 #ifndef CLI_DATA_H
 #define CLI_DATA_H

@@ -1,5 +1,7 @@
-/* Reading options. getopt will not do, since those that are not ours go to the compiler as they
- * are. */
+/*
+ * Reading options. getopt will not do, since those that are not ours go to the compiler as they
+ * are.
+ */
 #include "cli/cli.h"
 
 #include <math.h>
@@ -34,7 +36,7 @@ bool take_value(struct parser *parser, const char *name)
 {
     const char *word = *parser->rest;
     size_t length = strlen(name);
-    if (name[1] == '-' && strncmp(word, name, length) == 0 && word[length] == '=') {
+    if (word && name[1] == '-' && strncmp(word, name, length) == 0 && word[length] == '=') {
         parser->value = word + length + 1;
         parser->rest++;
     } else if (!take_flag(parser, name)) {

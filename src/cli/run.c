@@ -213,7 +213,7 @@ int command_run(char **arguments)
     run.session.output = write_console;
     run.session.input = read_console;
     run.session.notice = print_notice;
- run.session.perf_map = getenv("PERF_BUILDID_DIR"); /* perf sets it for what it starts */
+    run.session.perf_map = getenv("PERF_BUILDID_DIR"); /* perf sets it for what it starts */
     if (!parse(&run, arguments))
         return STATUS_CANNOT_RUN;
     if (run.help)

@@ -121,16 +121,20 @@ static int descriptor_of(const struct guest_files *files, uint64_t handle)
 
 int64_t files_seek(struct guest_files *files, uint64_t handle, int64_t offset, int whence)
 {
-    off_t position = lseek(descriptor_of(files, handle), offset, whence);
+    int descriptor = descriptor_of(files, handle);
+    if (descriptor < 0)
+        return -EBADF;
+    off_t position = lseek(descriptor, offset, whence);
     return position < 0 ? -errno : position;
 }
 
 int64_t files_length(struct guest_files *files, uint64_t handle)
 {
-    struct stat about = {0};
-    if (files_get(files, handle) && descriptor_of(files, handle) < 0)
-        return 0;
-    return fstat(descriptor_of(files, handle), &about) == 0 ? about.st_size : -errno;
+    struct stat about;
+    int descriptor = descriptor_of(files, handle);
+    if (descriptor < 0)
+        return files_get(files, handle) ? 0 : -EBADF;
+    return fstat(descriptor, &about) == 0 ? about.st_size : -errno;
 }
 
 int64_t files_rename(struct guest_files *files, const char *from, const char *to)

@@ -1,4 +1,5 @@
-/* What host calls do with the program's memory. Every address and size here is the program's word.
+/*
+ * What host calls do with the program's memory. Every address and size here is the program's word.
  */
 #include "run/session.h"
 

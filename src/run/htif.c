@@ -60,7 +60,8 @@ static void answer(ob_session *session, uint64_t value)
         guest_write_number(session, symbols->fromhost_ready->address, 1, 1);
 }
 
-/* A 32-bit core stores a command in halves, in either order, and a character looks like a status.
+/*
+ * A 32-bit core stores a command in halves, in either order, and a character looks like a status.
  */
 static bool may_be_half(const ob_session *session, uint64_t command)
 {

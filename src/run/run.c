@@ -90,7 +90,8 @@ static int receive(void *context)
     return options->input && options->input(options->context, &byte, 1, 0) == 1 ? byte : -1;
 }
 
-/* Our runtime sends whole lines. One that it never finished is still in its buffer, after a count.
+/*
+ * Our runtime sends whole lines. One that it never finished is still in its buffer, after a count.
  */
 static void drain_console(ob_session *session)
 {

@@ -19,8 +19,10 @@ static void add_to_perf_map(void *context, uint64_t pc, uintptr_t code, size_t s
 {
     const ob_image *image = ((ob_session *)context)->image;
     const struct symbol *function = image ? image_function_at(image, pc) : NULL;
-    struct path name = function ? path_format("%s", function->name) : path_format("guest 0x%" PRIx64, pc);
-    int map = open(path_format("/tmp/perf-%d.map", getpid()).text, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0644);
+    struct path name =
+        function ? path_format("%s", function->name) : path_format("guest 0x%" PRIx64, pc);
+    int map = open(path_format("/tmp/perf-%d.map", getpid()).text,
+                   O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0644);
     if (map < 0)
         return;
     dprintf(map, "%" PRIxPTR " %zx %.*s\n", code, size, (int)strcspn(name.text, "\n"), name.text);
@@ -32,8 +34,10 @@ static ob_status attach(ob_session *session, ob_error *error)
     const ob_session_options *options = &session->options;
     TRY(files_open(&session->files, options->directory, error));
     if (!options->target_ops) {
-struct sim_options own = {options->engine, options->code_limit, pass_notice_on, options->perf_map ? add_to_perf_map : NULL, .context = session};
-return target_open_sim(&session->target, session->machine, &own, error); }
+        struct sim_options own = {options->engine, options->code_limit, pass_notice_on,
+                                  options->perf_map ? add_to_perf_map : NULL, .context = session};
+        return target_open_sim(&session->target, session->machine, &own, error);
+    }
 
     ob_target_ops ops = {0};
     TRY(options_adopt(&ops, sizeof ops, options->target_ops, error));

@@ -86,8 +86,10 @@ int64_t guest_receive(ob_session *session, uint64_t handle, uint64_t address, ui
 size_t guest_input(ob_session *session, void *bytes, size_t size);
 void guest_output(ob_session *session, int stream, const void *bytes, size_t size);
 
-/* Lays argv out for `address`: argc, the pointers and two NULLs, in words of `word` bytes; the
- * strings. */
+/*
+ * Lays argv out for `address`: argc, the pointers and two NULLs, in words of `word` bytes; the
+ * strings.
+ */
 size_t arguments_size(const struct strings *arguments, size_t word);
 bool guest_write_arguments(ob_session *session, uint64_t address, size_t word);
 

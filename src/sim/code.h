@@ -37,12 +37,16 @@ struct config_profile {
     bool vtype_varies, partial_varies;
 };
 
+#define SLIDE_VARIES UINT32_MAX
+
 struct profile {
     uint32_t went[2]; /* how often it fell through and jumped; or set a partial and a full vl */
     struct jump_target *targets;
     uint16_t target_count;
     uint16_t spans; /* a bit for each span that it has accessed */
     struct config_profile config;
+    uint32_t slide;  /* its amount at a full vl, plus one; or 0 if it has not been seen, or
+                        SLIDE_VARIES */
     uint8_t vxrms;   /* a bit for each rounding mode that it has used */
     uint8_t awkward; /* how often it has met a float that native code leaves to the interpreter */
 };

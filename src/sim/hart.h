@@ -18,7 +18,8 @@ enum cause {
     CAUSE_STORE_FAULT = 7,
     CAUSE_ECALL = 11,
     CAUSE_CORAL_USAGE = 25,
-    /* Not a trap: the instruction needs the clock to be up to date, and is to be run again alone.
+    /*
+     * Not a trap: the instruction needs the clock to be up to date, and is to be run again alone.
      */
     CAUSE_NEEDS_CLOCK = 64,
 };

@@ -12,8 +12,8 @@ struct sim_options {
     size_t code_limit; /* 0 for the default */
     ob_notice_fn *notice;
     /* Told of each piece of native code, and of the pc that it starts at. May be NULL. */
-void (*compiled)(void *context, uint64_t pc, uintptr_t code, size_t size);
-void *context;
+    void (*compiled)(void *context, uint64_t pc, uintptr_t code, size_t size);
+    void *context;
 
     /* For tests. Unless 0, it seeds a JIT that starts early and finishes at random moments. */
     uint64_t jitter;

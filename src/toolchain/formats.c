@@ -1,4 +1,5 @@
-/* The small C library's printf shows "*float*" for %f and drops the upper half of a %lld, unasked.
+/*
+ * The small C library's printf shows "*float*" for %f and drops the upper half of a %lld, unasked.
  */
 #include "toolchain/toolchain.h"
 

@@ -18,8 +18,7 @@ struct flavour {
 ob_status flavour_choose(struct flavour *flavour, const ob_machine *machine, const char *march,
                          const char *mabi, ob_error *error);
 
-/* ---- packages.c: where Debian puts things. What is missing is reported by its package's name.
- * ---- */
+/* ---- packages.c: where Debian puts things. What is missing is named by its package. ---- */
 
 ob_status find_program(struct path *path, const char *name, const char *package, ob_error *error);
 ob_status add_c_headers(struct strings *command, ob_error *error);

@@ -1,4 +1,5 @@
-/* The conversions that have a rounding mode of their own, against the plain ones under that mode.
+/*
+ * The conversions that have a rounding mode of their own, against the plain ones under that mode.
  */
 #include <riscv_vector.h>
 #include <stdbool.h>
@@ -29,6 +30,7 @@ static bool converts_well(uint32_t single, uint64_t twice)
     unsigned long flags, wanted;
     uint64_t odd = CONVERT("vfncvt.rod.f.f.w", "e32", "3", twice, flags);
     uint64_t truncated = CONVERT("vfncvt.f.f.w", "e32", "1", twice, wanted);
+    /* NOLINTBEGIN(misc-redundant-expression): it does not look into the assembly */
     return odd == (truncated | (wanted & 1)) && flags == wanted &&
            TRUNCATES("vfcvt", "x.f.v", "e32", single) &&
            TRUNCATES("vfcvt", "xu.f.v", "e64", twice) &&
@@ -36,6 +38,7 @@ static bool converts_well(uint32_t single, uint64_t twice)
            TRUNCATES("vfwcvt", "xu.f.v", "e32", single) &&
            TRUNCATES("vfncvt", "x.f.w", "e16", single) &&
            TRUNCATES("vfncvt", "xu.f.w", "e32", twice);
+    /* NOLINTEND(misc-redundant-expression) */
 }
 
 int main(void)

@@ -26,7 +26,8 @@ static struct sim_options options_for(uint64_t seed)
 {
     struct sim_options options = {.engine = OB_ENGINE_JIT, .notice = complain};
     if (seed % 3)
-        options = (struct sim_options){OB_ENGINE_AUTO, seed % 3 == 2 ? 96 << 10 : 0, complain, .jitter = seed};
+        options = (struct sim_options){OB_ENGINE_AUTO, seed % 3 == 2 ? 96 << 10 : 0, complain,
+                                       .jitter = seed};
     return options;
 }
 

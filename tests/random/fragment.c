@@ -94,7 +94,8 @@ static void write_switch(struct nest *nest)
     }
 }
 
-/* A pointer that walks through the scratch memory or, on our own engines, off the end of a memory.
+/*
+ * A pointer that walks through the scratch memory or, on our own engines, off the end of a memory.
  */
 static unsigned start_walk(struct writer *w)
 {

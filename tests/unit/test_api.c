@@ -207,8 +207,7 @@ static void errors_come_back_as_values(void **state)
     close_rig(rig);
 }
 
-/* ---- A target of the user's own: Coral's two memories, and a core that only counts its starts
- * ---- */
+/* ---- A target of the user's own: Coral's memories, and a core that counts its starts ---- */
 
 static uint8_t bus[0x18000];
 

@@ -20,14 +20,15 @@
 static inline uint64_t ob_cycles(void)
 {
 #if __riscv_xlen == 32
-    uint32_t high, low, again;
-    do {
+    for (;;) {
+        uint32_t high, low, again;
         __asm__ volatile("csrr %0, mcycleh\n\tcsrr %1, mcycle\n\tcsrr %2, mcycleh"
                          : "=r"(high), "=r"(low), "=r"(again)
                          :
                          : "memory");
-    } while (high != again);
-    return (uint64_t)high << 32 | low;
+        if (high == again)
+            return (uint64_t)high << 32 | low;
+    }
 #else
     uint64_t cycles;
     __asm__ volatile("csrr %0, mcycle" : "=r"(cycles) : : "memory");

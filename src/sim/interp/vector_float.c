@@ -86,7 +86,9 @@ void vector_float(struct hart *hart, struct site *site)
     }
 }
 
+/* clang-format off */
 #define REDUCING_FUNCTIONS(X) X(ADD) X(AND) X(OR) X(XOR) X(MIN) X(MINU) X(MAX) X(MAXU)
+/* clang-format on */
 
 static ALWAYS_INLINE uint64_t fold_integers(struct hart *hart, const struct site *site,
                                             enum function function, unsigned size, uint64_t total)
@@ -133,7 +135,7 @@ void vector_reduce(struct hart *hart, struct site *site)
         break;
         REDUCING_FUNCTIONS(X)
 #undef X
-            default : total = fold_floats(hart, site, total);
+    default: total = fold_floats(hart, site, total);
     }
     set_element(hart_v(hart, layout->d.reg), layout->width, 0, total);
 }

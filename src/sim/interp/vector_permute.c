@@ -98,6 +98,14 @@ static void compress(struct hart *hart, const struct site *site)
                         element(hart_v(hart, layout->a.reg), layout->sew, i));
 }
 
+static void note_slide(const struct hart *hart, struct site *site)
+{
+    uint32_t *seen = &site->profile.slide,
+             slide = (uint32_t)MIN(hart_x(hart, site->insn.rs1), SLIDE_VARIES - 1) + 1;
+    if (hart->vl == site->layout.vlmax)
+        *seen = !*seen || *seen == slide ? slide : SLIDE_VARIES;
+}
+
 void vector_permute(struct hart *hart, struct site *site)
 {
     const struct insn *insn = &site->insn;
@@ -120,6 +128,6 @@ void vector_permute(struct hart *hart, struct site *site)
             memmove(d + skipped, a + skipped, site->layout.vlmax * size - skipped);
         break;
     case FN_COMPRESS: compress(hart, site); break;
-    default: WITH_CONSTANT_SIZE(size, rearrange(hart, site, SIZE));
+    default: note_slide(hart, site); WITH_CONSTANT_SIZE(size, rearrange(hart, site, SIZE));
     }
 }

@@ -221,7 +221,7 @@ static uint64_t divide(struct float_format format, struct number a, struct numbe
 static uint64_t integer_root(uint128_t value)
 {
     uint128_t root = (uint128_t)1 << (leading_one(value) / 2 + 1);
-    for (uint128_t next; (next = (root + value / root) / 2) < root;)
+    for (uint128_t next; root && (next = (root + value / root) / 2) < root;)
         root = next;
     return (uint64_t)root;
 }
@@ -308,8 +308,11 @@ static struct number from_integer(uint64_t bits, unsigned size, bool is_signed)
     return (struct number){magnitude ? FINITE : ZERO, negative, 0, magnitude};
 }
 
-/* ---- Seven-bit estimates. Each entry of the specification's tables is the exact result for the
- * middle of its interval, rounded to nearest. ---- */
+/* ---- Seven-bit estimates ---- */
+
+/*
+ * Each entry of the specification's tables is the result for the middle of its interval, rounded.
+ */
 
 /* Handles everything but finite, non-zero arguments: zero and infinity swap. */
 static uint64_t estimate_special(struct float_format format, struct number a, struct float_env *env)

@@ -7,6 +7,7 @@
 
 #include "sim/csr.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { WHOLE_REGISTER = UINT8_MAX, TRIPS_PER_LOOP = 8 };
@@ -221,6 +222,7 @@ static void measure_reach(struct plan *plan)
 
 static bool analyse_registers(struct plan *plan)
 {
+    assert(plan->block_count);
     struct summary *summaries = calloc(plan->block_count, sizeof *summaries);
     bool *in_loop = calloc(plan->block_count, sizeof *in_loop);
     bool ok = summaries && in_loop;

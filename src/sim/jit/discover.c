@@ -63,7 +63,8 @@ struct walk {
     struct frame frames[MAX_FRAMES];
     uint32_t waiting[MAX_NODES];
     int buckets[BUCKET_COUNT];
-    uint32_t node_count, edge_count, frame_count, waiting_count;
+    uint32_t node_count, edge_count, waiting_count;
+    uint16_t frame_count;
 };
 
 static const struct knowledge nothing_known = {.vtype = UNKNOWN, .vxrm = UNKNOWN};
@@ -445,6 +446,16 @@ static uint16_t expected_spans(const struct hart *hart, const struct site *site)
     return spans;
 }
 
+/* A slide by a known amount is a shuffle; any other goes through memory. */
+static uint32_t expected_slide(const struct site *site, const struct step *step)
+{
+    bool slides = site->insn.function == FN_SLIDEUP || site->insn.function == FN_SLIDEDOWN;
+    bool full = step->known.vl_is_lanes && step->known.lanes == step->layout.vlmax;
+    return slides && full && site->insn.rs1_role == ROLE_X && site->profile.slide != SLIDE_VARIES
+               ? site->profile.slide
+               : 0;
+}
+
 /* A `vsetvli x0, x0` needs only vl, and forks on that itself. */
 static bool must_discover_config(const struct node *node)
 {
@@ -478,6 +489,7 @@ static void expand(struct walk *walk, struct node *node)
         if (insn_is_vector(insn))
             step->layout =
                 vector_layout_of(&hart->isa, insn, insn_ignores_vtype(insn) ? 0 : known.vtype);
+        step->slide = expected_slide(site, step);
         step->fallback = fallback_for(&hart->isa, site, &step->layout);
         if (!step->fallback && insn_accesses_memory(insn) && !step->spans)
             step->fallback = FALLBACK_DEVICE;
@@ -633,7 +645,8 @@ struct plan *plan_discover(struct hart *hart, struct site *root, enum purpose pu
     walk->size = walk->node_count = walk->edge_count = walk->waiting_count = 0;
     walk->frames[0] = (struct frame){0};
     walk->frame_count = 1;
-    memset(walk->buckets, NONE, sizeof walk->buckets);
+    for (size_t i = 0; i < BUCKET_COUNT; i++)
+        walk->buckets[i] = NONE;
 
     find_node(walk, (struct version){.site = root, .known = nothing_known}, MAX(root->heat, 1));
     while (walk->waiting_count && walk->size < walk->limit &&
@@ -659,9 +672,10 @@ uint64_t plan_fingerprint(const struct plan *plan)
 {
     uint64_t sum = 0;
     for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        sum += hash_mix(step->pc, (uint64_t)step->spans << 48 | (uint64_t)step->fallback << 40 |
-                                      (uint64_t)step->known.vl_is_lanes << 32 |
-                                      (uint64_t)step->known.lanes << 16 | step->known.vtype);
+        sum += hash_mix(hash_mix(step->pc, step->slide),
+                        (uint64_t)step->spans << 48 | (uint64_t)step->fallback << 40 |
+                            (uint64_t)step->known.vl_is_lanes << 32 |
+                            (uint64_t)step->known.lanes << 16 | step->known.vtype);
     for (const struct edge *edge = plan->edges; edge < plan->edges + plan->edge_count; edge++)
         sum += hash_mix(edge->pc, (uint64_t)edge->kind << 40 |
                                       (uint64_t)edge->known.vl_is_lanes << 32 |

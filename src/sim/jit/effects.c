@@ -102,7 +102,7 @@ bool step_has_guard(const struct step *step)
     if (insn->kind == KIND_CSR)
         return insn->imm == CSR_FRM;
     /* Reading a single out of a register that may hold a double is guarded, too. */
-    return insn->kind == KIND_FLOAT || (insn_is_vector(insn) && insn_is_float(insn));
+    return step->slide || insn->kind == KIND_FLOAT || (insn_is_vector(insn) && insn_is_float(insn));
 }
 
 uint32_t step_access_size(const struct step *step)

@@ -202,8 +202,10 @@ static void install(struct jit *jit, const struct plan *plan)
     translation_install(jit, plan);
     site_cool(root, 0);
     for (uint32_t i = 0; i < plan->step_count && !is_eager(jit); i++) {
-        /* Quick code would keep the hart from getting here. An inlined function may have other
-         * callers. */
+        /*
+         * Quick code would keep the hart from getting here. An inlined function may have other
+         * callers.
+         */
         struct site *site = plan->steps[i].site;
         if (site->translation && !site->optimised && !site->called)
             translation_unlink(jit, site);

@@ -118,6 +118,7 @@ struct step {
     struct knowledge known;
     struct vector_layout layout;
     uint16_t spans; /* where it is expected to access: at least one, if it accesses anything */
+    uint32_t slide; /* the amount that a register is expected to give, plus one; or 0 */
     enum fallback fallback;
     uint32_t worst_case; /* in cycles */
 

@@ -1,5 +1,7 @@
-/* Where to start a region. The hottest block is deep in a loop nest, which compiles best from
- * outside. */
+/*
+ * Where to start a region. The hottest block is deep in a loop nest, which compiles best from
+ * outside.
+ */
 #include "sim/jit/internal.h"
 
 #include "sim/board.h"

@@ -65,7 +65,8 @@ static size_t copies(const struct timing_parameters *timing, enum station statio
     }
 }
 
-/* Takes the first of `count` units, and keeps them sorted so that it is no matter which is which.
+/*
+ * Takes the first of `count` units, and keeps them sorted so that it is no matter which is which.
  */
 static void occupy(moment *units, size_t count, unsigned until)
 {

@@ -1,4 +1,5 @@
-/* There is no compiled C++ library to find std::string in, so its templates are instantiated here.
+/*
+ * There is no compiled C++ library to find std::string in, so its templates are instantiated here.
  */
 #include_next <bits/c++config.h>
 

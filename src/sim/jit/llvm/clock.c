@@ -1,4 +1,5 @@
-/* Counting cycles and instructions. timing/timing.h explains the nodes that a timed machine walks.
+/*
+ * Counting cycles and instructions. timing/timing.h explains the nodes that a timed machine walks.
  */
 #include "sim/jit/llvm/lifter.h"
 
@@ -50,8 +51,10 @@ static value next_node(const struct ir *ir, value node, value index)
     return edge_field(ir, ir->pointer, node, offsetof(struct timing_node, next), index);
 }
 
-/* Carries on if `next` is a node whose field at `offset` is `key`. Any node will do if that is
- * NULL. */
+/*
+ * Carries on if `next` is a node whose field at `offset` is `key`. Any node will do if that is
+ * NULL.
+ */
 static void expect_node(const struct ir *ir, value next, size_t offset, value key, label missing)
 {
     expect(ir, LLVMBuildIsNotNull(ir->builder, next, ""), missing);
@@ -60,7 +63,8 @@ static void expect_node(const struct ir *ir, value next, size_t offset, value ke
                missing);
 }
 
-/* Follows an edge, which `fill` works out the first time. `pc`, unless NULL, is where it must lead.
+/*
+ * Follows an edge, which `fill` works out the first time. `pc`, unless NULL, is where it must lead.
  */
 static void follow(struct lifter *l, value index, value pc, uintptr_t fill)
 {

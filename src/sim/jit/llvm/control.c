@@ -363,7 +363,8 @@ static void continue_after(struct lifter *l, value result)
     l->state.clock = result_field(l, result, 0);
 }
 
-/* A guest call is a host call. If the callee stops anywhere else, a helper runs it to its return.
+/*
+ * A guest call is a host call. If the callee stops anywhere else, a helper runs it to its return.
  */
 static void lift_call(struct lifter *l, const struct plan_block *block)
 {

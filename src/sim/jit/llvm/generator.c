@@ -55,8 +55,10 @@ static void initialise_llvm(void)
         "-tail-dup-placement-threshold=8",
         "-x86-branches-within-32B-boundaries",
     };
-    /* These cores decode a jump afresh each time if it touches such a boundary, and guards are
-     * jumps. */
+    /*
+     * These cores decode a jump afresh each time if it touches such a boundary, and guards are
+     * jumps.
+     */
     char *cpu = LLVMGetHostCPUName();
     bool is_skylake =
         strstr(cpu, "skylake") || strstr(cpu, "cascadelake") || strstr(cpu, "cooperlake");
@@ -172,8 +174,7 @@ static LLVMErrorRef optimise(const struct llvm *llvm, LLVMModuleRef module)
     LLVMDisposeMessage(message);
 
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef failure =
-        LLVMRunPasses(module, getenv("LP") ? getenv("LP") : PASSES, llvm->target, options);
+    LLVMErrorRef failure = LLVMRunPasses(module, PASSES, llvm->target, options);
     LLVMDisposePassBuilderOptions(options);
     if (llvm->dump)
         dump(llvm, module);

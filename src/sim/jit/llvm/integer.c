@@ -169,7 +169,8 @@ static value narrow(const struct ir *ir, value v, bool is_signed, value *excess)
     return resize(ir, clamped, bits, false);
 }
 
-/* Only the most negative number, squared, is too large; it comes out as itself, and is decremented.
+/*
+ * Only the most negative number, squared, is too large; it comes out as itself, and is decremented.
  */
 static value fractional_product(const struct ir *ir, value a, value b, enum fixed_rounding mode,
                                 value *excess)

@@ -1,5 +1,7 @@
 #include "sim/jit/llvm/junction.h"
 
+#include <assert.h>
+
 static regset carried_round(const struct plan_block *head)
 {
     return head->live & head->loop_uses;
@@ -51,6 +53,7 @@ static void design_loop_head(struct lifter *l, const struct plan_block *head, st
 static void design_join(struct lifter *l, const struct plan_block *block,
                         const struct arrival *arrivals, struct state *top)
 {
+    assert(arrivals);
     const struct arrival *busiest = arrivals;
     regset carried = block->live;
     for (const struct arrival *edge = arrivals; edge; edge = edge->next) {

@@ -42,7 +42,8 @@ struct checkpoint {
     struct state state;
     label exit; /* NULL until a guard needs it */
 
-    /* Float results since then that may be NaNs. A NaN spreads, so only each chain's end is here.
+    /*
+     * Float results since then that may be NaNs. A NaN spreads, so only each chain's end is here.
      */
     value suspects[MAX_SUSPECTS];
     size_t suspect_count;

@@ -1,4 +1,5 @@
-/* The hart's registers as LLVM values: loaded when first read, and stored when the hart must know.
+/*
+ * The hart's registers as LLVM values: loaded when first read, and stored when the hart must know.
  */
 #include "sim/jit/llvm/lifter.h"
 
@@ -226,9 +227,10 @@ static value mask_bytes(struct lifter *l, unsigned reg, unsigned lanes)
 {
     unsigned bytes = (lanes + 7) / 8;
     value packed = get_vector(l, reg, bytes, 1);
-/* LLVM 19 would fold a load into the cast, and it miscompiles loads of i1 vectors. */
-if (element_bits(behind_casts(packed)) != 1) packed = LLVMBuildFreeze(l->ir.builder, packed, "");
-return cast(&l->ir, packed, LLVMVectorType(l->ir.i1, 8 * bytes));
+    /* LLVM 19 would fold a load into the cast, and it miscompiles loads of i1 vectors. */
+    if (element_bits(behind_casts(packed)) != 1)
+        packed = LLVMBuildFreeze(l->ir.builder, packed, "");
+    return cast(&l->ir, packed, LLVMVectorType(l->ir.i1, 8 * bytes));
 }
 
 value get_mask(struct lifter *l, unsigned reg, unsigned lanes)

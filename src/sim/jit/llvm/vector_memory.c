@@ -1,5 +1,7 @@
-/* Vector loads and stores. Each is checked as a whole, so it either all happens or takes a side
- * exit. */
+/*
+ * Vector loads and stores. Each is checked as a whole, so it either all happens or takes a side
+ * exit.
+ */
 #include "sim/jit/llvm/lifter.h"
 
 #include "sim/jit/llvm/lanes.h"

@@ -69,6 +69,10 @@ static value clamped_scalar(struct lifter *l, unsigned limit)
     const struct insn *insn = &l->step->insn;
     value amount =
         insn->rs1_role == ROLE_X ? get(l, insn->rs1) : x_constant(l, (uint64_t)insn->imm);
+    if (l->step->slide) {
+        guard(l, compare_to(ir, LLVMIntEQ, amount, l->step->slide - 1));
+        amount = x_constant(l, l->step->slide - 1);
+    }
     return resize(
         ir, choose(ir, compare_to(ir, LLVMIntULT, amount, limit), amount, x_constant(l, limit)), 32,
         false);
