@@ -41,7 +41,7 @@ endforeach()
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/(cli|sim/jit/llvm)/[^/]*$")
 add_library(outboard_core OBJECT ${core_sources})
-target_include_directories(outboard_core PUBLIC include src)
+target_include_directories(outboard_core PUBLIC include src device/include)
 target_link_libraries(outboard_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_library(outboard SHARED)

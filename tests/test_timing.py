@@ -172,17 +172,13 @@ GROUPS = {
         "vdiv_m8_then_vadd_m8": Loop(
             1752, 25, "vdiv.vv v0, v16, v24; vadd.vv v8, v16, v24", LARGE_GROUPS
         ),
+        "vdiv_small_chain": chain(10006, "vdiv.vv v5, v5, v6", SMALL),
+        "vdiv_small_indep": stream(6008, "vdiv.vv v{}, v5, v6", SMALL),
         "vfdiv_chain": chain(22007, "vfdiv.vv v5, v5, v6"),
         "vfdiv_indep": stream(16010, "vfdiv.vv v{}, v5, v6"),
     },
 }
 LOOPS = {name: loop for group in GROUPS.values() for name, loop in group.items()}
-
-# The model cannot see that these dividends are tiny, and has to be told.
-SMALL_DIVIDENDS = {
-    "vdiv_small_chain": chain(10006, "vdiv.vv v5, v5, v6", SMALL),
-    "vdiv_small_indep": stream(6008, "vdiv.vv v{}, v5, v6", SMALL),
-}
 
 
 def source(loop):
@@ -244,11 +240,6 @@ def test_loop_matches_the_rtl(errors, name):
     # These two end while the divider is still busy, and so depend on how full its queues are.
     tolerance = 0.03 if name.startswith("vdiv_m8") else 0.005
     assert abs(errors[name]) <= tolerance
-
-
-@pytest.mark.parametrize("name", SMALL_DIVIDENDS)
-def test_small_dividends_match_with_a_one_step_divider(name):
-    assert abs(error(SMALL_DIVIDENDS[name], "timing.vector_divide_bits=32")) <= 0.005
 
 
 def cycles_per_trip(loop, *settings):
@@ -329,7 +320,7 @@ def test_mcycle_and_json_count_the_same_clock():
 
 def print_errors():
     everything = []
-    for title, group in {**GROUPS, "small dividends": SMALL_DIVIDENDS}.items():
+    for title, group in GROUPS.items():
         errors = {name: error(loop) for name, loop in group.items()}
         sizes = [abs(value) for value in errors.values()]
         everything += sizes
@@ -337,8 +328,6 @@ def print_errors():
         for name, value in errors.items():
             rtl = group[name].rtl
             print(f"    {name:24}{rtl:8}{round(rtl * (1 + value)):8}{value:+10.2%}")
-    fitted = everything[: len(LOOPS)]
-    print(f"without small dividends: {len(fitted)} loops, mean {mean(fitted):.2%}")
     print(f"all: {len(everything)} loops, mean {mean(everything):.2%}")
 
 

@@ -39,10 +39,29 @@ typedef struct ob_session_options {
 
     /* Names generated code for Linux's perf, by adding to /tmp/perf-PID.map. */
     bool perf_map;
+
+    /* Has each result say where the cycles went. The simulator is slower for it. */
+    bool usage;
+    /*
+     * The function, with all that it calls, that a result's `region` is to be. NULL: the markers.
+     */
+    const char *region;
 } ob_session_options;
 
-#define OB_SESSION_OPTIONS_INIT \
-    {sizeof(ob_session_options), OB_ENGINE_AUTO, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false}
+#define OB_SESSION_OPTIONS_INIT  \
+    {sizeof(ob_session_options), \
+     OB_ENGINE_AUTO,             \
+     0,                          \
+     NULL,                       \
+     NULL,                       \
+     NULL,                       \
+     NULL,                       \
+     NULL,                       \
+     NULL,                       \
+     NULL,                       \
+     false,                      \
+     false,                      \
+     NULL}
 
 typedef struct ob_run_options {
     size_t size; /* of this struct, so that it can grow */
@@ -87,6 +106,10 @@ typedef struct ob_result {
     const char *summary; /* after a fault or a limit: what happened, in a sentence */
     ob_counters counters;
     double seconds; /* on the host */
+
+    /* If the session's options ask for them. With no region named or marked, that one is NULL. */
+    const ob_usage *usage, *region;
+    const char *region_name; /* NULL for the markers */
 } ob_result;
 
 /* The machine must outlive the session. `options` may be NULL. */
@@ -135,6 +158,9 @@ OB_API void ob_session_interrupt(ob_session *session);
 
 /* Drives the core's external interrupt line. */
 OB_API ob_status ob_session_set_irq(ob_session *session, bool level, ob_error *error);
+
+/* "dispatch", "fetch" and so on. */
+OB_API const char *ob_cause_name(ob_cause cause);
 
 /* The status that `outboard run` exits with for this result. */
 OB_API int ob_result_exit_status(const ob_result *result);

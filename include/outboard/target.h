@@ -75,6 +75,42 @@ typedef struct ob_counters {
     double compile_seconds;
 } ob_counters;
 
+/* What the core was doing in a cycle. docs/timing.md says more. */
+typedef enum ob_cause {
+    OB_CAUSE_DISPATCH, /* something was dispatched */
+    OB_CAUSE_FETCH,
+    OB_CAUSE_HAZARD,
+    OB_CAUSE_MEMORY,
+    OB_CAUSE_VECTOR,
+    OB_CAUSE_BRANCH,
+    OB_CAUSE_IDLE, /* in wfi */
+    OB_CAUSE_COUNT
+} ob_cause;
+
+/* Where the cycles of some part of a run went. */
+typedef struct ob_usage {
+    uint64_t instructions, cycles;
+    uint64_t by_cause[OB_CAUSE_COUNT];  /* these add up to `cycles` */
+    uint64_t lanes_used, lanes_offered; /* vl and VLMAX, summed over vector instructions */
+} ob_usage;
+
+typedef struct ob_call {
+    uint64_t site; /* of the instruction that made it; OB_UNKNOWN for a trap */
+    uint64_t callee;
+} ob_call;
+
+/* What one instruction has cost, when reached in one way. */
+typedef struct ob_sample {
+    unsigned hart;
+    uint64_t pc;
+    const ob_call *calls; /* innermost first; a recursion is folded into its outermost call */
+    size_t depth;
+    bool marked; /* between ob_region_begin and ob_region_end */
+    ob_usage usage;
+} ob_sample;
+
+typedef void ob_sample_fn(void *context, const ob_sample *sample);
+
 typedef struct ob_target_ops {
     size_t size; /* of this struct, so that it can grow */
 
@@ -101,6 +137,8 @@ typedef struct ob_target_ops {
     void (*set_irq)(void *target, bool level);
     void (*count)(void *target, ob_counters *counters);
     void (*close)(void *target);
+    /* Goes through the cycles since `start`, each of them once. */
+    void (*sample)(void *target, ob_sample_fn *visit, void *context);
 } ob_target_ops;
 
 #endif

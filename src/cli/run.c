@@ -25,7 +25,8 @@ static const char help[] =
     "  --tolerance X            the absolute difference that --expect allows\n"
     "  --max-cycles N           stop after N cycles\n"
     "  --timeout SECONDS        stop after that long on the host\n"
-    "  --stats                  report cycles, instructions and how they were run\n"
+    "  --stats                  report where the cycles went, and how the program was run\n"
+    "  --region FUNCTION        the same, for one function and all that it calls\n"
     "  --json FILE              save the outcome and the counts\n"
     "  --dir FOLDER             let the program use the files in this folder\n"
     "  --engine auto|interp|jit how to run it; the results are the same\n"
@@ -33,9 +34,8 @@ static const char help[] =
     "TYPE is u8 i8 u16 i16 u32 i32 u64 i64 f32 or f64, and may have a shape, as in f32:32x32.\n"
     "A data file is .npy or .png by its name, and raw bytes otherwise.\n"
     "\n"
-    "The exit status is the program's own; 124 at a limit; 125 if it could not be run; 126 after "
-    "a\n"
-    "fault or a mismatch.\n"
+    "The exit status is the program's own; 124 at a limit; 125 if it could not be run; 126 after\n"
+    "a fault or a mismatch.\n"
     "\n"
     "example: outboard run -m coral kernel.c --in input=in.npy --out output=out.npy --stats\n";
 
@@ -48,7 +48,7 @@ struct run {
     ob_run_options limits;
     struct data_options data;
     const char *json;
-    bool stats, help;
+    bool help;
 };
 
 static bool take_engine(struct parser *parser, ob_engine *engine)
@@ -69,7 +69,9 @@ static bool take_own_option(struct parser *parser, struct run *run)
     if (take_help(parser))
         run->help = true;
     else if (take_flag(parser, "--stats"))
-        run->stats = true;
+        run->session.usage = true;
+    else if (take_value(parser, "--region"))
+        run->session.usage = (run->session.region = parser->value);
     else if (take_value(parser, "--json"))
         run->json = parser->value;
     else if (take_value(parser, "--dir"))
@@ -190,7 +192,7 @@ static int report(struct run *run, ob_session *session, ob_result result)
     else if (result.outcome == OB_OUTCOME_LIMIT)
         complain("%s %s", run->program, result.summary);
     bool ok = data_collect(&run->data, session, &result);
-    if (run->stats)
+    if (run->session.usage)
         print_stats(&result);
     fflush(stdout);
     if (run->json)

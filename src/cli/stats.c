@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum { NAME_WIDTH = 30 };
+
 static void print_count(const char *name, uint64_t count)
 {
-    fprintf(stderr, "%-26s%14" PRIu64, name, count);
+    fprintf(stderr, "%-*s%14" PRIu64, NAME_WIDTH, name, count);
 }
 
 /* Rounded down, so that 100% means all. */
@@ -16,15 +18,36 @@ static void print_share(const char *name, uint64_t count, uint64_t total)
     fprintf(stderr, "  %3" PRIu64 ".%02" PRIu64 "%%\n", hundredths / 100, hundredths % 100);
 }
 
-void print_stats(const ob_result *result)
+static void print_totals(uint64_t cycles, uint64_t instructions)
+{
+    print_count("cycles", cycles);
+    fputc('\n', stderr);
+    print_count("instructions", instructions);
+    fprintf(stderr, "  %.2f per cycle\n", cycles ? (double)instructions / (double)cycles : 0);
+}
+
+/* At one cycle per instruction there are no stalls, and their causes are left out. */
+static void print_usage(const ob_usage *usage)
+{
+    static const char *const names[OB_CAUSE_COUNT] = {
+        "  dispatching",        "  waiting for fetch",           "  waiting on a hazard",
+        "  waiting for memory", "  waiting for the vector unit", "  waiting after a branch",
+        "  idle in wfi"};
+    const uint64_t *cycles = usage->by_cause;
+    bool stalls = cycles[OB_CAUSE_DISPATCH] + cycles[OB_CAUSE_IDLE] != usage->cycles;
+    if (stalls || cycles[OB_CAUSE_IDLE])
+        fputs("cycles by cause\n", stderr);
+    for (ob_cause cause = 0; cause < OB_CAUSE_COUNT; cause++)
+        if (cause == OB_CAUSE_IDLE ? cycles[cause] : stalls || (!cause && cycles[OB_CAUSE_IDLE]))
+            print_share(names[cause], cycles[cause], usage->cycles);
+    if (usage->lanes_offered)
+        print_share("vector lanes used", usage->lanes_used, usage->lanes_offered);
+}
+
+static void print_engine(const ob_result *result)
 {
     const ob_counters *counters = &result->counters;
-    fflush(stdout);
-    print_count("cycles", counters->cycles);
-    fputc('\n', stderr);
-    print_count("instructions", counters->instructions);
-    fprintf(stderr, "  %.2f per cycle\n",
-            counters->cycles ? (double)counters->instructions / (double)counters->cycles : 0);
+    fputs("\ninstructions by engine\n", stderr);
     print_share("  compiled", counters->compiled, counters->instructions);
     print_share("  interpreted", counters->interpreted, counters->instructions);
     for (size_t i = 0; i < OB_MAX_FALLBACKS && counters->fallback_reasons[i].name; i++) {
@@ -32,9 +55,22 @@ void print_stats(const ob_result *result)
         snprintf(name, sizeof name, "  %s", counters->fallback_reasons[i].name);
         print_share(name, counters->fallback_reasons[i].count, counters->instructions);
     }
-    fprintf(stderr, "%-26s%14.3f  %.0f million instructions a second\n", "host seconds",
-            result->seconds, (double)counters->instructions / result->seconds * 1e-6);
-    print_count("regions compiled", counters->regions);
-    fprintf(stderr, "  %" PRIu64 " KiB in %.3f s\n", counters->code_bytes >> 10,
+    print_count("pieces of native code", counters->regions);
+    fprintf(stderr, "  %" PRIu64 " KiB, compiled in %.3f s\n", counters->code_bytes >> 10,
             counters->compile_seconds);
+    fprintf(stderr, "%-*s%14.3f  %.0f million instructions a second\n", NAME_WIDTH, "host seconds",
+            result->seconds, (double)counters->instructions / result->seconds * 1e-6);
+}
+
+void print_stats(const ob_result *result)
+{
+    fflush(stdout);
+    print_totals(result->counters.cycles, result->counters.instructions);
+    if (result->region) {
+        fprintf(stderr, "\n%s%s\n", result->region_name ? "in " : "between the markers",
+                result->region_name ? result->region_name : "");
+        print_totals(result->region->cycles, result->region->instructions);
+    }
+    print_usage(result->region ? result->region : result->usage);
+    print_engine(result);
 }

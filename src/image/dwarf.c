@@ -1,10 +1,12 @@
 /* What debug information adds: source lines and the types of variables. It may all be missing. */
 #include "image/image.h"
 
+#include "base/error.h"
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <stdlib.h>
 
-enum { MAX_SCOPE_DEPTH = 16 };
+enum { MAX_SCOPE_DEPTH = 64 };
 
 static Dwarf *open_dwarf(const ob_image *image)
 {
@@ -134,4 +136,60 @@ bool ob_image_layout(ob_layout *layout, const ob_image *image, const ob_symbol *
     found = found && describe(layout, image, &variable) && ob_layout_bytes(layout) == symbol->size;
     dwarf_end(dwarf);
     return found;
+}
+
+struct range_list {
+    struct range *items;
+    size_t count;
+    bool failed;
+};
+
+static void add_range(struct range_list *list, uint64_t start, uint64_t size)
+{
+    struct range *items = reallocarray(list->items, list->count + 1, sizeof *items);
+    list->failed |= !items;
+    if (items)
+        (list->items = items)[list->count++] = (struct range){start, size};
+}
+
+static void find_copies(struct range_list *list, Dwarf_Die *scope, const char *name, unsigned depth)
+{
+    Dwarf_Die child;
+    if (depth == MAX_SCOPE_DEPTH || dwarf_child(scope, &child) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&child);
+        const char *own = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine
+                              ? dwarf_diename(&child)
+                              : NULL;
+        Dwarf_Addr base, start, end;
+        if (!own || strcmp(own, name) != 0)
+            find_copies(list, &child, name, depth + 1);
+        else
+            for (ptrdiff_t at = 0; (at = dwarf_ranges(&child, at, &base, &start, &end)) > 0;)
+                if (start) /* where the linker leaves what it has dropped */
+                    add_range(list, start, end - start);
+    } while (dwarf_siblingof(&child, &child) == 0);
+}
+
+ob_status image_function_ranges(struct range **ranges, size_t *count, const ob_image *image,
+                                const char *name, ob_error *error)
+{
+    struct range_list list = {0};
+    Dwarf *dwarf = open_dwarf(image);
+    Dwarf_Die unit;
+    for (Dwarf_CU *at = NULL;
+         dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
+        find_copies(&list, &unit, name, 0);
+    dwarf_end(dwarf);
+
+    ob_symbol symbol;
+    ob_status status = ob_image_symbol(&symbol, image, name, error);
+    if (status == OB_OK && image_find(image, symbol.name)->code)
+        add_range(&list, symbol.address, symbol.room);
+    else if (status == OB_OK)
+        status = FAIL(error, OB_ERROR_ARGUMENT, "'%s' in %s is not a function", name, image->name);
+    *ranges = list.items;
+    *count = list.count;
+    return list.failed ? OUT_OF_MEMORY(error) : list.count ? OB_OK : status;
 }

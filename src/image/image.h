@@ -52,6 +52,14 @@ const char *image_section_at(const ob_image *image, uint64_t address);
 /* Returns false without line information for `pc`. */
 bool image_source_line(const ob_image *image, uint64_t pc, struct path *file, unsigned *line);
 
+struct range {
+    uint64_t start, size;
+};
+
+/* The code of every copy of a function, inlined ones too, in an array that the caller frees. */
+ob_status image_function_ranges(struct range **ranges, size_t *count, const ob_image *image,
+                                const char *name, ob_error *error);
+
 /* The architecture as people call it. */
 const char *image_architecture_name(const ob_image *image);
 

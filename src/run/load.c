@@ -67,6 +67,7 @@ ob_status ob_session_load(ob_session *session, const ob_image *image, ob_error *
     TRY(image_check_fit(image, session->machine, error));
     inputs_forget(session);
     session->image = NULL;
+    TRY(usage_prepare(session, image, error));
     TRY(copy_segments(session, image, error));
     session->image = image;
     session->symbols = find_conventions(session);

@@ -52,6 +52,16 @@ static json_t *engine(const ob_counters *counters)
                      count(counters->regions), "compile_seconds", counters->compile_seconds);
 }
 
+static json_t *usage_of(const ob_usage *usage)
+{
+    json_t *causes = json_object();
+    for (ob_cause cause = 0; cause < OB_CAUSE_COUNT; cause++)
+        json_object_set_new(causes, ob_cause_name(cause), count(usage->by_cause[cause]));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "instructions", count(usage->instructions),
+                     "cycles", count(usage->cycles), "by_cause", causes, "lanes_used",
+                     count(usage->lanes_used), "lanes_offered", count(usage->lanes_offered));
+}
+
 static json_t *to_json(const ob_result *result)
 {
     static const char *const outcomes[] = {"exit", "fault", "limit", "check"};
@@ -71,6 +81,13 @@ static json_t *to_json(const ob_result *result)
         json_t *limit = json_pack("{s:s}", "kind", limits[result->limit]);
         json_object_update_new(limit, place(&result->fault));
         json_object_set_new(root, "limit", limit);
+    }
+    if (result->usage)
+        json_object_set_new(root, "usage", usage_of(result->usage));
+    if (result->region) {
+        json_t *region = json_pack("{s:o}", "function", text(result->region_name));
+        json_object_update_new(region, usage_of(result->region));
+        json_object_set_new(root, "region", region);
     }
     if (result->counters.compiled != OB_UNKNOWN)
         json_object_set_new(root, "engine", engine(&result->counters));

@@ -149,6 +149,7 @@ static ob_status proceed(const ob_result **result, ob_session *session,
     if (status == OB_OK) {
         outcome_describe(session, &stop, options);
         session->result.seconds = seconds_now() - start;
+        usage_describe(session);
         *result = &session->result;
         drain_console(session);
     }

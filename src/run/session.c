@@ -34,8 +34,14 @@ static ob_status attach(ob_session *session, ob_error *error)
     const ob_session_options *options = &session->options;
     TRY(files_open(&session->files, options->directory, error));
     if (!options->target_ops) {
-        struct sim_options own = {options->engine, options->code_limit, pass_notice_on,
-                                  options->perf_map ? add_to_perf_map : NULL, .context = session};
+        struct sim_options own = {options->engine,
+                                  options->code_limit,
+                                  pass_notice_on,
+                                  options->perf_map ? add_to_perf_map : NULL,
+                                  .context = session,
+                                  .tally = !options->usage   ? TALLY_NOTHING
+                                           : options->region ? TALLY_CALLS
+                                                             : TALLY_INSTRUCTIONS};
         return target_open_sim(&session->target, session->machine, &own, error);
     }
 
@@ -73,6 +79,7 @@ void ob_session_free(ob_session *session)
     if (session->target.ops.close)
         session->target.ops.close(session->target.self);
     inputs_forget(session);
+    free(session->usage.ranges);
     strings_free(&session->arguments);
     files_close(&session->files);
     free(session);

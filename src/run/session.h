@@ -33,6 +33,13 @@ struct progress {
     int64_t exit_code;
 };
 
+struct usage {
+    struct range *ranges; /* of the function that is the region, if one is */
+    size_t range_count;
+    uint64_t entry; /* OB_UNKNOWN if it has only been inlined */
+    ob_usage whole, region;
+};
+
 struct ob_session {
     const ob_machine *machine;
     ob_session_options options;
@@ -48,6 +55,7 @@ struct ob_session {
     _Atomic int halt_reason; /* an ob_limit */
 
     ob_result result;
+    struct usage usage;
     struct path fault_file;
     ob_error summary;
 };
@@ -102,6 +110,13 @@ static inline size_t htif_word_size(const struct symbol *symbol)
 {
     return symbol->size == 4 ? 4 : 8;
 }
+
+/* ---- usage.c ---- */
+
+ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *error);
+
+/* Adds to the session's result, if its options ask. */
+void usage_describe(ob_session *session);
 
 /* ---- outcome.c ---- */
 

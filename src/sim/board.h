@@ -19,7 +19,8 @@ struct sim {
 
     struct code code;
     bool code_suspect;     /* memory may have changed under it since the last run */
-    struct timing *timing; /* NULL at one cycle per instruction */
+    struct timing *timing; /* NULL unless the hart is timed or tallied */
+    struct tally *tally;   /* NULL unless it is tallied */
     struct jit *jit;       /* NULL if only the interpreter runs */
 
     const ob_wait *wait; /* during sim_run */

@@ -83,7 +83,7 @@ static uint64_t count_after(const struct hart *hart, const struct counter *count
 {
     if (counter == &hart->csrs.minstret)
         return hart->retired + hart->on_the_clock;
-    return hart->cycles + (hart->on_the_clock && !hart->sim->timing);
+    return hart->cycles + (hart->on_the_clock && !hart->timed);
 }
 
 static bool read_counter(struct hart *hart, unsigned number, uint64_t *value)

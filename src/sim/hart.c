@@ -127,7 +127,8 @@ static void sleep_through(struct hart *hart, uint64_t limit)
         hart_stop(hart, OB_STOP_ASLEEP);
         return;
     }
-    hart->cycles = MAX(hart->cycles, MIN(hart->timer_at, limit));
+    uint64_t end = MAX(hart->cycles, MIN(hart->timer_at, limit));
+    timing_surcharge(hart, code_site(hart->sim, hart_wrap(hart, hart->pc - 4)), end - hart->cycles);
     hart_wake(hart);
 }
 

@@ -79,6 +79,8 @@ struct hart {
     /* Where the timing model has got to, and the decisions taken since. See timing/timing.h. */
     struct timing_node *node;
     uint32_t path;
+    bool timed;   /* the nodes drive the clock, which otherwise counts instructions */
+    bool tallied; /* they count their edges' use */
 
     uintptr_t stack_limit;        /* native code nests no deeper on the host's stack */
     struct translation *departed; /* the native code that last took a side exit */

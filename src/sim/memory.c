@@ -35,7 +35,7 @@ void memory_map(struct hart *hart)
         const struct region *region = &sim->machine->regions[i];
         struct span span = {.base = region->base, .size = region->size, .host = sim->memories[i]};
         if (span.host)
-            span.latency = sim->timing ? (uint32_t)region->latency : 0;
+            span.latency = hart->timed ? (uint32_t)region->latency : 0;
         else if (sim->devices[i].model->host_only)
             continue;
         else

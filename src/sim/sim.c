@@ -25,6 +25,8 @@ static ob_status build(struct sim *sim, const struct sim_options *options, ob_er
     sim->hart.sim = sim;
     sim->hart.isa = machine->isa;
     sim->hart.timer_at = NEVER;
+    sim->hart.timed = machine->timing.model != TIMING_NONE;
+    sim->hart.tallied = options->tally != TALLY_NOTHING;
     for (size_t i = 0; i < machine->region_count; i++) {
         const struct region *region = &machine->regions[i];
         if (region->type != REGION_MEMORY) {
@@ -37,7 +39,8 @@ static ob_status build(struct sim *sim, const struct sim_options *options, ob_er
                         grouped(region->size).text, region->name);
     }
     if (!code_open(&sim->code) ||
-        (machine->timing.model != TIMING_NONE && !(sim->timing = timing_open(machine))))
+        ((sim->hart.timed || sim->hart.tallied) && !(sim->timing = timing_open())) ||
+        (sim->hart.tallied && !(sim->tally = tally_open(options->tally == TALLY_CALLS))))
         return OUT_OF_MEMORY(error);
     if (options->engine != OB_ENGINE_INTERP)
         TRY(jit_open(&sim->jit, sim, options, error));
@@ -68,6 +71,7 @@ void sim_close(struct sim *sim)
         return;
     jit_close(sim->jit);
     timing_close(sim->timing);
+    tally_close(sim->tally);
     code_close(&sim->code);
     for (size_t i = 0; i < sim->machine->region_count; i++)
         pages_unmap(sim->memories[i], sim->machine->regions[i].size + MEMORY_SLACK);
@@ -253,4 +257,12 @@ void sim_count(const struct sim *sim, ob_counters *counters)
         jit_count(sim->jit, counters);
     counters->interpreted = hart->interpreted - counters->fallbacks;
     counters->compiled = hart->retired - hart->interpreted;
+}
+
+void sim_sample(struct sim *sim, ob_sample_fn *visit, void *context)
+{
+    if (!sim->tally)
+        return;
+    timing_harvest(&sim->hart);
+    tally_visit(sim->tally, sim->hart.id, visit, context);
 }

@@ -7,6 +7,8 @@
 
 struct sim;
 
+enum tally_detail { TALLY_NOTHING, TALLY_INSTRUCTIONS, TALLY_CALLS };
+
 struct sim_options {
     ob_engine engine;
     size_t code_limit; /* 0 for the default */
@@ -14,6 +16,8 @@ struct sim_options {
     /* Told of each piece of native code, and of the pc that it starts at. May be NULL. */
     void (*compiled)(void *context, uint64_t pc, uintptr_t code, size_t size);
     void *context;
+
+    enum tally_detail tally;
 
     /* For tests. Unless 0, it seeds a JIT that starts early and finishes at random moments. */
     uint64_t jitter;
@@ -42,5 +46,8 @@ ob_status sim_set_breakpoints(struct sim *sim, const uint64_t *addresses, size_t
 void sim_watch(struct sim *sim, uint64_t address, uint64_t size);
 void sim_set_irq(struct sim *sim, bool level);
 void sim_count(const struct sim *sim, ob_counters *counters);
+
+/* Visits nothing without a tally. */
+void sim_sample(struct sim *sim, ob_sample_fn *visit, void *context);
 
 #endif

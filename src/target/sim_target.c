@@ -76,6 +76,11 @@ static void target_count(void *sim, ob_counters *counters)
     sim_count(sim, counters);
 }
 
+static void target_sample(void *sim, ob_sample_fn *visit, void *context)
+{
+    sim_sample(sim, visit, context);
+}
+
 static void target_close(void *sim)
 {
     sim_close(sim);
@@ -96,6 +101,7 @@ static const ob_target_ops sim_ops = {
     .set_irq = target_set_irq,
     .count = target_count,
     .close = target_close,
+    .sample = target_sample,
 };
 
 ob_status target_open_sim(struct target *target, const ob_machine *machine,

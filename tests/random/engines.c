@@ -28,6 +28,7 @@ static struct sim_options options_for(uint64_t seed)
     if (seed % 3)
         options = (struct sim_options){OB_ENGINE_AUTO, seed % 3 == 2 ? 96 << 10 : 0, complain,
                                        .jitter = seed};
+    options.tally = seed % 5 < 2 ? TALLY_CALLS : TALLY_NOTHING;
     return options;
 }
 
@@ -80,11 +81,42 @@ static bool memories_agree(const struct program *program, const struct sim *ours
     return same("the rest of RAM", 0, memcmp(a, b, ram->size + MEMORY_SLACK) != 0, 0);
 }
 
+struct digest {
+    uint64_t instructions, cycles, hash;
+};
+
+static void digest_sample(void *context, const ob_sample *sample)
+{
+    struct digest *digest = context;
+    uint64_t weight = hash_mix(sample->pc, sample->marked);
+    digest->instructions += sample->usage.instructions;
+    digest->cycles += sample->usage.cycles;
+    digest->hash += (weight = hash_mix(weight, 1)) * sample->usage.lanes_used;
+    for (size_t cause = 0; cause < OB_CAUSE_COUNT; cause++)
+        digest->hash += (weight = hash_mix(weight, 1)) * sample->usage.by_cause[cause];
+}
+
+/* Each has to account for every cycle, and both in the same way. */
+static bool tallies_agree(struct sim *ours, struct sim *theirs)
+{
+    struct digest a = {0}, b = {0};
+    sim_sample(ours, digest_sample, &a);
+    sim_sample(theirs, digest_sample, &b);
+    return (!ours->tally ||
+            (same("tallied cycles", 0, a.cycles, ours->hart.cycles) &&
+             same("tallied instructions", 0, a.instructions, ours->hart.retired))) &&
+           (!theirs->tally || same("tally", 0, a.hash, b.hash));
+}
+
 static bool engines_agree(struct program *program, const ob_machine *machine, uint64_t seed,
                           ob_counters *total)
 {
     struct sim *ours = boot(program, machine, options_for(seed));
-    struct sim *theirs = boot(program, machine, (struct sim_options){.engine = OB_ENGINE_INTERP});
+    /* At times only one keeps a tally, since that must change nothing either. */
+    struct sim *theirs =
+        boot(program, machine,
+             (struct sim_options){OB_ENGINE_INTERP,
+                                  .tally = seed % 5 == 0 ? TALLY_CALLS : TALLY_NOTHING});
     ob_wait wait = {0};
     ob_stop stop;
     bool agree;
@@ -96,7 +128,7 @@ static bool engines_agree(struct program *program, const ob_machine *machine, ui
     } while (agree && stop.reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < CYCLE_LIMIT);
     if (!agree)
         printf("at pc 0x%" PRIx64 ", cycle %" PRIu64 "\n", theirs->hart.pc, theirs->hart.cycles);
-    agree &= memories_agree(program, ours, theirs);
+    agree &= memories_agree(program, ours, theirs) && tallies_agree(ours, theirs);
 
     ob_counters counters;
     sim_count(ours, &counters);

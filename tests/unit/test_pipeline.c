@@ -2,6 +2,7 @@
 #include "../random/dice.h"
 
 #include "sim/timing/pipeline.h"
+#include "sim/timing/timing.h"
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -25,7 +26,7 @@ struct event {
     struct insn insn;
     uint64_t pc;
     struct vector_config config;
-    bool outcome;
+    unsigned outcome;
 };
 
 /* ---- Machines ---- */
@@ -91,12 +92,14 @@ static struct event roll_event(struct dice *dice, const struct isa *isa)
     struct event event = {.insn = roll_insn(dice, isa)};
     event.pc = 2 * below(dice, 64);
     event.config = roll_config(dice, isa);
-    event.outcome = event.insn.kind == KIND_BRANCH ? one_in(dice, 2) : insn_is_jump(&event.insn);
+    event.outcome = event.insn.kind == KIND_BRANCH      ? one_in(dice, 2)
+                    : insn_divides_vectors(&event.insn) ? below(dice, 65)
+                                                        : insn_is_jump(&event.insn);
     return event;
 }
 
 static unsigned step(const ob_machine *machine, struct pipeline *state, const struct event *event,
-                     uint32_t by_cause[CYCLE_CAUSE_COUNT])
+                     uint32_t by_cause[OB_CAUSE_COUNT])
 {
     return pipeline_step(machine, state, &event->insn, event->pc, event->config, event->outcome,
                          by_cause);
@@ -188,7 +191,7 @@ static void no_step_adds_more_work_than_its_worst_case(void **unused)
 static void check_causes(struct dice *dice, const ob_machine *machine)
 {
     struct pipeline watched = {0}, unwatched = {0};
-    uint32_t by_cause[CYCLE_CAUSE_COUNT] = {0}, total = 0;
+    uint32_t by_cause[OB_CAUSE_COUNT] = {0}, total = 0;
     for (unsigned i = 0; i < STEPS; i++) {
         struct event event = roll_event(dice, &machine->isa);
         bool traps = one_in(dice, 50);
@@ -199,10 +202,10 @@ static void check_causes(struct dice *dice, const ob_machine *machine)
         assert_memory_equal(&watched, &unwatched, sizeof watched);
 
         uint64_t sum = 0;
-        for (size_t cause = 0; cause < CYCLE_CAUSE_COUNT; cause++)
+        for (size_t cause = 0; cause < OB_CAUSE_COUNT; cause++)
             sum += by_cause[cause];
         assert_int_equal(sum, total += cycles);
-        assert_in_range(by_cause[CYCLES_DISPATCH], 0, i + 1);
+        assert_in_range(by_cause[OB_CAUSE_DISPATCH], 0, i + 1);
     }
 }
 
@@ -269,11 +272,11 @@ static void loops_settle_into_states_that_recur(void **unused)
 
 /* From an empty pipeline until it is empty again, by cause. */
 static void run_alone(const ob_machine *machine, uint32_t bits, struct vector_config config,
-                      uint32_t by_cause[CYCLE_CAUSE_COUNT])
+                      uint32_t by_cause[OB_CAUSE_COUNT])
 {
     struct pipeline state = {0};
-    struct event event = {.insn = decode(&machine->isa, bits), .config = config};
-    memset(by_cause, 0, CYCLE_CAUSE_COUNT * sizeof *by_cause);
+    struct event event = {.insn = decode(&machine->isa, bits), .config = config, .outcome = 32};
+    memset(by_cause, 0, OB_CAUSE_COUNT * sizeof *by_cause);
     step(machine, &state, &event, by_cause);
     pipeline_flush(machine, &state, by_cause);
 }
@@ -283,18 +286,18 @@ static void long_operations_count_in_full_against_their_unit(void **unused)
     (void)unused;
     enum { FILL_AND_DRAIN = 8 };
     ob_machine *machine = open_machine(64, 1024, 0);
-    uint32_t by_cause[CYCLE_CAUSE_COUNT];
+    uint32_t by_cause[OB_CAUSE_COUNT];
     for (uint64_t lead = 16; lead <= MAX_RUN_AHEAD; lead *= 2) {
         machine->timing.run_ahead = lead;
 
         /* A line for each element, and three cycles more for each register. */
         run_alone(machine, VLSE8_V8, (struct vector_config){E8_M8, 1024}, by_cause);
-        assert_in_range(by_cause[CYCLES_MEMORY], 1024 + 8 * 3, 1024 + 8 * 3 + FILL_AND_DRAIN);
-        assert_int_equal(by_cause[CYCLES_VECTOR], 0);
+        assert_in_range(by_cause[OB_CAUSE_MEMORY], 1024 + 8 * 3, 1024 + 8 * 3 + FILL_AND_DRAIN);
+        assert_int_equal(by_cause[OB_CAUSE_VECTOR], 0);
 
         run_alone(machine, VDIV_V8, (struct vector_config){E32_M8, 256}, by_cause);
-        assert_in_range(by_cause[CYCLES_VECTOR], 8 * 13, 8 * 13 + FILL_AND_DRAIN);
-        assert_int_equal(by_cause[CYCLES_MEMORY], 0);
+        assert_in_range(by_cause[OB_CAUSE_VECTOR], 8 * 13, 8 * 13 + FILL_AND_DRAIN);
+        assert_int_equal(by_cause[OB_CAUSE_MEMORY], 0);
     }
     ob_machine_free(machine);
 }
@@ -311,20 +314,20 @@ static void a_plain_instruction_has_a_small_worst_case(void **unused)
 /* ---- Blame ---- */
 
 /* The cause of the most cycles, dispatch aside, in a loop of these instructions. */
-static enum cycle_cause main_cause(const uint32_t *body, size_t length)
+static ob_cause main_cause(const uint32_t *body, size_t length)
 {
     ob_machine *machine = open_machine(32, 128, 0);
     struct pipeline state = {0};
-    uint32_t by_cause[CYCLE_CAUSE_COUNT] = {0};
+    uint32_t by_cause[OB_CAUSE_COUNT] = {0};
     for (size_t i = 0; i < 100 * length; i++) {
         struct event event = {decode(&machine->isa, body[i % length]), 4 * i, {E32_M8, 32}};
-        event.outcome = insn_is_jump(&event.insn);
+        event.outcome = insn_divides_vectors(&event.insn) ? 32 : insn_is_jump(&event.insn);
         step(machine, &state, &event, by_cause);
     }
     ob_machine_free(machine);
 
-    enum cycle_cause worst = CYCLES_FETCH;
-    for (enum cycle_cause cause = worst; cause < CYCLE_CAUSE_COUNT; cause++)
+    ob_cause worst = OB_CAUSE_FETCH;
+    for (ob_cause cause = worst; cause < OB_CAUSE_COUNT; cause++)
         if (by_cause[cause] > by_cause[worst])
             worst = cause;
     assert_true(by_cause[worst] > 0);
@@ -349,12 +352,12 @@ static void waits_are_blamed_on_the_bottleneck(void **unused)
         VADD_V8 = 0x030c0457,    /* vadd.vv v8, v16, v24 */
         VMV_X_V8 = 0x428025d7,   /* vmv.x.s a1, v8 */
     };
-    assert_int_equal(MAIN_CAUSE(LUI_A0, LUI_A1, LUI_A2, LUI_A3), CYCLES_FETCH);
-    assert_int_equal(MAIN_CAUSE(RET), CYCLES_BRANCH);
-    assert_int_equal(MAIN_CAUSE(MUL_CHAIN), CYCLES_HAZARD);
-    assert_int_equal(MAIN_CAUSE(LOAD_CHAIN), CYCLES_MEMORY);
-    assert_int_equal(MAIN_CAUSE(VLE32_V16, VADD_V8, VMV_X_V8), CYCLES_MEMORY);
-    assert_int_equal(MAIN_CAUSE(VDIV_V8, VSE32_V8), CYCLES_VECTOR);
+    assert_int_equal(MAIN_CAUSE(LUI_A0, LUI_A1, LUI_A2, LUI_A3), OB_CAUSE_FETCH);
+    assert_int_equal(MAIN_CAUSE(RET), OB_CAUSE_BRANCH);
+    assert_int_equal(MAIN_CAUSE(MUL_CHAIN), OB_CAUSE_HAZARD);
+    assert_int_equal(MAIN_CAUSE(LOAD_CHAIN), OB_CAUSE_MEMORY);
+    assert_int_equal(MAIN_CAUSE(VLE32_V16, VADD_V8, VMV_X_V8), OB_CAUSE_MEMORY);
+    assert_int_equal(MAIN_CAUSE(VDIV_V8, VSE32_V8), OB_CAUSE_VECTOR);
 }
 
 int main(void)

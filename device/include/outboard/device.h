@@ -2,6 +2,7 @@
 #ifndef OUTBOARD_DEVICE_H
 #define OUTBOARD_DEVICE_H
 
+#include <outboard/markers.h>
 #include <stdint.h>
 
 /*

@@ -17,7 +17,7 @@ static __attribute__((noinline)) bool access_slowly(struct hart *hart, struct op
         return false;
     if (span)
         op->span = span;
-    hart->cycles += span ? span->latency : memory_latency(hart, address);
+    timing_surcharge(hart, op->site, span ? span->latency : memory_latency(hart, address));
     return true;
 }
 
@@ -66,7 +66,7 @@ static ALWAYS_INLINE bool access_float(struct hart *hart, struct op *op, unsigne
 
 static uint64_t surcharge(const struct hart *hart, enum function function, uint64_t a)
 {
-    return function_divides(function) && hart->sim->timing
+    return function_divides(function) && hart->timed
                ? hart->sim->machine->timing.divide_per_bit * bit_length(a)
                : 0;
 }
@@ -78,7 +78,7 @@ static ALWAYS_INLINE void integer(struct hart *hart, const struct op *op, unsign
     uint64_t a = hart->x[op->rs1],
              b = variant & WITH_IMMEDIATE ? (uint64_t)op->imm : hart->x[op->rs2];
     if (function_divides(function))
-        hart->cycles += surcharge(hart, function, a & low_mask(width));
+        timing_surcharge(hart, op->site, surcharge(hart, function, a & low_mask(width)));
     uint64_t result = integer_apply(function, width, a, b, 0);
     hart->x[op->rd] = width < xlen ? (uint64_t)sign_extend(result, 32) : result;
 }
@@ -239,21 +239,21 @@ static ALWAYS_INLINE bool fits_before_deadline(const struct hart *hart, const st
 static ALWAYS_INLINE struct site *run_blocks(struct hart *hart, const struct block *block,
                                              uint64_t until, unsigned xlen)
 {
-    const bool timed = hart->sim->timing, alone = hart->on_the_clock;
+    const bool timed = hart->timed, walks = hart->node, alone = hart->on_the_clock;
     for (;;) {
         struct ending end = run_ops(hart, block, xlen);
         if (UNLIKELY(end.failed)) {
             retire(hart, (uint64_t)(end.failed - block->ops), timed);
             hart->pc = end.failed->site->pc;
-            if (timed)
+            if (walks)
                 timing_advance(hart, hart->pc);
             return end.failed->site;
         }
         retire(hart, block->count, timed);
         hart->pc = end.pc;
-        if (timed && end.decided)
+        if (walks && end.decided)
             timing_decide(hart, end.outcome);
-        else if (timed)
+        else if (walks)
             timing_advance(hart, end.pc);
 
         struct site *last = block->last, *site = last->successor[end.outcome];
@@ -296,17 +296,18 @@ static bool run_routine(struct hart *hart, struct site *site)
         return raise_illegal(hart, site);
 
     /* These wait for the pipeline before they act, and mcycle has to show that. */
-    bool timed = hart->sim->timing;
     hart->pc = site_next_pc(site, hart->isa.xlen);
-    if (timed)
+    if (hart->node)
         timing_advance(hart, hart->pc);
     bool ok = site->insn.kind == KIND_CSR      ? execute_csr(hart, site)
               : site->insn.kind == KIND_ATOMIC ? execute_atomic(hart, site)
                                                : execute_system(hart, site);
     if (ok) {
-        retire(hart, 1, timed);
+        retire(hart, 1, hart->timed);
         site->profile.went[0]++;
     } else {
+        if (hart->tallied)
+            timing_note_failure(hart, site);
         hart->pc = site->pc;
     }
     return ok;
@@ -335,8 +336,8 @@ void interpret_one(struct hart *hart, struct site *site)
     hart->on_the_clock = false;
     if (!ok)
         hart_take_exception(hart);
-    else if (hart->sim->timing)
-        timing_relocate(hart);
+    else if (hart->node)
+        timing_relocate(hart, site);
 }
 
 void interpret(struct hart *hart, struct site *site, uint64_t until)

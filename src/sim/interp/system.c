@@ -5,6 +5,7 @@
 #include "sim/csr.h"
 #include "sim/isa/integer.h"
 #include "sim/isa/softfloat.h"
+#include "sim/timing/timing.h"
 
 /* A semihosting request is an ebreak between these two hints. */
 enum { SEMIHOSTING_BEFORE = 0x01f01013, SEMIHOSTING_AFTER = 0x40705013 };
@@ -92,7 +93,7 @@ bool execute_atomic(struct hart *hart, struct site *site)
         if (!memory_access(hart, site, STORES, address, size, &value))
             return false;
     }
-    hart->cycles += memory_latency(hart, address);
+    timing_surcharge(hart, site, memory_latency(hart, address));
     hart_set_x(hart, insn->rd, (uint64_t)sign_extend(old, 8 * size));
     return true;
 }

@@ -6,6 +6,7 @@
 #include "sim/interp/vector.h"
 
 #include "sim/isa/integer.h"
+#include "sim/timing/timing.h"
 
 /* clang-format off */
 #define WRAPPING_FUNCTIONS(X)                                                                   \
@@ -181,7 +182,23 @@ static ALWAYS_INLINE void run(struct hart *hart, struct site *site, size_t width
         commit_mask(hart, site, width, results.bytes);
 }
 
+/* ORDER: clock_divide. */
+static uint64_t dividend_magnitudes(struct hart *hart, const struct site *site)
+{
+    unsigned size = site->layout.sew;
+    bool is_signed = site->insn.function == FN_DIV || site->insn.function == FN_REM;
+    uint64_t all = 0;
+    for (size_t i = hart->vstart; i < hart->vl; i++) {
+        uint64_t value = element(hart_v(hart, site->layout.a.reg), size, i);
+        if (is_active(hart, &site->insn, i))
+            all |= is_signed && value >> (8 * size - 1) ? -value & low_mask(8 * size) : value;
+    }
+    return all;
+}
+
 void vector_integer(struct hart *hart, struct site *site)
 {
+    if (UNLIKELY(function_divides(site->insn.function)) && hart->node)
+        timing_divide(hart, site, dividend_magnitudes(hart, site));
     WITH_CONSTANT_SIZE(site->layout.width, run(hart, site, SIZE));
 }

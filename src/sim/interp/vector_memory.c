@@ -3,6 +3,7 @@
 
 #include "sim/board.h"
 #include "sim/timing/pipeline.h"
+#include "sim/timing/timing.h"
 
 struct transfer {
     enum direction direction;
@@ -95,8 +96,9 @@ bool vector_access(struct hart *hart, struct site *site)
         }
         hart->vl = (uint32_t)done;
     }
-    if (hart->sim->timing)
-        hart->cycles += (uint64_t)memory_latency(hart, t.base) *
-                        vector_transfers(insn, (unsigned)done, (unsigned)t.size);
+    if (hart->timed)
+        timing_surcharge(hart, site,
+                         (uint64_t)memory_latency(hart, t.base) *
+                             vector_transfers(insn, (unsigned)done, (unsigned)t.size));
     return true;
 }

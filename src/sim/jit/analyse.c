@@ -99,7 +99,7 @@ static void summarise(const struct plan *plan, const struct plan_block *block,
             for (unsigned done = 0; use->writes && done < use->bytes; done += vlenb)
                 overwrite(summary, REG_V + use->reg + done / vlenb, MIN(use->bytes - done, vlenb));
     }
-    regset more = plan->timed ? reg_bit(REG_NODE) : 0;
+    regset more = plan_walks_nodes(plan) ? reg_bit(REG_NODE) : 0;
     summary->writes |= more;
     if (block->ending == END_CONFIG)
         more |= (reg_bit(REG_VL) | reg_bit(REG_VTYPE)) & ~summary->writes;

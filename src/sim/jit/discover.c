@@ -456,6 +456,20 @@ static uint32_t expected_slide(const struct site *site, const struct step *step)
                : 0;
 }
 
+static bool is_surcharged(const struct hart *hart, const struct step *step)
+{
+    const struct insn *insn = &step->insn;
+    if (!insn_accesses_memory(insn))
+        return hart->timed && insn->kind == KIND_INTEGER && function_divides(insn->function);
+    /* An indexed access pays for its base, wherever its elements are. */
+    for (unsigned i = 1; i < MAX_SPANS; i++)
+        if (insn->function == FN_INDEXED
+                ? hart->map.spans[LOADS][i].latency
+                : step->spans >> i & 1 && hart->map.spans[insn_direction(insn)][i].latency)
+            return true;
+    return false;
+}
+
 /* A `vsetvli x0, x0` needs only vl, and forks on that itself. */
 static bool must_discover_config(const struct node *node)
 {
@@ -473,12 +487,13 @@ static void expand(struct walk *walk, struct node *node)
     struct config_profile seen = site->profile.config;
     struct step *step = &node->step;
     *step = (struct step){site->pc, *insn, site, known, .spans = expected_spans(hart, site)};
+    step->surcharged = is_surcharged(hart, step);
     node->expanded = true;
     node->first_edge = walk->edge_count;
     walk->size++;
 
-    if (walk->quick &&
-        (insn_is_vector(insn) || insn->kind == KIND_VSET || insn->kind == KIND_CSR)) {
+    if (walk->quick && (insn_is_vector(insn) || insn->kind == KIND_VSET || insn->kind == KIND_CSR ||
+                        (step->surcharged && hart->tallied))) {
         step->fallback = insn->kind == KIND_CSR ? FALLBACK_CSR : FALLBACK_FIRST_TIER;
     } else if (must_discover_config(node) && (seen.vtype_varies || seen.vtype & VTYPE_ILLEGAL)) {
         step->fallback = FALLBACK_VARYING_VTYPE;
@@ -612,7 +627,8 @@ static struct plan *make_plan(struct walk *walk)
     *plan = (struct plan){
         .isa = hart->isa,
         .map = hart->map,
-        .timed = hart->sim->timing,
+        .timed = hart->timed,
+        .tallied = hart->tallied,
         .quick = walk->quick,
         .backlog = pipeline_backlog(hart->sim->machine),
         .divide_per_bit = (uint32_t)hart->sim->machine->timing.divide_per_bit,

@@ -14,17 +14,21 @@ static void to_native(struct hart *hart)
         host_float_enter(hart->frm, hart->fflags);
 }
 
+static void take_clock(struct hart *hart, uint64_t cycles)
+{
+    if (!hart->timed)
+        hart->retired += cycles - hart->cycles;
+    hart->cycles = cycles;
+}
+
 /* Makes the hart whole from what native code keeps elsewhere. */
 static void from_native(struct hart *hart, struct native_result at)
 {
     if (hart->ready & READY_FLOAT)
         hart->fflags |= host_float_leave();
-    struct timing *timing = hart->sim->timing;
-    if (!timing)
-        hart->retired += at.cycles - hart->cycles;
-    hart->cycles = at.cycles;
+    take_clock(hart, at.cycles);
     hart->pc = at.pc & ~(uint64_t)1;
-    if (timing)
+    if (hart->node)
         timing_advance(hart, hart->pc);
 
     struct translation *departed = hart->departed;
@@ -118,7 +122,7 @@ static struct native_result compute(struct hart *hart, uint64_t cycles, struct s
 static struct native_result settle(struct hart *hart, uint64_t cycles, uint64_t pc,
                                    enum decision decision)
 {
-    hart->cycles = cycles;
+    take_clock(hart, cycles);
     hart->pc = pc;
     if (decision == UNDECIDED)
         timing_advance(hart, pc);

@@ -117,8 +117,9 @@ struct step {
     struct site *site; /* only to be handed back to a helper */
     struct knowledge known;
     struct vector_layout layout;
-    uint16_t spans; /* where it is expected to access: at least one, if it accesses anything */
-    uint32_t slide; /* the amount that a register is expected to give, plus one; or 0 */
+    uint16_t spans;  /* where it is expected to access: at least one, if it accesses anything */
+    uint32_t slide;  /* the amount that a register is expected to give, plus one; or 0 */
+    bool surcharged; /* it may add to the clock for its data or its address */
     enum fallback fallback;
     uint32_t worst_case; /* in cycles */
 
@@ -216,7 +217,8 @@ struct helpers {
     native_fn *not_compiled;
     struct timing_node *(*fill_path)(struct hart *hart, struct timing_node *node, unsigned path);
     struct timing_node *(*fill_straight)(struct hart *hart, struct timing_node *node, uint64_t pc);
-    struct timing_node *(*resolve)(struct hart *hart, struct timing_node *junction, uint64_t key);
+    struct timing_node *(*resolve)(struct hart *hart, struct timing_node *junction, uint64_t key,
+                                   unsigned slot);
 };
 
 /* Indirect calls find native code in a direct-mapped table of these. */
@@ -235,7 +237,7 @@ static inline size_t entry_point_index(uint64_t pc)
 struct plan {
     struct isa isa;
     struct address_map map;
-    bool timed;
+    bool timed, tallied; /* as the hart is */
     uint32_t divide_per_bit;
     uint32_t backlog; /* the most cycles that earlier instructions can yet cost */
     bool quick;       /* it is for the quick tier */
@@ -255,6 +257,11 @@ struct plan {
     bool calls;
     uint32_t longest_reach;
 };
+
+static inline bool plan_walks_nodes(const struct plan *plan)
+{
+    return plan->timed || plan->tallied;
+}
 
 /* The elements that a vector step computes. */
 static inline unsigned step_lanes(const struct step *step)

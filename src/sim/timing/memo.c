@@ -1,8 +1,7 @@
-#include "sim/timing/timing.h"
+/* The table of nodes. */
+#include "sim/timing/walk.h"
 
 #include "sim/board.h"
-#include "sim/timing/pipeline.h"
-#include <assert.h>
 #include <stdlib.h>
 
 enum { TABLE_SIZE = 48 << 20, BUCKET_COUNT = 1 << 16 };
@@ -13,17 +12,9 @@ struct known_state {
 };
 
 struct timing {
-    const ob_machine *machine;
     struct arena arena;
     struct known_state **states;
     struct timing_node **nodes;
-};
-
-/* A node's identity, away from the table. */
-struct position {
-    struct pipeline state;
-    uint64_t pc;
-    struct vector_config config;
 };
 
 static void clear(struct timing *timing)
@@ -33,14 +24,13 @@ static void clear(struct timing *timing)
     timing->nodes = arena_take(&timing->arena, BUCKET_COUNT * sizeof(void *));
 }
 
-struct timing *timing_open(const ob_machine *machine)
+struct timing *timing_open(void)
 {
     struct timing *timing = calloc(1, sizeof *timing);
     if (!timing || !arena_open(&timing->arena, TABLE_SIZE)) {
         free(timing);
         return NULL;
     }
-    timing->machine = machine;
     clear(timing);
     return timing;
 }
@@ -68,163 +58,199 @@ static const struct pipeline *intern_state(struct timing *timing, const struct p
     return &(*link)->pipeline;
 }
 
-static struct timing_node *intern_node(struct timing *timing, const struct pipeline *state,
-                                       uint64_t pc, struct vector_config config)
+/* `state` is the position's, if that is known to be in the table; or NULL. */
+static struct timing_node *intern(const struct hart *hart, const struct position *at,
+                                  const struct pipeline *state)
 {
-    uint64_t hash = hash_mix((uintptr_t)state, pc ^ (uint64_t)config_key(config) << 32);
+    struct timing *timing = hart->sim->timing;
+    if (!state)
+        state = intern_state(timing, &at->state);
+    uint32_t config = config_key(at->config);
+    uint64_t hash =
+        hash_mix(hash_mix((uintptr_t)state, at->pc), (uint64_t)config << 32 | at->scope);
     struct timing_node **link = &timing->nodes[hash % BUCKET_COUNT], *node;
     for (; (node = *link); link = &node->chain)
-        if (node->state == state && node->pc == pc &&
-            config_key(node->config) == config_key(config))
+        if (node->state == state && node->pc == at->pc && config_key(node->config) == config &&
+            node->scope == at->scope)
             return node;
-    node = *link = arena_take(&timing->arena, sizeof *node);
+
+    size_t size = at->pc & 1      ? sizeof *node
+                  : hart->tallied ? offsetof(struct timing_node, taken) + sizeof node->taken
+                                  : offsetof(struct timing_node, surcharges);
+    node = *link = arena_take(&timing->arena, size);
+    node->pc = at->pc;
+    node->config = at->config;
+    node->scope = at->scope;
     node->state = state;
-    node->pc = pc;
-    node->config = config;
-    node->next[PATH_EMPTY] = pc & 1 ? NULL : node;
+    if (!(node->pc & 1))
+        node->next[PATH_EMPTY] = node;
     return node;
 }
 
-static struct position position_of(const struct timing_node *node)
+static struct walker walker_at(const struct hart *hart, const struct timing_node *node)
 {
-    return (struct position){*node->state, node->pc, node->config};
+    return (struct walker){hart->sim, {*node->state, node->pc, node->config, node->scope}};
 }
 
-static struct timing_node *intern(struct timing *timing, const struct position *position)
+/* ---- The tally ---- */
+
+static void harvest_edge(const struct hart *hart, struct timing_node *node, unsigned edge)
 {
-    return intern_node(timing, intern_state(timing, &position->state), position->pc,
-                       position->config);
+    if (!hart->tallied || !node->taken[edge] || edge == PATH_EMPTY)
+        return;
+    struct walker walker = walker_at(hart, node);
+    walker.times = node->taken[edge];
+    node->taken[edge] = 0;
+    if (edge == EDGE_STRAIGHT)
+        walk_straight(&walker, node->next[edge]->pc);
+    else
+        walk_path(&walker, edge);
 }
+
+static void add_surcharge(const struct hart *hart, scope where, const struct site *site,
+                          uint64_t cycles)
+{
+    ob_cause cause = site->insn.function == FN_WFI         ? OB_CAUSE_IDLE
+                     : site->insn.row->unit == UNIT_MEMORY ? OB_CAUSE_MEMORY
+                                                           : OB_CAUSE_HAZARD;
+    tally_at(hart->sim->tally, where, site->pc)->by_cause[cause] += cycles;
+}
+
+void timing_harvest(struct hart *hart)
+{
+    for (size_t bucket = 0; bucket < BUCKET_COUNT && hart->tallied; bucket++)
+        for (struct timing_node *node = hart->sim->timing->nodes[bucket]; node;
+             node = node->chain) {
+            if (node->pc & 1)
+                continue;
+            for (unsigned edge = 0; edge < EDGE_COUNT; edge++)
+                harvest_edge(hart, node, edge);
+            if (node->surcharges)
+                add_surcharge(hart, node->scope, code_find(&hart->sim->code, node->pc),
+                              node->surcharges);
+            node->surcharges = 0;
+        }
+}
+
+void timing_note(struct hart *hart, const struct site *site, uint64_t cycles)
+{
+    /* These have been charged for already. Any other may be the first after a marker. */
+    if (site->insn.kind != KIND_ATOMIC && site->insn.kind != KIND_SYSTEM)
+        timing_advance(hart, site->pc);
+    add_surcharge(hart, hart->node->scope, site, cycles);
+}
+
+void timing_note_failure(struct hart *hart, const struct site *site)
+{
+    ob_usage *usage = tally_at(hart->sim->tally, hart->node->scope, site->pc);
+    usage->instructions--;
+    usage->by_cause[OB_CAUSE_DISPATCH] -= !hart->timed;
+}
+
+/* ---- Edges ---- */
 
 /* Starts a new table that holds nothing but this node. */
-static struct timing_node *transplant(struct timing *timing, const struct timing_node *node)
+static struct timing_node *transplant(struct hart *hart, const struct timing_node *node)
 {
-    struct position position = position_of(node);
-    clear(timing);
-    return intern(timing, &position);
+    struct walker walker = walker_at(hart, node);
+    timing_harvest(hart);
+    clear(hart->sim->timing);
+    return intern(hart, &walker.at, NULL);
 }
 
 /* Makes sure that one more node and state fit. Only the node given survives that for certain. */
-static struct timing_node *with_room(struct timing *timing, struct timing_node *node)
+static struct timing_node *with_room(struct hart *hart, struct timing_node *node)
 {
-    return arena_room(&timing->arena) < 4096 ? transplant(timing, node) : node;
+    return arena_room(&hart->sim->timing->arena) < 4096 ? transplant(hart, node) : node;
 }
 
 void timing_reset(struct hart *hart)
 {
-    struct timing *timing = hart->sim->timing;
     if (hart->node)
-        with_room(timing, hart->node);
+        with_room(hart, hart->node);
+    if (hart->tallied) {
+        timing_harvest(hart);
+        tally_reset(hart->sim->tally);
+    }
     hart->node =
-        intern(timing, &(struct position){.pc = hart->pc, .config = hart_vector_config(hart)});
+        intern(hart, &(struct position){.pc = hart->pc, .config = hart_vector_config(hart)}, NULL);
     hart->path = PATH_EMPTY;
 }
 
 void timing_forget(struct hart *hart)
 {
-    hart->node = transplant(hart->sim->timing, hart->node);
-}
-
-/* Runs one instruction through the model, and moves past it. `outcome` is for decisions. */
-static unsigned pass(const ob_machine *machine, struct position *at, const struct site *site,
-                     bool outcome)
-{
-    const struct insn *insn = &site->insn;
-    const struct isa *isa = &machine->isa;
-    unsigned cost = pipeline_step(machine, &at->state, insn, site->pc, at->config, outcome, NULL);
-    at->pc = site_next_pc(site, isa->xlen);
-    if (insn->kind == KIND_JALR) {
-        at->pc = site->pc | 1;
-    } else if (insn_is_jump(insn) && outcome) {
-        at->pc = site_target_pc(site, isa->xlen);
-    } else if (insn_configures_dynamically(insn) && !outcome) {
-        at->pc |= 1;
-        at->config = (struct vector_config){UINT16_MAX, 0};
-    } else if (insn->kind == KIND_VSET) {
-        at->config = vector_configure(isa, insn, at->config, UINT64_MAX, 0);
-    }
-    return cost;
+    hart->node = transplant(hart, hart->node);
 }
 
 struct timing_node *timing_fill_path(struct hart *hart, struct timing_node *node, unsigned path)
 {
-    struct timing *timing = hart->sim->timing;
-    node = with_room(timing, node);
-    struct position at = position_of(node);
-    uint32_t cost = 0;
-    for (unsigned left = bit_length(path) - 1; left > 0;) {
-        const struct site *site = code_find(&hart->sim->code, at.pc);
-        assert(site);
-        bool outcome = insn_decides(&site->insn) && path >> --left & 1;
-        cost += pass(timing->machine, &at, site, outcome);
-    }
-    node->cost[path] = cost;
-    node->next[path] = intern(timing, &at);
+    node = with_room(hart, node);
+    struct walker walker = walker_at(hart, node);
+    walk_path(&walker, path);
+    node->cost[path] = walker.cost;
+    node->next[path] = intern(hart, &walker.at, NULL);
     return node;
 }
 
 struct timing_node *timing_fill_straight(struct hart *hart, struct timing_node *node, uint64_t pc)
 {
-    struct timing *timing = hart->sim->timing;
-    node = with_room(timing, node);
-    struct position at = position_of(node);
-    uint32_t cost = 0;
-    while (at.pc != pc) {
-        const struct site *site = code_find(&hart->sim->code, at.pc);
-        assert(site && !insn_decides(&site->insn));
-        cost += pass(timing->machine, &at, site, false);
-    }
-    node->cost[EDGE_STRAIGHT] = cost;
-    node->next[EDGE_STRAIGHT] = intern(timing, &at);
+    node = with_room(hart, node);
+    harvest_edge(hart, node, EDGE_STRAIGHT);
+    struct walker walker = walker_at(hart, node);
+    walk_straight(&walker, pc);
+    node->cost[EDGE_STRAIGHT] = walker.cost;
+    node->next[EDGE_STRAIGHT] = intern(hart, &walker.at, NULL);
     return node;
 }
 
-struct timing_node *timing_resolve(struct hart *hart, struct timing_node *junction, uint64_t key)
+struct timing_node *timing_resolve(struct hart *hart, struct timing_node *junction, uint64_t key,
+                                   unsigned slot)
 {
-    bool by_config = junction_wants_config(junction);
-    struct timing_node *node = junction->next[junction_slot(key)];
-    if (node && key == (by_config ? config_key(node->config) : node->pc))
-        return node;
-
-    struct timing *timing = hart->sim->timing;
-    junction = with_room(timing, junction);
-    struct vector_config config = {(uint16_t)key, (uint16_t)(key >> 16)};
-    node = by_config ? intern_node(timing, junction->state, junction->pc - 1, config)
-                     : intern_node(timing, junction->state, key, junction->config);
-    return junction->next[junction_slot(key)] = node;
+    junction = with_room(hart, junction);
+    struct walker walker = walker_at(hart, junction);
+    walk_to(&walker, key, junction_wants_config(junction));
+    return junction->after[slot] = intern(hart, &walker.at, junction->state);
 }
 
 void timing_advance(struct hart *hart, uint64_t pc)
 {
-    struct timing_node *node = hart->node;
-    if (!node->next[hart->path])
-        node = timing_fill_path(hart, node, hart->path);
-    hart->cycles += node->cost[hart->path];
-    node = node->next[hart->path];
+    timing_follow(hart, hart->path);
     hart->path = PATH_EMPTY;
-
-    if (node->pc != pc) {
-        if (!node->next[EDGE_STRAIGHT] || node->next[EDGE_STRAIGHT]->pc != pc)
-            node = timing_fill_straight(hart, node, pc);
-        hart->cycles += node->cost[EDGE_STRAIGHT];
-        node = node->next[EDGE_STRAIGHT];
-    }
-    hart->node = node;
+    struct timing_node *node = hart->node;
+    if (node->pc == pc)
+        return;
+    if (!node->next[EDGE_STRAIGHT] || node->next[EDGE_STRAIGHT]->pc != pc)
+        hart->node = timing_fill_straight(hart, node, pc);
+    timing_follow(hart, EDGE_STRAIGHT);
 }
 
-void timing_relocate(struct hart *hart)
+void timing_divide(struct hart *hart, const struct site *site, uint64_t dividends)
 {
-    struct timing *timing = hart->sim->timing;
+    unsigned step = division_step(site->layout.sew);
+    timing_advance(hart, site->pc);
+    timing_follow(hart, FIRST_DIVISION + (bit_length(dividends) + step - 1) / step);
+}
+
+void timing_relocate(struct hart *hart, const struct site *site)
+{
     struct vector_config config = hart_vector_config(hart);
-    if (hart->node->pc != hart->pc || config_key(hart->node->config) != config_key(config))
-        hart->node = intern_node(timing, with_room(timing, hart->node)->state, hart->pc, config);
+    bool leaves_trap = hart->tallied && site->insn.function == FN_MRET;
+    if (hart->node->pc == hart->pc && config_key(hart->node->config) == config_key(config) &&
+        !leaves_trap)
+        return;
+    struct timing_node *node = with_room(hart, hart->node);
+    struct position at = {.pc = hart->pc, .config = config, .scope = node->scope};
+    if (leaves_trap)
+        at.scope = scope_leave_trap(hart->sim->tally, at.scope);
+    hart->node = intern(hart, &at, node->state);
 }
 
 void timing_trap(struct hart *hart)
 {
-    struct timing *timing = hart->sim->timing;
-    struct position at = {*with_room(timing, hart->node)->state, hart->pc,
-                          hart_vector_config(hart)};
-    hart->cycles += pipeline_flush(timing->machine, &at.state, NULL);
-    hart->node = intern(timing, &at);
+    struct walker walker = walker_at(hart, with_room(hart, hart->node));
+    walker.at.config = hart_vector_config(hart);
+    walker.times = 1;
+    walk_trap(&walker, hart->pc);
+    hart->cycles += walker.cost;
+    hart->node = intern(hart, &walker.at, NULL);
 }

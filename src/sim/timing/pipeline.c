@@ -17,11 +17,11 @@ enum { REFILL = 3 };
 /* A moment to wait for, and whose fault that is. */
 struct wait {
     unsigned until;
-    enum cycle_cause cause;
+    ob_cause cause;
 };
 
 /* Of two waits that end together, the first keeps the blame. */
-static void wait_for(struct wait *wait, unsigned until, enum cycle_cause cause)
+static void wait_for(struct wait *wait, unsigned until, ob_cause cause)
 {
     if (until > wait->until)
         *wait = (struct wait){until, cause};
@@ -157,10 +157,10 @@ static bool reads_config_early(const struct insn *insn)
 /* When everything that has been dispatched is complete. */
 static struct wait drained(const struct pipeline *state)
 {
-    struct wait wait = {NOW, CYCLES_HAZARD};
+    struct wait wait = {NOW, OB_CAUSE_HAZARD};
     wait_for(&wait, state->retired[0], state->retired_cause[0]);
-    wait_for(&wait, state->memory_free, CYCLES_MEMORY);
-    wait_for(&wait, vector_unit_idle(&state->vector), CYCLES_VECTOR);
+    wait_for(&wait, state->memory_free, OB_CAUSE_MEMORY);
+    wait_for(&wait, vector_unit_idle(&state->vector), OB_CAUSE_VECTOR);
     return wait;
 }
 
@@ -168,20 +168,20 @@ static void wait_for_unit(struct wait *wait, const struct timing_parameters *tim
                           const struct pipeline *state, const struct insn *insn)
 {
     if (insn->row->unit == UNIT_MEMORY)
-        wait_for(wait, queue_room(state->memory_room, timing->memory_queue), CYCLES_MEMORY);
+        wait_for(wait, queue_room(state->memory_room, timing->memory_queue), OB_CAUSE_MEMORY);
     if (insn_is_vector(insn)) {
-        wait_for(wait, vector_unit_room(timing, &state->vector), CYCLES_VECTOR);
+        wait_for(wait, vector_unit_room(timing, &state->vector), OB_CAUSE_VECTOR);
     } else if (insn->kind == KIND_CSR) {
         wait_for(wait, state->retired[0], state->retired_cause[0]);
     } else if (insn->row->unit == UNIT_SYSTEM) {
         struct wait all = drained(state);
         wait_for(wait, all.until, all.cause);
     } else if (insn->kind == KIND_FLOAT) {
-        wait_for(wait, state->float_free, CYCLES_HAZARD);
+        wait_for(wait, state->float_free, OB_CAUSE_HAZARD);
     } else if (insn->row->unit == UNIT_MULTIPLY) {
-        wait_for(wait, state->multiplier_free, CYCLES_HAZARD);
+        wait_for(wait, state->multiplier_free, OB_CAUSE_HAZARD);
     } else if (insn->row->unit == UNIT_DIVIDE) {
-        wait_for(wait, state->divider_free, CYCLES_HAZARD);
+        wait_for(wait, state->divider_free, OB_CAUSE_HAZARD);
     }
 }
 
@@ -193,13 +193,14 @@ static bool config_is_unsettled(const struct pipeline *state, unsigned cycle)
 static struct wait first_dispatch(const struct timing_parameters *timing,
                                   const struct pipeline *state, const struct insn *insn)
 {
-    struct wait wait = {NOW + !joins_group(state, insn), CYCLES_HAZARD};
+    struct wait wait = {NOW + !joins_group(state, insn), OB_CAUSE_HAZARD};
     size_t oldest = timing->retire_buffer - 1;
     wait_for_operands(&wait, state, insn);
     wait_for_unit(&wait, timing, state, insn);
     wait_for(&wait, state->retired[oldest], state->retired_cause[oldest]);
     if (!state->in_block)
-        wait_for(&wait, block_arrival(timing, state), state->jumped ? CYCLES_BRANCH : CYCLES_FETCH);
+        wait_for(&wait, block_arrival(timing, state),
+                 state->jumped ? OB_CAUSE_BRANCH : OB_CAUSE_FETCH);
     while (reads_config_early(insn) && config_is_unsettled(state, wait.until))
         wait.until++;
     return wait;
@@ -269,14 +270,14 @@ static void run_access(const struct timing_parameters *timing, struct pipeline *
     unsigned end = enqueue_access(timing, state, dispatch) + scalar_latency(timing, insn);
     state->memory_free = (moment)end;
     /* Only an integer load's value is forwarded, in the unit's last cycle. */
-    write_result(state, insn, (struct wait){end - (insn->rd_role == ROLE_X), CYCLES_MEMORY});
-    retire(timing, state, (struct wait){end - (insn->kind != KIND_STORE), CYCLES_MEMORY});
+    write_result(state, insn, (struct wait){end - (insn->rd_role == ROLE_X), OB_CAUSE_MEMORY});
+    retire(timing, state, (struct wait){end - (insn->kind != KIND_STORE), OB_CAUSE_MEMORY});
 }
 
 static void run_scalar(const struct timing_parameters *timing, struct pipeline *state,
                        const struct insn *insn, unsigned dispatch)
 {
-    struct wait result = {dispatch + scalar_latency(timing, insn), CYCLES_HAZARD};
+    struct wait result = {dispatch + scalar_latency(timing, insn), OB_CAUSE_HAZARD};
     if (insn->kind == KIND_FLOAT)
         state->float_free = (moment)result.until;
     else if (insn->row->unit == UNIT_MULTIPLY)
@@ -297,7 +298,7 @@ static void run_vector(const struct timing_parameters *timing, struct pipeline *
         state->memory_free = (moment)(enqueue_access(timing, state, dispatch) + 1);
     struct vector_outcome outcome =
         vector_unit_run(timing, &state->vector, work, pc, dispatch, &state->memory_free);
-    enum cycle_cause cause = is_access ? CYCLES_MEMORY : CYCLES_VECTOR;
+    ob_cause cause = is_access ? OB_CAUSE_MEMORY : OB_CAUSE_VECTOR;
     write_result(state, work->insn,
                  (struct wait){outcome.result + (work->insn->rd_role == ROLE_F), cause});
     retire(timing, state, (struct wait){outcome.retires, cause});
@@ -305,7 +306,7 @@ static void run_vector(const struct timing_parameters *timing, struct pipeline *
 
 /* An illegal vector instruction is about to trap, and just passes through. */
 static void run(const ob_machine *machine, struct pipeline *state, const struct insn *insn,
-                uint64_t pc, struct vector_config config, unsigned dispatch)
+                uint64_t pc, struct vector_config config, unsigned outcome, unsigned dispatch)
 {
     const struct timing_parameters *timing = &machine->timing;
     struct vector_work work;
@@ -313,10 +314,10 @@ static void run(const ob_machine *machine, struct pipeline *state, const struct 
         run_access(timing, state, insn, dispatch);
     else if (!insn_is_vector(insn))
         run_scalar(timing, state, insn, dispatch);
-    else if (vector_work_of(&work, &machine->isa, insn, config))
+    else if (vector_work_of(&work, &machine->isa, insn, config, outcome))
         run_vector(timing, state, &work, pc, dispatch);
     else
-        retire(timing, state, (struct wait){dispatch + 1, CYCLES_VECTOR});
+        retire(timing, state, (struct wait){dispatch + 1, OB_CAUSE_VECTOR});
 }
 
 /* ---- The clock ---- */
@@ -348,9 +349,9 @@ static void age(const struct timing_parameters *timing, struct pipeline *state, 
     vector_unit_age(timing, &state->vector, cycles);
 }
 
-static bool is_back_end(enum cycle_cause cause)
+static bool is_back_end(ob_cause cause)
 {
-    return cause == CYCLES_MEMORY || cause == CYCLES_VECTOR;
+    return cause == OB_CAUSE_MEMORY || cause == OB_CAUSE_VECTOR;
 }
 
 /*
@@ -358,7 +359,7 @@ static bool is_back_end(enum cycle_cause cause)
  * vector unit wait for each other, so there each cycle goes to the oldest instruction in either.
  */
 static void blame(const struct pipeline *state, unsigned from, struct wait wait,
-                  uint32_t by_cause[CYCLE_CAUSE_COUNT])
+                  uint32_t by_cause[OB_CAUSE_COUNT])
 {
     if (!by_cause)
         return;
@@ -377,7 +378,7 @@ static void blame(const struct pipeline *state, unsigned from, struct wait wait,
  * moment that the clock moves to.
  */
 static unsigned limit_run_ahead(const struct timing_parameters *timing, struct pipeline *state,
-                                unsigned dispatch, uint32_t by_cause[CYCLE_CAUSE_COUNT])
+                                unsigned dispatch, uint32_t by_cause[OB_CAUSE_COUNT])
 {
     struct wait wait = drained(state);
     if (wait.until <= dispatch + timing->run_ahead)
@@ -390,19 +391,19 @@ static unsigned limit_run_ahead(const struct timing_parameters *timing, struct p
 }
 
 unsigned pipeline_step(const ob_machine *machine, struct pipeline *state, const struct insn *insn,
-                       uint64_t pc, struct vector_config config, bool outcome,
-                       uint32_t by_cause[CYCLE_CAUSE_COUNT])
+                       uint64_t pc, struct vector_config config, unsigned outcome,
+                       uint32_t by_cause[OB_CAUSE_COUNT])
 {
     const struct timing_parameters *timing = &machine->timing;
     struct wait wait = first_dispatch(timing, state, insn);
     unsigned dispatch = wait.until;
     if (by_cause && dispatch > NOW) {
-        by_cause[CYCLES_DISPATCH]++;
+        by_cause[OB_CAUSE_DISPATCH]++;
         blame(state, NOW + 1, wait, by_cause);
     }
     take_slot(timing, state, insn, dispatch);
     fetch_past(timing, state, insn, pc, outcome, dispatch);
-    run(machine, state, insn, pc, config, dispatch);
+    run(machine, state, insn, pc, config, outcome, dispatch);
 
     unsigned cycles = limit_run_ahead(timing, state, dispatch, by_cause) - NOW;
     age(timing, state, cycles);
@@ -410,13 +411,13 @@ unsigned pipeline_step(const ob_machine *machine, struct pipeline *state, const 
 }
 
 unsigned pipeline_flush(const ob_machine *machine, struct pipeline *state,
-                        uint32_t by_cause[CYCLE_CAUSE_COUNT])
+                        uint32_t by_cause[OB_CAUSE_COUNT])
 {
     struct wait wait = drained(state);
     unsigned refetch = (unsigned)machine->timing.mispredict;
     blame(state, NOW, wait, by_cause);
     if (by_cause)
-        by_cause[CYCLES_BRANCH] += refetch;
+        by_cause[OB_CAUSE_BRANCH] += refetch;
     *state = (struct pipeline){0};
     return wait.until - NOW + refetch;
 }
@@ -451,7 +452,7 @@ static unsigned worst_vector(const ob_machine *machine, const struct insn *insn,
     for (unsigned vtype = 0; vtype < VTYPE_SHAPES; vtype++) {
         struct vector_config config = {(uint16_t)vtype_accept(&machine->isa, vtype), (uint16_t)vl};
         struct vector_work work;
-        if (!vector_work_of(&work, &machine->isa, insn, config))
+        if (!vector_work_of(&work, &machine->isa, insn, config, 64))
             continue;
         unsigned transfers = vector_transfers(insn, work.elements, MAX(work.layout.d.size, 1));
         unsigned cycles = vector_unit_worst_case(&machine->timing, &work) + latency * transfers;

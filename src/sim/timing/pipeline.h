@@ -3,16 +3,7 @@
 #define SIM_TIMING_PIPELINE_H
 
 #include "sim/timing/vector_unit.h"
-
-enum cycle_cause {
-    CYCLES_DISPATCH, /* a cycle in which something was dispatched */
-    CYCLES_FETCH,
-    CYCLES_HAZARD,
-    CYCLES_MEMORY,
-    CYCLES_VECTOR,
-    CYCLES_BRANCH,
-    CYCLE_CAUSE_COUNT
-};
+#include <outboard/target.h>
 
 enum { SCALAR_REGISTERS = 64 }; /* x, and then f */
 
@@ -34,26 +25,28 @@ struct pipeline {
     moment multiplier_free, divider_free, float_free, memory_free;
     struct vector_unit vector;
 
-    /* Whom to blame for a wait, as an enum cycle_cause. Zero once the moment is forgotten. */
+    /* Whom to blame for a wait, as an ob_cause. Zero once the moment is forgotten. */
     uint8_t retired_cause[MAX_BUFFER_DEPTH], ready_cause[SCALAR_REGISTERS];
     uint8_t unused[2];
 };
 
 /*
  * Returns the cycles from the last instruction's dispatch to this one's. `outcome` says whether a
- * jump or branch was taken. The cycles are also added to `by_cause`, unless that is NULL.
+ * jump or branch was taken, or how many significant bits a vector division's dividends have. The
+ * cycles are also added to `by_cause`, unless that is NULL.
  */
 unsigned pipeline_step(const ob_machine *machine, struct pipeline *state, const struct insn *insn,
-                       uint64_t pc, struct vector_config config, bool outcome,
-                       uint32_t by_cause[CYCLE_CAUSE_COUNT]);
+                       uint64_t pc, struct vector_config config, unsigned outcome,
+                       uint32_t by_cause[OB_CAUSE_COUNT]);
 
 /* The one transition that every trap makes. */
 unsigned pipeline_flush(const ob_machine *machine, struct pipeline *state,
-                        uint32_t by_cause[CYCLE_CAUSE_COUNT]);
+                        uint32_t by_cause[OB_CAUSE_COUNT]);
 
 /*
  * No run of instructions costs more than the backlog plus the sum of their worst cases, which
- * include the surcharges below. `vl` is the most that it can be. */
+ * include the surcharges below. `vl` is the most that it can be.
+ */
 unsigned pipeline_worst_case(const ob_machine *machine, const struct insn *insn, unsigned vl);
 
 static inline unsigned pipeline_backlog(const ob_machine *machine)

@@ -11,30 +11,49 @@
  * count.
  *
  * An outcome that one bit cannot tell (a jalr's target, a vl below VLMAX) ends the path at a
- * junction: a node with an odd pc, whose edges are a small cache of the nodes that have followed.
+ * junction: a node with an odd pc, which has a small cache of the nodes that have followed. A
+ * vector division's time depends on its dividends, so it too ends a path, and has an edge for each
+ * size.
+ *
+ * To tell where the cycles went, the engines count how often they take each edge, and the counts
+ * are multiplied out afterwards. For that, a machine at one cycle per instruction walks nodes too,
+ * along edges that cost nothing.
  */
 #ifndef SIM_TIMING_TIMING_H
 #define SIM_TIMING_TIMING_H
 
+#include "sim/code.h"
 #include "sim/hart.h"
+#include "sim/timing/tally.h"
 
 enum {
     MAX_DECISIONS = 3,
     EDGE_COUNT = 2 << MAX_DECISIONS,
     PATH_EMPTY = 1,    /* its edge leads back to the node, for nothing */
     EDGE_STRAIGHT = 0, /* the last run that stopped short of a decision; check where it leads */
+    FIRST_DIVISION = 2,
+    JUNCTION_BITS = 6,
 };
 
+/* Only as much of it is allocated as is used. */
 struct timing_node {
-    struct timing_node *next[EDGE_COUNT]; /* NULL until it has been worked out */
-    uint32_t cost[EDGE_COUNT];
     uint64_t pc;
     struct vector_config config;
+    scope scope;
     const struct pipeline *state;
     struct timing_node *chain;
+    union {
+        struct {
+            struct timing_node *next[EDGE_COUNT]; /* NULL until it has been worked out */
+            uint32_t cost[EDGE_COUNT];
+            /* For the tally, since it was last told. */
+            uint64_t surcharges, taken[EDGE_COUNT];
+        };
+        struct timing_node *after[1 << JUNCTION_BITS]; /* a junction's */
+    };
 };
 
-struct timing *timing_open(const ob_machine *machine);
+struct timing *timing_open(void);
 void timing_close(struct timing *timing);
 
 /* Starts the hart with an empty pipeline. */
@@ -47,14 +66,27 @@ void timing_forget(struct hart *hart);
 struct timing_node *timing_fill_path(struct hart *hart, struct timing_node *node, unsigned path);
 struct timing_node *timing_fill_straight(struct hart *hart, struct timing_node *node, uint64_t pc);
 
-/* The node after a junction. `key` is the pc or the packed vector configuration, as it needs. */
-struct timing_node *timing_resolve(struct hart *hart, struct timing_node *junction, uint64_t key);
+/* Finds the node after a junction, by the pc or the packed vector configuration, for a slot. */
+struct timing_node *timing_resolve(struct hart *hart, struct timing_node *junction, uint64_t key,
+                                   unsigned slot);
 
 /* Charges for the hart's pending path, and then for the straight run up to `pc`. */
 void timing_advance(struct hart *hart, uint64_t pc);
 
-/* Moves the node to the hart's pc and vector configuration, after an instruction set them. */
-void timing_relocate(struct hart *hart);
+/* Moves the node to the hart's pc and vector configuration, after the site has run alone. */
+void timing_relocate(struct hart *hart, const struct site *site);
+
+/* Charges for a vector division that is about to run. `dividends` is all their magnitudes, ORed. */
+void timing_divide(struct hart *hart, const struct site *site, uint64_t dividends);
+
+/* For the tally: cycles that have gone straight to the clock, in or just after the instruction. */
+void timing_note(struct hart *hart, const struct site *site, uint64_t cycles);
+
+/* For the tally: the instruction that was just charged for has trapped. */
+void timing_note_failure(struct hart *hart, const struct site *site);
+
+/* Brings the tally up to date. */
+void timing_harvest(struct hart *hart);
 
 /* Charges for the flush that a trap causes. The hart's pc is the handler's. */
 void timing_trap(struct hart *hart);
@@ -74,7 +106,18 @@ static inline uint32_t config_key(struct vector_config config)
 
 static inline unsigned junction_slot(uint64_t key)
 {
-    return (uint32_t)key * JUNCTION_MULTIPLIER >> (31 - MAX_DECISIONS);
+    return (uint32_t)key * JUNCTION_MULTIPLIER >> (32 - JUNCTION_BITS);
+}
+
+static inline bool insn_divides_vectors(const struct insn *insn)
+{
+    return insn->kind == KIND_VINTEGER && function_divides(insn->function);
+}
+
+/* A division's edges tell its dividends' significant bits apart in steps of this many. */
+static inline unsigned division_step(unsigned sew)
+{
+    return sew == 8 ? 5 : 3;
 }
 
 static inline bool insn_decides(const struct insn *insn)
@@ -89,20 +132,37 @@ static inline bool vset_outcome(const struct isa *isa, const struct insn *insn,
     return insn->rs2_role != ROLE_X && config.vl == vtype_vlmax(isa, config.vtype);
 }
 
+/* Takes the hart's node along a path. */
+static ALWAYS_INLINE void timing_follow(struct hart *hart, unsigned path)
+{
+    struct timing_node *node = hart->node;
+    if (UNLIKELY(!node->next[path]))
+        node = timing_fill_path(hart, node, path);
+    if (hart->tallied)
+        node->taken[path]++;
+    hart->cycles += node->cost[path];
+    hart->node = node->next[path];
+}
+
 /* Charges for the run up to and including a decision that the hart has just executed. */
 static inline void timing_decide(struct hart *hart, bool outcome)
 {
-    struct timing_node *node = hart->node;
-    unsigned path = 2 | outcome;
-    if (UNLIKELY(!node->next[path]))
-        node = timing_fill_path(hart, node, path);
-    hart->cycles += node->cost[path];
-    node = node->next[path];
-    if (node->pc & 1)
-        node = timing_resolve(hart, node,
-                              junction_wants_config(node) ? config_key(hart_vector_config(hart))
-                                                          : hart->pc);
-    hart->node = node;
+    timing_follow(hart, 2 | outcome);
+    struct timing_node *junction = hart->node;
+    if (!(junction->pc & 1))
+        return;
+    bool by_config = junction_wants_config(junction);
+    uint64_t key = by_config ? config_key(hart_vector_config(hart)) : hart->pc;
+    hart->node = junction->after[junction_slot(key)];
+    if (!hart->node || key != (by_config ? config_key(hart->node->config) : hart->node->pc))
+        hart->node = timing_resolve(hart, junction, key, junction_slot(key));
+}
+
+static inline void timing_surcharge(struct hart *hart, const struct site *site, uint64_t cycles)
+{
+    hart->cycles += cycles;
+    if (UNLIKELY(hart->tallied) && cycles)
+        timing_note(hart, site, cycles);
 }
 
 #endif

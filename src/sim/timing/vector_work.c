@@ -40,7 +40,7 @@ static unsigned registers_used(const struct isa *isa, struct vector_operand grou
 }
 
 bool vector_work_of(struct vector_work *work, const struct isa *isa, const struct insn *insn,
-                    struct vector_config config)
+                    struct vector_config config, unsigned dividend_bits)
 {
     struct vector_layout layout = vector_layout_of(isa, insn, config.vtype);
     if (!layout.legal)
@@ -54,6 +54,7 @@ bool vector_work_of(struct vector_work *work, const struct isa *isa, const struc
         .d = registers_used(isa, layout.d, elements),
         .a = registers_used(isa, layout.a, elements),
         .b = registers_used(isa, layout.b, elements),
+        .dividend_bits = MIN(dividend_bits, 8U * layout.sew),
     };
     if (work->station == STATION_MEMORY) {
         work->lanes = isa->vlen / 8 / MAX(layout.d.size, 1);
@@ -100,14 +101,14 @@ static struct micro_op_cost access_cost(const struct timing_parameters *timing,
     return occupying(lines ? overhead + lines : MIN(HANDING_BACK, overhead + 1), LATENCY);
 }
 
-/* Assumes dividends that fill their elements. The lanes work side by side. */
+/* The lanes work side by side, and skip the leading zeros that they have in common. */
 static struct micro_op_cost divide_cost(const struct timing_parameters *timing,
                                         const struct vector_work *work)
 {
     enum { SETTING_UP = 2, INTEGER_LATENCY = 3, FLOAT_LATENCY = 4 };
     if (work->insn->kind == KIND_VFLOAT)
         return occupying(timing->vector_float_divide, FLOAT_LATENCY);
-    unsigned steps = divided_up(8U * work->layout.sew, (unsigned)timing->vector_divide_bits);
+    unsigned steps = divided_up(MAX(work->dividend_bits, 1), (unsigned)timing->vector_divide_bits);
     return occupying(SETTING_UP + steps, INTEGER_LATENCY);
 }
 

@@ -24,6 +24,7 @@ struct vector_work {
     unsigned lanes;   /* the elements in a full micro-op */
     unsigned d, a, b; /* the registers of each group that take part */
     unsigned micro_ops;
+    unsigned dividend_bits; /* the significant ones, if it divides integers */
 };
 
 /* The latency is always the greater. */
@@ -34,7 +35,7 @@ struct micro_op_cost {
 
 /* Returns false if the instruction is illegal in this configuration. */
 bool vector_work_of(struct vector_work *work, const struct isa *isa, const struct insn *insn,
-                    struct vector_config config);
+                    struct vector_config config, unsigned dividend_bits);
 
 struct micro_op_cost micro_op_cost(const struct timing_parameters *timing,
                                    const struct vector_work *work, unsigned index);

@@ -15,22 +15,42 @@ void clock_count_instruction(struct lifter *l)
 {
     l->state.lag += !l->plan->timed;
     l->state.unretired += l->plan->timed;
-    l->state.mid_run = l->plan->timed;
+    l->state.mid_run = plan_walks_nodes(l->plan);
+}
+
+static void advance(struct lifter *l, value cycles)
+{
+    l->state.clock = add(&l->ir, l->state.clock, resize(&l->ir, cycles, 64, false));
+}
+
+static void add_to(const struct ir *ir, value place, value amount)
+{
+    store(ir, add(ir, load(ir, ir->i64, place), resize(ir, amount, 64, false)), place);
+}
+
+void clock_prepare(struct lifter *l)
+{
+    if (insn_divides_vectors(&l->step->insn) || (l->step->surcharged && l->plan->tallied))
+        clock_settle(l, l->step->pc);
 }
 
 void clock_charge(struct lifter *l, value cycles)
 {
-    if (cycles)
-        l->state.clock = add(&l->ir, l->state.clock, resize(&l->ir, cycles, 64, false));
+    if (!cycles)
+        return;
+    advance(l, cycles);
+    if (l->plan->tallied) {
+        commit(l);
+        add_to(&l->ir, at(&l->ir, get(l, REG_NODE), offsetof(struct timing_node, surcharges)),
+               cycles);
+    }
 }
 
 void clock_retire(struct lifter *l, int64_t keep)
 {
-    const struct ir *ir = &l->ir;
-    if (l->state.unretired != keep) {
-        value place = HART_FIELD(l, retired);
-        store(ir, plus(ir, load(ir, ir->i64, place), l->state.unretired - keep), place);
-    }
+    if (l->state.unretired != keep)
+        add_to(&l->ir, HART_FIELD(l, retired),
+               constant(l->ir.i64, (uint64_t)(l->state.unretired - keep)));
     l->state.unretired = keep;
 }
 
@@ -39,11 +59,16 @@ static value node_field(const struct ir *ir, type t, value node, size_t offset)
     return load(ir, t, at(ir, node, (int64_t)offset));
 }
 
+static value edge_place(const struct ir *ir, type t, value node, size_t array, value index)
+{
+    return at(ir,
+              LLVMBuildGEP2(ir->builder, t, node, (value[]){resize(ir, index, 64, false)}, 1, ""),
+              (int64_t)array);
+}
+
 static value edge_field(const struct ir *ir, type t, value node, size_t array, value index)
 {
-    value element =
-        LLVMBuildGEP2(ir->builder, t, node, (value[]){resize(ir, index, 64, false)}, 1, "");
-    return node_field(ir, t, element, array);
+    return load(ir, t, edge_place(ir, t, node, array, index));
 }
 
 static value next_node(const struct ir *ir, value node, value index)
@@ -63,6 +88,11 @@ static void expect_node(const struct ir *ir, value next, size_t offset, value ke
                missing);
 }
 
+static value call_seldom(const struct ir *ir, uintptr_t helper, size_t count, value *arguments)
+{
+    return call(ir, ir->pointer, constant_pointer(ir, helper), count, arguments);
+}
+
 /*
  * Follows an edge, which `fill` works out the first time. `pc`, unless NULL, is where it must lead.
  */
@@ -73,24 +103,25 @@ static void follow(struct lifter *l, value index, value pc, uintptr_t fill)
     label missing = new_label(ir), done = new_label(ir);
     value node = get(l, REG_NODE), next = next_node(ir, node, index);
     expect_node(ir, next, offsetof(struct timing_node, pc), pc, missing);
-    value cost = edge_field(ir, ir->i32, node, offsetof(struct timing_node, cost), index);
     label found = here(ir);
     jump(ir, done);
 
     move_to(ir, missing);
-    value filled =
-        call(ir, ir->pointer, constant_pointer(ir, fill), LIST(l->hart, node, pc ? pc : index));
+    value filled = call_seldom(ir, fill, LIST(l->hart, node, pc ? pc : index));
     value filled_next = next_node(ir, filled, index);
-    value filled_cost = edge_field(ir, ir->i32, filled, offsetof(struct timing_node, cost), index);
     jump(ir, done);
 
     move_to(ir, done);
+    node = merge(ir, node, found);
     next = merge(ir, next, found);
-    cost = merge(ir, cost, found);
+    merge_also(node, filled, missing);
     merge_also(next, filled_next, missing);
-    merge_also(cost, filled_cost, missing);
     set(l, REG_NODE, next);
-    clock_charge(l, cost);
+    if (l->plan->timed)
+        advance(l, edge_field(ir, ir->i32, node, offsetof(struct timing_node, cost), index));
+    if (l->plan->tallied)
+        add_to(ir, edge_place(ir, ir->i64, node, offsetof(struct timing_node, taken), index),
+               constant(ir->i64, 1));
 }
 
 static void follow_path(struct lifter *l)
@@ -104,7 +135,7 @@ static void follow_path(struct lifter *l)
 
 void clock_decide(struct lifter *l, bool outcome)
 {
-    if (!l->plan->timed)
+    if (!plan_walks_nodes(l->plan))
         return;
     l->state.path = plus(&l->ir, times(&l->ir, l->state.path, 2), outcome);
     l->state.mid_run = false;
@@ -122,17 +153,21 @@ void clock_settle(struct lifter *l, uint64_t pc)
 }
 
 /* The last decision has led to a junction. */
-void clock_resolve(struct lifter *l, value key, bool by_config)
+void clock_resolve(struct lifter *l, value key, bool by_config, const struct edge *known)
 {
     const struct ir *ir = &l->ir;
-    if (!l->plan->timed)
+    if (!plan_walks_nodes(l->plan))
         return;
     follow_path(l);
     label missing = new_label(ir), done = new_label(ir);
     value short_key = resize(ir, key, 32, false), long_key = resize(ir, key, 64, false);
-    value slot = shift_right(ir, times(ir, short_key, JUNCTION_MULTIPLIER),
-                             constant(ir->i32, 31 - MAX_DECISIONS), false);
-    value junction = get(l, REG_NODE), next = next_node(ir, junction, slot);
+    /* A switch's cases have a slot each, where hashing would have two of them fight over one. */
+    value slot = known
+                     ? constant(ir->i32, (uint64_t)(known - l->plan->edges) % (1 << JUNCTION_BITS))
+                     : shift_right(ir, times(ir, short_key, JUNCTION_MULTIPLIER),
+                                   constant(ir->i32, 32 - JUNCTION_BITS), false);
+    value junction = get(l, REG_NODE);
+    value next = edge_field(ir, ir->pointer, junction, offsetof(struct timing_node, after), slot);
     expect_node(ir, next,
                 by_config ? offsetof(struct timing_node, config) : offsetof(struct timing_node, pc),
                 by_config ? short_key : long_key, missing);
@@ -140,12 +175,31 @@ void clock_resolve(struct lifter *l, value key, bool by_config)
     jump(ir, done);
 
     move_to(ir, missing);
-    value resolved =
-        call(ir, ir->pointer, constant_pointer(ir, (uintptr_t)l->plan->helpers->resolve),
-             LIST(l->hart, junction, long_key));
+    value resolved = call_seldom(ir, (uintptr_t)l->plan->helpers->resolve,
+                                 LIST(l->hart, junction, long_key, slot));
     jump(ir, done);
 
     move_to(ir, done);
     set(l, REG_NODE, merge(ir, next, found));
     merge_also(get(l, REG_NODE), resolved, missing);
+}
+
+/* ORDER: dividend_magnitudes, timing_divide. */
+void clock_divide(struct lifter *l, value dividends, value active)
+{
+    const struct ir *ir = &l->ir;
+    enum function function = l->step->insn.function;
+    if (!plan_walks_nodes(l->plan))
+        return;
+    if (function == FN_DIV || function == FN_REM)
+        dividends = intrinsic(ir, "abs", LIST(dividends, constant(ir->i1, false)));
+    if (active)
+        dividends = choose(ir, active, dividends, constant_like(ir, dividends, 0));
+    value all = resize(ir, intrinsic(ir, "vector.reduce.or", LIST(dividends)), 64, false);
+    unsigned step = division_step(l->step->layout.sew);
+    value rounded = subtract(ir, constant(ir->i64, 64 + step - 1),
+                             integer_function(ir, FN_CLZ, all, NULL, NULL));
+    value steps =
+        LLVMBuildUDiv(ir->builder, resize(ir, rounded, 32, false), constant(ir->i32, step), "");
+    follow(l, plus(ir, steps, FIRST_DIVISION), NULL, (uintptr_t)l->plan->helpers->fill_path);
 }

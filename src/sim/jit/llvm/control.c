@@ -173,14 +173,14 @@ static value checked_jalr_target(struct lifter *l)
     return resize(&l->ir, target, 64, false);
 }
 
-/* Finishes a jal, or a jalr to `target`. */
-static void finish_jump(struct lifter *l, value target)
+/* Finishes a jal, or a jalr to `target`, which may be that of a known edge. */
+static void finish_jump(struct lifter *l, value target, const struct edge *known)
 {
     set(l, l->step->insn.rd, x_constant(l, next_pc(l)));
     clock_count_instruction(l);
     clock_decide(l, true);
     if (l->step->insn.kind == KIND_JALR)
-        clock_resolve(l, target, false);
+        clock_resolve(l, target, false, known);
 }
 
 static void finish_vset(struct lifter *l, struct knowledge known, value vl)
@@ -200,7 +200,7 @@ static void finish_vset(struct lifter *l, struct knowledge known, value vl)
         vset_outcome(&l->plan->isa, insn, (struct vector_config){known.vtype, known.lanes});
     clock_decide(l, outcome);
     if (!outcome)
-        clock_resolve(l, plus(ir, times(ir, vl, 1 << 16), known.vtype), true);
+        clock_resolve(l, plus(ir, times(ir, vl, 1 << 16), known.vtype), true, NULL);
 }
 
 /* The vl that a vset asks for. */
@@ -322,7 +322,7 @@ static void lift_switch(struct lifter *l, const struct plan_block *block)
         LLVMAddCase(cases, x_constant(l, (edge->pc - lowest) >> unit), here(ir));
         weights[1 + i] = edge->weight;
         l->state = before;
-        finish_jump(l, constant(ir->i64, edge->pc));
+        finish_jump(l, constant(ir->i64, edge->pc), edge);
         take_edge(l, block, edge);
     }
     weigh(ir, cases, 1 + block->edge_count, weights);
@@ -371,7 +371,7 @@ static void lift_call(struct lifter *l, const struct plan_block *block)
     const struct ir *ir = &l->ir;
     uint64_t direct = (l->step->pc + (uint64_t)l->step->insn.imm) & low_mask(l->xlen);
     value target = block->callee ? constant(ir->i64, direct) : checked_jalr_target(l);
-    finish_jump(l, target);
+    finish_jump(l, target, NULL);
     clock_settle(l, direct);
     hand_over(l);
     value result = call_native(
@@ -416,7 +416,7 @@ static void lift_fallback(struct lifter *l, const struct plan_block *block)
 static void lift_leave(struct lifter *l)
 {
     value target = checked_jalr_target(l);
-    finish_jump(l, target);
+    finish_jump(l, target, NULL);
     hand_over(l);
     give_back(l, l->state.clock, target);
 }
@@ -427,7 +427,7 @@ static void lift_step(struct lifter *l)
 {
     const struct insn *insn = &l->step->insn;
     switch (insn->kind) {
-    case KIND_JAL: finish_jump(l, NULL); return;
+    case KIND_JAL: finish_jump(l, NULL, NULL); return;
     case KIND_VSET: lift_static_vset(l); return;
     case KIND_LUI: set(l, insn->rd, x_constant(l, (uint64_t)insn->imm)); break;
     case KIND_AUIPC: set(l, insn->rd, x_constant(l, l->step->pc + (uint64_t)insn->imm)); break;
@@ -455,6 +455,8 @@ static void lift_block(struct lifter *l, const struct plan_block *block)
         l->step = &block->steps[i];
         if (!spreads_nans(&l->step->insn))
             clear_suspects(l);
+        if (!l->step->fallback)
+            clock_prepare(l);
         if (l->step->may_exit && !l->checkpoint.valid)
             set_checkpoint(l, l->step->pc);
         if (i + last_step_ends_it < block->step_count)

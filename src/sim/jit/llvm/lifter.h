@@ -118,9 +118,14 @@ static inline value x_constant(const struct lifter *l, uint64_t number)
 
 value clock_now(struct lifter *l);
 void clock_count_instruction(struct lifter *l);
-void clock_charge(struct lifter *l, value cycles);
+
 void clock_decide(struct lifter *l, bool outcome);
-void clock_resolve(struct lifter *l, value key, bool by_config);
+void clock_resolve(struct lifter *l, value key, bool by_config, const struct edge *known);
+
+/* Before each step. It brings the node up to one that will need it for either of the others. */
+void clock_prepare(struct lifter *l);
+void clock_charge(struct lifter *l, value cycles); /* NULL for none */
+void clock_divide(struct lifter *l, value dividends, value active);
 
 /* Charges for everything up to `pc`, where the code now is. */
 void clock_settle(struct lifter *l, uint64_t pc);

@@ -132,6 +132,8 @@ void lift_vector_arithmetic(struct lifter *l)
     if (!in.b && insn->rs1_role != ROLE_NONE)
         in.b = splat(&l->ir, vector_scalar(l), step_lanes(l->step));
     value active = active_lanes(l);
+    if (function_divides(insn->function))
+        clock_divide(l, in.a, active);
     set_active(l, layout->d.reg,
                (insn->kind == KIND_VFLOAT ? float_result : integer_result)(l, in, active), active);
 }

@@ -55,7 +55,7 @@ static void give_back(struct emitter *e)
 /* Brings a timed machine's clock up to the pc in RDX, which is still there afterwards. */
 static void settle(struct emitter *e, enum decision decision)
 {
-    if (!e->plan->timed)
+    if (!plan_walks_nodes(e->plan))
         return;
     x86_number(&e->x, RCX, decision);
     emit_helper_call(e, (uintptr_t)e->plan->helpers->settle);
@@ -63,7 +63,7 @@ static void settle(struct emitter *e, enum decision decision)
 
 static void settle_at(struct emitter *e, uint64_t pc, enum decision decision)
 {
-    if (e->plan->timed)
+    if (plan_walks_nodes(e->plan))
         x86_number(&e->x, RDX, pc);
     settle(e, decision);
 }
