@@ -154,7 +154,13 @@ static void write_handler(struct assembler *a)
 /* Returns the place to which a fragment jumps when it is done. */
 static uint32_t write_frame(struct assembler *a, enum style style)
 {
-    enum { UNITS_ON = 0x2200, MSTATUS_MIE = 8, MIE_TIMER = 0x80, FINISHER_PASS = 0x5555 };
+    enum {
+        FS_ON = 0x2000,
+        VS_ON = 0x200,
+        MSTATUS_MIE = 8,
+        MIE_TIMER = 0x80,
+        FINISHER_PASS = 0x5555
+    };
     uint32_t to_start = emit(a, "jal", 0, 0, 0, 0), handler = a->here;
     write_handler(a);
     aim(a, to_start, a->here);
@@ -163,7 +169,8 @@ static uint32_t write_frame(struct assembler *a, enum style style)
     emit(a, "csrrw", 0, T0, 0, CSR_MTVEC);
     emit_number(a, T0, style == WILD ? MIE_TIMER : 0);
     emit(a, "csrrw", 0, T0, 0, CSR_MIE);
-    emit_number(a, T0, UNITS_ON | MSTATUS_MIE);
+    /* Given VS, QEMU runs whole-register instructions even on a core that has no vectors. */
+    emit_number(a, T0, FS_ON | (program->isa->vlen ? VS_ON : 0) | MSTATUS_MIE);
     emit(a, "csrrs", 0, T0, 0, CSR_MSTATUS);
 
     uint32_t next = a->here;

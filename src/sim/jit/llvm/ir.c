@@ -183,3 +183,32 @@ value merge(const struct ir *ir, value v, label from)
     merge_also(phi, v, from);
     return phi;
 }
+
+static bool may_select_bits(value v)
+{
+    if (LLVMIsACallInst(v))
+        return LLVMGetIntrinsicID(LLVMGetCalledValue(v)) ==
+               LLVMLookupIntrinsicID("llvm.copysign", strlen("llvm.copysign"));
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(v);
+    bool joins = opcode == LLVMOr || opcode == LLVMXor || opcode == LLVMAdd;
+    for (unsigned i = 0; i < 2 && joins; i++)
+        if (LLVMGetInstructionOpcode(behind_casts(LLVMGetOperand(v, i))) == LLVMAnd)
+            return true;
+    return false;
+}
+
+/* LLVM 19 gives the wrong truth table to a vpternlog that it folds both a mask and a load into. */
+static value fenced(const struct ir *ir, value v)
+{
+    if (!lane_count(v) || element_bits(v) < 32 || element_bits(v) > 64 ||
+        !may_select_bits(behind_casts(v)))
+        return v;
+    return cast(ir, intrinsic(ir, "arithmetic.fence", LIST(as_float(ir, v))), LLVMTypeOf(v));
+}
+
+value choose(const struct ir *ir, value condition, value yes, value no)
+{
+    bool by_lane = lane_count(condition);
+    return LLVMBuildSelect(ir->builder, condition, by_lane ? fenced(ir, yes) : yes,
+                           by_lane ? fenced(ir, no) : no, "");
+}

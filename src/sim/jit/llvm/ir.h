@@ -111,10 +111,7 @@ static inline value compare_to(const struct ir *ir, LLVMIntPredicate predicate, 
     return compare(ir, predicate, a, constant_like(ir, a, number));
 }
 
-static inline value choose(const struct ir *ir, value condition, value yes, value no)
-{
-    return LLVMBuildSelect(ir->builder, condition, yes, no, "");
-}
+value choose(const struct ir *ir, value condition, value yes, value no);
 
 static inline value cast(const struct ir *ir, value v, type t)
 {
