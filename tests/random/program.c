@@ -170,7 +170,7 @@ static uint32_t write_frame(struct assembler *a, enum style style)
     emit_number(a, T0, style == WILD ? MIE_TIMER : 0);
     emit(a, "csrrw", 0, T0, 0, CSR_MIE);
     /* Given VS, QEMU runs whole-register instructions even on a core that has no vectors. */
-    emit_number(a, T0, FS_ON | (program->isa->vlen ? VS_ON : 0) | MSTATUS_MIE);
+    emit_number(a, T0, FS_ON | (a->isa->vlen ? VS_ON : 0) | MSTATUS_MIE);
     emit(a, "csrrs", 0, T0, 0, CSR_MSTATUS);
 
     uint32_t next = a->here;
