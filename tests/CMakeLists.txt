@@ -31,11 +31,12 @@ add_executable(engines random/engines.c)
 target_link_libraries(against_qemu random_programs outboard_core)
 target_link_libraries(engines random_programs outboard_core)
 
-# The two builds take different seeds, so that between them they cover twice the ground.
+# The sanitized build takes other seeds, and fewer, since LLVM is slow on its allocator.
 function(add_random_test program name machine seeds)
     set(first 1)
     if(OUTBOARD_SANITIZE)
         set(first 1001)
+        math(EXPR seeds "(${seeds} + 3) / 4")
     endif()
     add_test(NAME ${program}_${name} COMMAND ${program} ${machine} ${first} ${seeds} ${ARGN})
 endfunction()

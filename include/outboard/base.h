@@ -31,6 +31,10 @@ typedef struct ob_error {
     char message[1024]; /* the thing, the cause and, where there is one, the way out */
 } ob_error;
 
+typedef struct ob_range {
+    uint64_t address, size;
+} ob_range;
+
 /* Receives something worth telling the user that is not a failure. There is no final newline. */
 typedef void ob_notice_fn(void *context, const char *text);
 

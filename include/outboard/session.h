@@ -46,6 +46,12 @@ typedef struct ob_session_options {
      * The function, with all that it calls, that a result's `region` is to be. NULL: the markers.
      */
     const char *region;
+
+    bool unguarded_stack; /* lets the program run past the end of its stack */
+    bool check;           /* looks for the bugs that hardware hides, in the interpreter */
+
+    /* Called a few times a second during a run, on the caller's thread. May be NULL. */
+    void (*progress)(void *context, const ob_counters *counters, double seconds);
 } ob_session_options;
 
 #define OB_SESSION_OPTIONS_INIT  \
@@ -61,6 +67,9 @@ typedef struct ob_session_options {
      NULL,                       \
      false,                      \
      false,                      \
+     NULL,                       \
+     false,                      \
+     false,                      \
      NULL}
 
 typedef struct ob_run_options {
@@ -69,9 +78,18 @@ typedef struct ob_run_options {
     const char *const *arguments; /* argv[1] onwards, NULL-terminated; NULL for none */
     uint64_t max_cycles;          /* counted from the program's start; 0 for no limit */
     double timeout;               /* seconds on the host, counted from this call; 0 for none */
+
+    /*
+     * A file to write a line to for each instruction: in that function, from and to those cycles.
+     */
+    const char *trace, *trace_function;
+    uint64_t trace_from, trace_to; /* 0 for no limit */
+
+    /* "PORT" or "HOST:PORT", on which to wait for GDB before the first instruction. */
+    const char *gdb;
 } ob_run_options;
 
-#define OB_RUN_OPTIONS_INIT {sizeof(ob_run_options), NULL, 0, 0}
+#define OB_RUN_OPTIONS_INIT {sizeof(ob_run_options), NULL, 0, 0, NULL, NULL, 0, 0, NULL}
 
 typedef enum ob_outcome {
     OB_OUTCOME_EXIT,
@@ -84,11 +102,30 @@ typedef enum ob_limit {
     OB_LIMIT_NONE,
     OB_LIMIT_CYCLES,
     OB_LIMIT_TIME,
-    OB_LIMIT_ASLEEP,     /* in wfi, which only ob_session_set_irq can end */
-    OB_LIMIT_INTERRUPTED /* by ob_session_interrupt */
+    OB_LIMIT_ASLEEP,      /* in wfi, which only ob_session_set_irq can end */
+    OB_LIMIT_INTERRUPTED, /* by ob_session_interrupt, or by the debugger */
+    OB_LIMIT_SPINNING     /* at a jump to itself, which likewise only an interrupt can end */
 } ob_limit;
 
-/* Its strings stay valid until the session's next run or load. */
+/* A place in the program. Everything but the pc may be unknown: NULL, or 0. */
+typedef struct ob_frame {
+    uint64_t pc;
+    const char *function, *file;
+    unsigned line;
+    bool inlined;     /* into the next frame */
+    uint64_t repeats; /* how many more times over it is there */
+    uint64_t omitted; /* frames left out between it and the next */
+} ob_frame;
+
+typedef struct ob_register {
+    const char *name;
+    uint64_t value;
+    const char *meaning; /* what lies at that address, or NULL */
+} ob_register;
+
+/*
+ * What went wrong, and where. All that it points to is valid until the session's next run or load.
+ */
 typedef struct ob_fault {
     const char *cause; /* "illegal instruction", "load access fault" and so on */
     uint64_t pc;
@@ -96,16 +133,35 @@ typedef struct ob_fault {
     unsigned hart;
     const char *function, *file; /* NULL if unknown */
     unsigned line;               /* 0 if unknown */
+
+    /* Each is NULL if there is nothing to say. */
+    const char *instruction; /* disassembled */
+    const char *detail;      /* as in "the address is 12 bytes past the end of DTCM" */
+    const char *advice;
+
+    const ob_frame *backtrace; /* innermost first */
+    size_t depth;
+    const ob_register *registers; /* those that matter */
+    size_t register_count;
+
+    const char *report; /* all of this as lines of text, to follow a summary */
 } ob_fault;
 
 typedef struct ob_result {
     ob_outcome outcome;
     int64_t exit_code; /* the program's own, after an exit */
     ob_limit limit;
-    ob_fault fault;      /* after a fault; after a limit it says where the program was */
-    const char *summary; /* after a fault or a limit: what happened, in a sentence */
+    /*
+     * After a fault, or an exit from the handler of one. After a limit it has no cause, and says
+     * where the program was.
+     */
+    ob_fault fault;
+    const char *summary;      /* of that, in a sentence; else empty */
+    const ob_fault *findings; /* of the checks */
+    size_t finding_count;
     ob_counters counters;
-    double seconds; /* on the host */
+    uint64_t stack_size; /* 0 if it is not known */
+    double seconds;      /* on the host */
 
     /* If the session's options ask for them. With no region named or marked, that one is NULL. */
     const ob_usage *usage, *region;
@@ -152,6 +208,13 @@ OB_API ob_status ob_session_run(const ob_result **result, ob_session *session,
 /* Goes on after a limit, or after the core was started through its control registers. */
 OB_API ob_status ob_session_resume(const ob_result **result, ob_session *session,
                                    const ob_run_options *options, ob_error *error);
+
+/*
+ * With `check` on, adds a finding to the last result if any of the symbol's first `size` bytes is
+ * undefined. It is for the variables that the caller takes as the program's output.
+ */
+OB_API ob_status ob_session_check_output(ob_session *session, const char *name, size_t size,
+                                         ob_error *error);
 
 /* Ends the current run. Safe from another thread or a signal handler. */
 OB_API void ob_session_interrupt(ob_session *session);

@@ -14,45 +14,123 @@
 /* Register numbers: x0 to x31 are 0 to 31. */
 enum {
     OB_REGISTER_PC = 32,
-    OB_REGISTER_F0 = 33, /* f0 to f31 */
-    OB_REGISTER_CSR = 65 /* plus the CSR's number */
+    OB_REGISTER_F0 = 33,    /* f0 to f31 */
+    OB_REGISTER_CSR = 65,   /* plus the CSR's number */
+    OB_REGISTER_V0 = 0x2000 /* plus 16 for each register, and 1 for each 64 bits within it */
 };
 
 typedef struct ob_trap {
     uint64_t cause; /* as in mcause */
     uint64_t pc;
     uint64_t value; /* the address or the instruction at fault */
+    uint64_t x[32]; /* as they were then */
+    uint64_t vtype, mstatus;
+    uint64_t jumped_from; /* if the pc is not that of an instruction, and this is known; else 0 */
 } ob_trap;
 
 typedef enum ob_stop_reason {
     OB_STOP_FINISHED,    /* the core halted in good order, or told a device to; see `status` */
     OB_STOP_FAILED,      /* the core halted with its fault line raised */
     OB_STOP_TRAPPED,     /* a trap that no handler can take */
+    OB_STOP_STACK,       /* before an instruction that takes sp to `address`, below the stack */
     OB_STOP_ASLEEP,      /* in wfi, with nothing on the machine to wake it */
+    OB_STOP_SPINNING,    /* at a jump to itself, with nothing on the machine to interrupt it */
     OB_STOP_CYCLE_LIMIT, /* see ob_wait */
+    OB_STOP_STEPPED,     /* likewise */
     OB_STOP_HALTED,      /* by `halt` */
+    OB_STOP_WATCHPOINT,  /* before an instruction that accesses the watched `address` */
     OB_STOP_BREAKPOINT,  /* before the instruction at a breakpoint */
-    OB_STOP_WATCHPOINT,  /* after a store to the watched bytes */
+    OB_STOP_DOORBELL,    /* after a store to the doorbell */
     OB_STOP_SEMIHOSTING  /* after a semihosting request; a0 awaits the answer */
 } ob_stop_reason;
 
 typedef struct ob_stop {
     ob_stop_reason reason;
     int64_t status;
-    uint64_t pc;
+    uint64_t pc, address;
     unsigned hart;
     bool in_trap; /* an exception was taken, and its handler has not returned */
     ob_trap trap; /* the first such exception */
 } ob_stop;
 
+typedef struct ob_watchpoint {
+    ob_range range;
+    bool loads, stores;
+} ob_watchpoint;
+
+/* Something that an instruction changed: a register, by its number, or memory. */
+typedef struct ob_change {
+    bool in_memory;
+    uint64_t place;
+    const uint8_t *bytes; /* least significant first */
+    size_t size;
+} ob_change;
+
+/* One instruction, as it ran. */
+typedef struct ob_step {
+    unsigned hart;
+    uint64_t cycle; /* on the clock once it was done */
+    uint64_t pc;
+    uint32_t bits;
+    unsigned length;
+    const ob_trap *trap; /* the exception that it raised, or NULL */
+    const ob_change *changes;
+    size_t change_count;
+} ob_step;
+
+/* What a check has caught an instruction at. */
+typedef enum ob_misuse {
+    OB_MISUSE_BRANCH,  /* it chooses its way by an undefined value */
+    OB_MISUSE_ADDRESS, /* ... or its address, its target or its vector length */
+    OB_MISUSE_OUTPUT,  /* it gives one to a device or to the host */
+    OB_MISUSE_CONSTANT /* it writes to code or read-only data */
+} ob_misuse;
+
+typedef enum ob_origin {
+    OB_ORIGIN_UNWRITTEN, /* a load from memory that was never written */
+    OB_ORIGIN_TAIL,      /* the tail of an agnostic vector operation */
+    OB_ORIGIN_MASKED     /* an element that one left masked off */
+} ob_origin;
+
+typedef struct ob_finding {
+    ob_misuse misuse;
+    unsigned hart;
+    uint64_t pc;      /* the instruction has yet to run */
+    uint64_t address; /* that is written, or that holds the output */
+    bool partly;      /* the lowest byte of each operand is defined */
+
+    /* Where the undefined value came from. */
+    ob_origin origin;
+    uint64_t origin_pc; /* OB_UNKNOWN if no instruction has touched it */
+    uint64_t origin_address;
+} ob_finding;
+
+/* What a simulator is to look out for, from the next `start` or `wait` on. */
+typedef struct ob_instruments {
+    ob_range stack; /* a size of 0 if it is not known */
+    bool guards_stack;
+
+    bool checks;
+    const ob_range *constants; /* code and read-only data */
+    size_t constant_count;
+
+    const ob_range *traced; /* the code to report each step of */
+    size_t traced_count;
+} ob_instruments;
+
 typedef struct ob_wait {
     uint64_t cycle_limit; /* counted from `start`; UINT64_MAX for none */
 
-    /* Offered each breakpoint, watchpoint and semihosting stop. True lets the core go on. */
+    bool step; /* stop after one instruction, or on entering a handler */
+
+    /* Offered each breakpoint, doorbell and semihosting stop. True lets the core go on. */
     bool (*serve)(void *context, const ob_stop *stop);
     /* The far end of the machine's UART. `receive` must not block; it returns -1 for no byte. */
     void (*transmit)(void *context, uint8_t byte);
     int (*receive)(void *context);
+    /* For the instruments. They may read memory and registers. */
+    void (*traced)(void *context, const ob_step *step);
+    void (*found)(void *context, const ob_finding *finding);
     void *context;
 } ob_wait;
 
@@ -73,6 +151,9 @@ typedef struct ob_counters {
     /* The JIT's work since the target was opened. */
     uint64_t regions, code_bytes;
     double compile_seconds;
+
+    /* The most of the stack that has been in use, if the target samples. Else OB_UNKNOWN. */
+    uint64_t stack_used;
 } ob_counters;
 
 /* What the core was doing in a cycle. docs/timing.md says more. */
@@ -129,16 +210,23 @@ typedef struct ob_target_ops {
     ob_status (*zero)(void *target, uint64_t address, uint64_t size, ob_error *error);
     ob_status (*get_register)(void *target, unsigned number, uint64_t *value, ob_error *error);
     ob_status (*set_register)(void *target, unsigned number, uint64_t value, ob_error *error);
-    /* Each replaces the previous set. A size of 0 watches nothing. */
+    /* Each replaces the previous set. A doorbell of size 0 is none. */
     ob_status (*set_breakpoints)(void *target, const uint64_t *addresses, size_t count,
                                  ob_error *error);
-    ob_status (*watch)(void *target, uint64_t address, uint64_t size, ob_error *error);
+    ob_status (*set_watchpoints)(void *target, const ob_watchpoint *watchpoints, size_t count,
+                                 ob_error *error);
+    ob_status (*set_doorbell)(void *target, ob_range doorbell, ob_error *error);
     /* Drives the core's external interrupt line. */
     void (*set_irq)(void *target, bool level);
     void (*count)(void *target, ob_counters *counters);
     void (*close)(void *target);
     /* Goes through the cycles since `start`, each of them once. */
     void (*sample)(void *target, ob_sample_fn *visit, void *context);
+
+    ob_status (*instrument)(void *target, const ob_instruments *instruments, ob_error *error);
+    /* For the checks: makes memory count as never written; and finds a byte that is undefined. */
+    void (*forget)(void *target, ob_range range);
+    bool (*find_undefined)(void *target, ob_range range, ob_finding *finding);
 } ob_target_ops;
 
 #endif

@@ -66,16 +66,6 @@ ob_status file_read(struct bytes *contents, const char *path, size_t limit, ob_e
     return status;
 }
 
-static bool write_and_close(int file, const uint8_t *data, size_t size)
-{
-    ssize_t count = 0;
-    while (size > 0 && (count = write(file, data, size)) > 0) {
-        data += count;
-        size -= (size_t)count;
-    }
-    return (close(file) == 0) & (size == 0);
-}
-
 /* The file that writing to `path` replaces: a link's destination, not the link. */
 static struct path destination_of(const char *path)
 {
@@ -108,29 +98,51 @@ ob_status ob_check_writable(const char *path, ob_error *error)
     return OB_OK;
 }
 
-ob_status file_write(const char *path, const void *data, size_t size, mode_t mode, ob_error *error)
+ob_status draft_open(struct draft *draft, const char *path, mode_t mode, ob_error *error)
 {
+    *draft = (struct draft){.path = path};
     TRY(ob_check_writable(path, error));
+    int file;
     if (is_stream(path)) {
-        int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-        return file >= 0 && write_and_close(file, data, size) ? OB_OK
-                                                              : cannot("write", path, error);
+        file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    } else {
+        struct path folder = destination_of(path);
+        struct stat old;
+        draft->scratch = path_format("%s/.outboard-%d-%.0f", dirname(folder.text), (int)gettid(),
+                                     seconds_now() * 1e6);
+        file = open(draft->scratch.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (file >= 0 && stat(path, &old) == 0)
+            fchmod(file, old.st_mode & 0777);
     }
-
-    struct path destination = destination_of(path), folder = destination;
-    struct path draft = path_format("%s/.outboard-%d-%.0f", dirname(folder.text), (int)gettid(),
-                                    seconds_now() * 1e6);
-    int file = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (file < 0)
         return cannot("write", path, error);
-    struct stat old;
-    if (stat(destination.text, &old) == 0)
-        fchmod(file, old.st_mode & 0777);
-    if (write_and_close(file, data, size) && rename(draft.text, destination.text) == 0)
+    draft->out = fdopen(file, "w");
+    if (draft->out)
         return OB_OK;
-    ob_status status = cannot("write", path, error);
-    unlink(draft.text);
+    close(file);
+    unlink(draft->scratch.text);
+    return OUT_OF_MEMORY(error);
+}
+
+ob_status draft_finish(struct draft *draft, ob_error *error)
+{
+    bool written = !ferror(draft->out);
+    written &= fclose(draft->out) == 0;
+    if (written && (!draft->scratch.text[0] ||
+                    rename(draft->scratch.text, destination_of(draft->path).text) == 0))
+        return OB_OK;
+    ob_status status = cannot("write", draft->path, error);
+    unlink(draft->scratch.text);
     return status;
+}
+
+ob_status file_write(const char *path, const void *data, size_t size, mode_t mode, ob_error *error)
+{
+    struct draft draft;
+    TRY(draft_open(&draft, path, mode, error));
+    if (size)
+        fwrite(data, 1, size, draft.out);
+    return draft_finish(&draft, error);
 }
 
 struct path path_format(const char *format, ...)
@@ -155,4 +167,15 @@ struct path path_of_resource(const char *name)
     dladdr((void *)path_of_resource, &library);
     struct path file = destination_of(library.dli_fname);
     return path_format("%s/outboard/%s", dirname(file.text), name);
+}
+
+const void *plugin_symbol(const char *name, ob_error *error)
+{
+    /* LLVM cannot be unloaded safely, so the handle is never closed. */
+    void *plugin =
+        dlopen(path_of_resource(PLUGIN_FILE).text, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+    const void *symbol = plugin ? dlsym(plugin, name) : NULL;
+    if (!symbol)
+        error_set(error, OB_ERROR_SYSTEM, "%s", dlerror());
+    return symbol;
 }

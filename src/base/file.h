@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include <limits.h>
 #include <outboard/base.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 struct bytes {
@@ -22,10 +23,27 @@ struct path {
     char text[PATH_MAX];
 };
 
+/* The same for a file that is written bit by bit. */
+struct draft {
+    FILE *out;
+    const char *path;
+    struct path scratch; /* empty if the file is a stream, and is written in place */
+};
+
+ob_status draft_open(struct draft *draft, const char *path, mode_t mode, ob_error *error);
+
+/* Puts it in place, unless a write has failed. Either way it is closed. */
+ob_status draft_finish(struct draft *draft, ob_error *error);
+
 /* A path that would be too long comes out empty, which no file has. */
 struct path path_format(const char *format, ...) PRINTF_LIKE(1);
 
 /* One of the files that ship with the library: `machines`, `device` or the JIT plug-in. */
 struct path path_of_resource(const char *name);
+
+#define PLUGIN_FILE "jit.so"
+
+/* Loads the plug-in, which holds all that needs LLVM, and finds a symbol in it. NULL on failure. */
+const void *plugin_symbol(const char *name, ob_error *error);
 
 #endif

@@ -47,6 +47,14 @@ struct short_text grouped(uint64_t value)
     return result;
 }
 
+struct short_text shouted(const char *name)
+{
+    struct short_text result = {0};
+    for (size_t i = 0; name[i] && i + 1 < sizeof result.text; i++)
+        result.text[i] = (char)toupper((unsigned char)name[i]);
+    return result;
+}
+
 bool ends_with(const char *text, const char *ending)
 {
     size_t length = strlen(text), tail = strlen(ending);
@@ -109,22 +117,27 @@ void nearest_offer(struct nearest *nearest, const char *candidate)
     }
 }
 
-void strings_add(struct strings *list, const char *format, ...)
+void *strings_adopt(struct strings *list, void *memory)
 {
-    char **items = reallocarray(list->items, list->count + 2, sizeof *items);
+    char **items = memory ? reallocarray(list->items, list->count + 2, sizeof *items) : NULL;
     if (!items) {
+        free(memory);
         list->failed = true;
-        return;
+        return NULL;
     }
-    va_list arguments;
-    va_start(arguments, format);
-    if (vasprintf(&items[list->count], format, arguments) >= 0)
-        list->count++;
-    else
-        list->failed = true;
-    va_end(arguments);
+    items[list->count++] = memory;
     items[list->count] = NULL;
     list->items = items;
+    return memory;
+}
+
+void strings_add(struct strings *list, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    strings_adopt(list, vasprintf(&text, format, arguments) >= 0 ? text : NULL);
+    va_end(arguments);
 }
 
 void strings_extend(struct strings *list, const struct strings *more)

@@ -13,6 +13,9 @@ struct short_text {
 /* "11,204". */
 struct short_text grouped(uint64_t value);
 
+/* A short name in capitals, which is how messages show that of a memory. */
+struct short_text shouted(const char *name);
+
 /* Whether `text` ends with `ending`, in any letter case. */
 bool ends_with(const char *text, const char *ending);
 
@@ -42,6 +45,8 @@ struct strings {
 };
 
 void strings_add(struct strings *list, const char *format, ...) PRINTF_LIKE(2);
+/* Takes anything from malloc, or NULL, to be freed with the strings. Returns it, or NULL. */
+void *strings_adopt(struct strings *list, void *memory);
 void strings_extend(struct strings *list, const struct strings *more);
 void strings_free(struct strings *list);
 

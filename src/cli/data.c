@@ -252,25 +252,31 @@ static bool meets_expectation(const struct data_option *option, double tolerance
     return false;
 }
 
-bool data_collect(struct data_options *options, ob_session *session, ob_result *result)
+bool data_collect(struct data_options *options, ob_session *session, const ob_result *result,
+                  bool *matched)
 {
-    bool exited = result->outcome == OB_OUTCOME_EXIT, ok = true;
+    bool exited = result->outcome == OB_OUTCOME_EXIT || result->outcome == OB_OUTCOME_CHECK,
+         ok = true;
     for (struct data_option *option = options->items; option < options->items + options->count;
          option++) {
         ob_error error;
         if (option->role == DATA_IN || (!exited && option->role != DATA_PRINT))
             continue;
-        if (!went_well(option,
-                       ob_session_read_symbol(session, option->symbol, option->array.data,
-                                              ob_layout_bytes(&option->array.layout), &error),
-                       &error))
+        size_t size = ob_layout_bytes(&option->array.layout);
+        if (!went_well(
+                option,
+                ob_session_read_symbol(session, option->symbol, option->array.data, size, &error),
+                &error) ||
+            (exited &&
+             !went_well(option, ob_session_check_output(session, option->symbol, size, &error),
+                        &error)))
             ok = false;
         else if (option->role == DATA_PRINT)
             print_array(option->symbol, &option->array);
         else if (option->role == DATA_OUT)
             ok &= went_well(option, ob_array_save(&option->array, option->file, &error), &error);
         else if (!meets_expectation(option, options->tolerance))
-            result->outcome = OB_OUTCOME_CHECK;
+            *matched = false;
     }
     return ok;
 }

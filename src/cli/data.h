@@ -29,6 +29,7 @@ bool take_data_option(struct parser *parser, struct data_options *options);
 bool data_prepare(struct data_options *options, ob_session *session, const ob_image *image);
 
 /* Prints what was asked for. Only a program that has exited has its outputs saved and compared. */
-bool data_collect(struct data_options *options, ob_session *session, ob_result *result);
+bool data_collect(struct data_options *options, ob_session *session, const ob_result *result,
+                  bool *matched);
 
 #endif

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/terminal.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -23,6 +23,7 @@ bool complain(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
+    progress_clear();
     fflush(stdout);
     fputs("outboard: ", stderr);
     vfprintf(stderr, format, arguments);

@@ -1,10 +1,8 @@
 /* outboard run */
 #include "cli/data.h"
 #include "cli/stats.h"
+#include "cli/terminal.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +25,12 @@ static const char help[] =
     "  --timeout SECONDS        stop after that long on the host\n"
     "  --stats                  report where the cycles went, and how the program was run\n"
     "  --region FUNCTION        the same, for one function and all that it calls\n"
+    "  --check                  find uses of memory that was never written, and other hidden bugs\n"
+    "  --no-stack-check         let the program run past the end of its stack\n"
+    "  --gdb [HOST:]PORT        wait for a debugger before the first instruction\n"
+    "  --trace FILE             write a line for each instruction\n"
+    "  --trace-function NAME    ... in that function only\n"
+    "  --trace-cycles FROM:TO   ... in those cycles only; either may be left out\n"
     "  --json FILE              save the outcome and the counts\n"
     "  --dir FOLDER             let the program use the files in this folder\n"
     "  --engine auto|interp|jit how to run it; the results are the same\n"
@@ -64,6 +68,39 @@ static bool take_engine(struct parser *parser, ob_engine *engine)
     return true;
 }
 
+static bool take_cycle_range(struct parser *parser, ob_run_options *options)
+{
+    if (!take_value(parser, "--trace-cycles"))
+        return false;
+    char from[32];
+    const char *colon = strchr(parser->value, ':');
+    snprintf(from, sizeof from, "%.*s", colon ? (int)(colon - parser->value) : 0, parser->value);
+    bool ok = colon && (!*from || ob_parse_number(&options->trace_from, from)) &&
+              (!colon[1] || (ob_parse_number(&options->trace_to, colon + 1) && options->trace_to &&
+                             options->trace_to >= options->trace_from));
+    if (!ok && !parser->failed)
+        parser->failed = !complain("--trace-cycles takes FROM:TO, as in 1000:2000 or 1M:, not '%s'",
+                                   parser->value);
+    return true;
+}
+
+static bool take_debug_option(struct parser *parser, struct run *run)
+{
+    if (take_flag(parser, "--check"))
+        run->session.check = true;
+    else if (take_flag(parser, "--no-stack-check"))
+        run->session.unguarded_stack = true;
+    else if (take_value(parser, "--gdb"))
+        run->limits.gdb = parser->value;
+    else if (take_value(parser, "--trace"))
+        run->limits.trace = parser->value;
+    else if (take_value(parser, "--trace-function"))
+        run->limits.trace_function = parser->value;
+    else
+        return take_cycle_range(parser, &run->limits);
+    return true;
+}
+
 static bool take_own_option(struct parser *parser, struct run *run)
 {
     if (take_help(parser))
@@ -96,8 +133,9 @@ static bool parse(struct run *run, char **arguments)
             run->limits.arguments = (const char *const *)parser.rest;
             break;
         }
-        if (take_own_option(&parser, run) || take_machine(&parser, &run->machine) ||
-            take_data_option(&parser, &run->data) || take_build_option(&parser, &run->build))
+        if (take_own_option(&parser, run) || take_debug_option(&parser, run) ||
+            take_machine(&parser, &run->machine) || take_data_option(&parser, &run->data) ||
+            take_build_option(&parser, &run->build))
             continue;
         if (strncmp(*parser.rest, "--", 2) == 0 || strcmp(*parser.rest, "-o") == 0)
             return complain("run has no option %s; see outboard run --help", *parser.rest);
@@ -109,6 +147,9 @@ static bool parse(struct run *run, char **arguments)
         return !parser.failed;
     if (!run->program)
         return complain("run needs a program; see outboard run --help");
+    if (!run->limits.trace &&
+        (run->limits.trace_function || run->limits.trace_from || run->limits.trace_to))
+        return complain("there is no trace to limit; add --trace FILE");
     if (ob_build_takes(run->program))
         return true;
     if (run->inputs.count > 1)
@@ -140,65 +181,43 @@ static bool open_program(struct run *run, ob_machine **machine, ob_image **image
            succeeded(ob_image_rename(*image, run->program, &error), &error);
 }
 
-/* ---- The console ---- */
-
-static void write_console(void *context, int stream, const void *bytes, size_t size)
+static void print_fault(const struct run *run, const ob_result *result)
 {
-    (void)context;
-    if (stream == 2)
-        fflush(stdout);
-    fwrite_unlocked(bytes, 1, size, stream == 2 ? stderr : stdout);
+    if (!*result->summary)
+        return;
+    complain(result->fault.cause ? "%s faulted: %s" : "%s %s", run->program, result->summary);
+    fputs(result->fault.report ? result->fault.report : "", stderr);
 }
 
-static ptrdiff_t read_console(void *context, void *bytes, size_t size, double seconds)
+static void print_findings(const struct run *run, const ob_result *result)
 {
-    (void)context;
-    fflush(stdout);
-    if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, (int)(seconds * 1000)) <= 0)
-        return -1;
-    ssize_t count = read(STDIN_FILENO, bytes, size);
-    return count >= 0 ? count : errno == EINTR || errno == EAGAIN ? -1 : 0;
-}
-
-/* ---- Ctrl-C ends the run in good order, and only then the process ---- */
-
-static ob_session *running;
-static volatile sig_atomic_t caught;
-
-static void interrupt(int number)
-{
-    caught = number;
-    ob_session_interrupt(running);
-}
-
-static void catch_signals(ob_session *session)
-{
-    static const int signals[] = {SIGINT, SIGTERM};
-    running = session;
-    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
-        struct sigaction action = {.sa_handler = interrupt,
-                                   .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
-                         old;
-        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-            sigaction(signals[i], &action, NULL);
+    for (size_t i = 0; i < result->finding_count; i++) {
+        const ob_fault *finding = &result->findings[i];
+        if (finding->file)
+            complain("%s:%u: %s", finding->file, finding->line, finding->cause);
+        else
+            complain("%s: %s", run->program, finding->cause);
+        fputs(finding->report ? finding->report : "", stderr);
     }
 }
 
-static int report(struct run *run, ob_session *session, ob_result result)
+static int report(struct run *run, ob_session *session, const ob_result *own)
 {
     ob_error error;
-    if (result.outcome == OB_OUTCOME_FAULT)
-        complain("%s faulted: %s", run->program, result.summary);
-    else if (result.outcome == OB_OUTCOME_LIMIT)
-        complain("%s %s", run->program, result.summary);
-    bool ok = data_collect(&run->data, session, &result);
+    bool matched = true;
+    progress_clear();
+    bool ok = data_collect(&run->data, session, own, &matched);
+    ob_result result = *own;
+    if (!matched)
+        result.outcome = OB_OUTCOME_CHECK;
+    print_findings(run, &result);
+    print_fault(run, &result);
     if (run->session.usage)
         print_stats(&result);
     fflush(stdout);
     if (run->json)
         ok &= succeeded(ob_result_save(&result, run->json, &error), &error);
-    if (caught)
-        raise(caught);
+    pass_signal_on();
     return ok ? ob_result_exit_status(&result) : STATUS_CANNOT_RUN;
 }
 
@@ -212,9 +231,7 @@ int command_run(char **arguments)
         .limits = OB_RUN_OPTIONS_INIT,
         .data = data_options_for(arguments),
     };
-    run.session.output = write_console;
-    run.session.input = read_console;
-    run.session.notice = print_notice;
+    terminal_attach(&run.session);
     run.session.perf_map = getenv("PERF_BUILDID_DIR"); /* perf sets it for what it starts */
     if (!parse(&run, arguments))
         return STATUS_CANNOT_RUN;
@@ -235,5 +252,5 @@ int command_run(char **arguments)
     catch_signals(session);
     if (!succeeded(ob_session_run(&result, session, &run.limits, &error), &error))
         return STATUS_CANNOT_RUN;
-    return report(&run, session, *result);
+    return report(&run, session, result);
 }

@@ -66,6 +66,10 @@ void print_stats(const ob_result *result)
 {
     fflush(stdout);
     print_totals(result->counters.cycles, result->counters.instructions);
+    if (result->counters.stack_used != OB_UNKNOWN) {
+        print_count("stack high-water mark", result->counters.stack_used);
+        fprintf(stderr, "  of %" PRIu64 " bytes\n", result->stack_size);
+    }
     if (result->region) {
         fprintf(stderr, "\n%s%s\n", result->region_name ? "in " : "between the markers",
                 result->region_name ? result->region_name : "");

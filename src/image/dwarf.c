@@ -1,4 +1,7 @@
-/* What debug information adds: source lines and the types of variables. It may all be missing. */
+/*
+ * What debug information says of names: the types of variables, and where functions lie. It may all
+ * be missing.
+ */
 #include "image/image.h"
 
 #include "base/error.h"
@@ -11,26 +14,6 @@ enum { MAX_SCOPE_DEPTH = 64 };
 static Dwarf *open_dwarf(const ob_image *image)
 {
     return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-}
-
-bool image_source_line(const ob_image *image, uint64_t pc, struct path *file, unsigned *line)
-{
-    Dwarf *dwarf = open_dwarf(image);
-    Dwarf_Die unit;
-    bool found = false;
-    for (Dwarf_CU *at = NULL;
-         dwarf && !found && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
-        Dwarf_Line *row = dwarf_haspc(&unit, pc) > 0 ? dwarf_getsrc_die(&unit, pc) : NULL;
-        const char *name = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
-        int number;
-        found = name && dwarf_lineno(row, &number) == 0;
-        if (found) {
-            *file = path_format("%s", name);
-            *line = (unsigned)number;
-        }
-    }
-    dwarf_end(dwarf);
-    return found;
 }
 
 static bool lives_at(Dwarf_Die *variable, uint64_t address)
@@ -139,17 +122,17 @@ bool ob_image_layout(ob_layout *layout, const ob_image *image, const ob_symbol *
 }
 
 struct range_list {
-    struct range *items;
+    ob_range *items;
     size_t count;
     bool failed;
 };
 
 static void add_range(struct range_list *list, uint64_t start, uint64_t size)
 {
-    struct range *items = reallocarray(list->items, list->count + 1, sizeof *items);
+    ob_range *items = reallocarray(list->items, list->count + 1, sizeof *items);
     list->failed |= !items;
     if (items)
-        (list->items = items)[list->count++] = (struct range){start, size};
+        (list->items = items)[list->count++] = (ob_range){start, size};
 }
 
 static void find_copies(struct range_list *list, Dwarf_Die *scope, const char *name, unsigned depth)
@@ -172,7 +155,7 @@ static void find_copies(struct range_list *list, Dwarf_Die *scope, const char *n
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
-ob_status image_function_ranges(struct range **ranges, size_t *count, const ob_image *image,
+ob_status image_function_ranges(ob_range **ranges, size_t *count, const ob_image *image,
                                 const char *name, ob_error *error)
 {
     struct range_list list = {0};

@@ -258,6 +258,17 @@ const void *image_section(const ob_image *image, const char *name, size_t *size)
     return NULL;
 }
 
+const uint8_t *image_bytes_at(const ob_image *image, uint64_t address, size_t *size)
+{
+    for (const struct segment *at = image->segments; at < image->segments + image->segment_count;
+         at++)
+        if (range_holds(at->virtual, at->file_size, address, 1)) {
+            *size = at->file_size - (address - at->virtual);
+            return at->bytes + (address - at->virtual);
+        }
+    return NULL;
+}
+
 const char *image_section_at(const ob_image *image, uint64_t address)
 {
     GElf_Shdr header, best = {0};

@@ -49,15 +49,14 @@ const void *image_section(const ob_image *image, const char *name, size_t *size)
 /* The name of the allocated section that holds `address`, or else the first one after it. */
 const char *image_section_at(const ob_image *image, uint64_t address);
 
-/* Returns false without line information for `pc`. */
-bool image_source_line(const ob_image *image, uint64_t pc, struct path *file, unsigned *line);
+/* The variable or function that holds `address`, by its size; NULL if there is none. */
+const struct symbol *image_object_at(const ob_image *image, uint64_t address);
 
-struct range {
-    uint64_t start, size;
-};
+/* The bytes that the file has for `address`, and how many follow; NULL if it has none. */
+const uint8_t *image_bytes_at(const ob_image *image, uint64_t address, size_t *size);
 
 /* The code of every copy of a function, inlined ones too, in an array that the caller frees. */
-ob_status image_function_ranges(struct range **ranges, size_t *count, const ob_image *image,
+ob_status image_function_ranges(ob_range **ranges, size_t *count, const ob_image *image,
                                 const char *name, ob_error *error);
 
 /* The architecture as people call it. */

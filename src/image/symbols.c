@@ -29,6 +29,14 @@ const struct symbol *image_function_at(const ob_image *image, uint64_t pc)
     return best && !best->size ? best : NULL;
 }
 
+const struct symbol *image_object_at(const ob_image *image, uint64_t address)
+{
+    for (size_t i = image->symbol_count; i-- > 0;)
+        if (range_holds(image->symbols[i].address, image->symbols[i].size, address, 1))
+            return &image->symbols[i];
+    return NULL;
+}
+
 /* "a::b" as C++ mangles it: "1a1b". */
 static void mangle(char *out, size_t capacity, const char *name)
 {

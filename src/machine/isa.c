@@ -139,3 +139,11 @@ struct isa_text isa_format(const struct isa *isa)
     }
     return result;
 }
+
+const char *extension_name(enum extension extension)
+{
+    const struct extension_row *row = extensions;
+    while (row->bit != extension)
+        row++;
+    return row->name;
+}

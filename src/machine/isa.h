@@ -59,6 +59,15 @@ struct isa_text {
 /* The canonical string, as a compiler takes it for -march. It leaves out Zvl. */
 struct isa_text isa_format(const struct isa *isa);
 
+/* Every extension that Outboard has, and Coral's instructions. */
+static inline struct isa isa_with_everything(unsigned xlen)
+{
+    return (struct isa){xlen, MIN_VLEN, 2 * EXT_ZVE64D - 1, QUIRK_CORAL_INSTRUCTIONS};
+}
+
+/* As in an ISA string: "m", "zbb". */
+const char *extension_name(enum extension extension);
+
 static inline bool isa_has(const struct isa *isa, unsigned extensions)
 {
     return (isa->extensions & extensions) == extensions;

@@ -2,17 +2,8 @@
 #include "run/session.h"
 
 #include "base/error.h"
-#include <ctype.h>
 #include <elf.h>
 #include <inttypes.h>
-
-static struct short_text shouted(const char *name)
-{
-    struct short_text result = {0};
-    for (size_t i = 0; name[i] && i + 1 < sizeof result.text; i++)
-        result.text[i] = (char)toupper((unsigned char)name[i]);
-    return result;
-}
 
 static void append_largest(const ob_image *image, uint64_t address, uint64_t size, ob_error *error)
 {

@@ -64,6 +64,7 @@ int64_t guest_send(ob_session *session, uint64_t handle, uint64_t address, uint6
         return -EBADF;
     if (!is_memory(session, address, size))
         return -EFAULT;
+    findings_check_output(session, address, size);
     uint8_t buffer[CHUNK];
     uint64_t done = 0;
     while (done < size) {

@@ -106,7 +106,7 @@ ob_status arguments_apply(ob_session *session, ob_error *error)
     size_t word = session_word_size(session),
            size = (arguments_size(&session->arguments, word) + 15) & ~(size_t)15;
     uint64_t top = symbols->stack_end->address, address = top - size;
-    uint64_t stack = symbols->stack_start ? top - symbols->stack_start->address : UINT64_MAX;
+    uint64_t stack = symbols->stack.size ? symbols->stack.size : UINT64_MAX;
     if (size > stack / 2 && session->arguments.count == 1)
         address = 0; /* the start-up code has an argv[0] of its own */
     else if (size > stack / 2 || !guest_write_arguments(session, address, word))

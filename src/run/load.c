@@ -45,6 +45,14 @@ static const struct symbol *find_variable(const ob_session *session, const char 
                                                                                          : NULL;
 }
 
+static ob_range range_between(const ob_image *image, const char *first, const char *last)
+{
+    const struct symbol *start = image_find(image, first), *end = image_find(image, last);
+    return start && end && start->address < end->address
+               ? (ob_range){start->address, end->address - start->address}
+               : (ob_range){0};
+}
+
 static struct conventions find_conventions(const ob_session *session)
 {
     const ob_image *image = session->image;
@@ -57,29 +65,38 @@ static struct conventions find_conventions(const ob_session *session)
         .exit = image_find(image, "_exit"),
         .arguments = find_variable(session, "ob_arguments", session_word_size(session)),
         .console = find_variable(session, "ob_console", 4),
-        .stack_start = image_find(image, "__stack_start__"),
+
         .stack_end = image_find(image, "__stack_end__"),
+        .stack = range_between(image, "__stack_start__", "__stack_end__"),
+        .heap = range_between(image, "__heap_start__", "__heap_end__"),
     };
+}
+
+/* The checks have to be on by the time that memory is written. */
+static ob_status load(ob_session *session, ob_error *error)
+{
+    const struct target *target = &session->target;
+    const struct symbol *tohost = session->symbols.tohost;
+    TRY(usage_prepare(session, session->image, error));
+    TRY(session_instrument(session, NULL, error));
+    TRY(copy_segments(session, session->image, error));
+    TRY(findings_prepare(session, error));
+    if (target->ops.set_doorbell)
+        TRY(target->ops.set_doorbell(
+            target->self,
+            tohost ? (ob_range){tohost->address, htif_word_size(tohost)} : (ob_range){0}, error));
+    return target->ops.set_breakpoints ? session_set_breakpoints(session, NULL, 0, error) : OB_OK;
 }
 
 ob_status ob_session_load(ob_session *session, const ob_image *image, ob_error *error)
 {
     TRY(image_check_fit(image, session->machine, error));
-    inputs_forget(session);
-    session->image = NULL;
-    TRY(usage_prepare(session, image, error));
-    TRY(copy_segments(session, image, error));
+    session_unload(session);
     session->image = image;
     session->symbols = find_conventions(session);
     session->progress = (struct progress){0};
-
-    const struct target *target = &session->target;
-    const struct symbol *tohost = session->symbols.tohost, *main = session->symbols.main;
-    if (target->ops.watch)
-        TRY(target->ops.watch(target->self, tohost ? tohost->address : 0,
-                              tohost ? htif_word_size(tohost) : 0, error));
-    if (target->ops.set_breakpoints)
-        TRY(target->ops.set_breakpoints(target->self, main ? &main->address : NULL, main != NULL,
-                                        error));
-    return OB_OK;
+    ob_status status = load(session, error);
+    if (status != OB_OK)
+        session_unload(session);
+    return status;
 }

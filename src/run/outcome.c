@@ -1,130 +1,216 @@
-/* What a stop means, and how to say it. */
-#include "run/session.h"
+/* What a stop means, in a sentence. */
+#include "run/diagnosis.h"
 
 #include "base/error.h"
+#include "sim/csr.h"
 #include <inttypes.h>
 
-enum { A0 = 10, CORAL_NOT_RETURNED = 0x0badd00d };
+enum { CORAL_NOT_RETURNED = 0x0badd00d };
 
 enum subject { OF_NOTHING, OF_ADDRESS, OF_INSTRUCTION };
 
-static const struct cause {
+static const struct cause_row {
     const char *name;
     enum subject subject; /* of the trap's value */
 } causes[] = {
-    [0] = {"instruction address misaligned", OF_ADDRESS},
-    [1] = {"instruction access fault", OF_ADDRESS},
-    [2] = {"illegal instruction", OF_INSTRUCTION},
-    [3] = {"breakpoint", OF_NOTHING},
-    [4] = {"load address misaligned", OF_ADDRESS},
-    [5] = {"load access fault", OF_ADDRESS},
-    [6] = {"store address misaligned", OF_ADDRESS},
-    [7] = {"store access fault", OF_ADDRESS},
-    [11] = {"environment call", OF_NOTHING},
+    [CAUSE_MISALIGNED_FETCH] = {"instruction address misaligned", OF_ADDRESS},
+    [CAUSE_FETCH_FAULT] = {"instruction access fault", OF_ADDRESS},
+    [CAUSE_ILLEGAL] = {"illegal instruction", OF_INSTRUCTION},
+    [CAUSE_BREAKPOINT] = {"breakpoint", OF_NOTHING},
+    [CAUSE_MISALIGNED_LOAD] = {"load address misaligned", OF_ADDRESS},
+    [CAUSE_LOAD_FAULT] = {"load access fault", OF_ADDRESS},
+    [CAUSE_MISALIGNED_STORE] = {"store address misaligned", OF_ADDRESS},
+    [CAUSE_STORE_FAULT] = {"store access fault", OF_ADDRESS},
+    [CAUSE_ECALL] = {"environment call", OF_NOTHING},
 };
 
-/* Notes the place in the result, and adds it to the summary. */
-static void locate(ob_session *session, const ob_stop *stop, uint64_t pc)
+static const struct cause_row *row_of(uint64_t cause)
 {
-    ob_fault *fault = &session->result.fault;
-    const struct symbol *function = image_function_at(session->image, pc);
-    fault->pc = fault->address = pc;
-    fault->hart = stop->hart;
-    fault->function = function ? function->name : NULL;
-    error_append(&session->summary, " at pc 0x%" PRIx64, pc);
-    if (function)
-        error_append(&session->summary, " in %s", function->name);
-    if (image_source_line(session->image, pc, &session->fault_file, &fault->line)) {
-        fault->file = session->fault_file.text;
-        error_append(&session->summary, fault->line ? " (%s:%u)" : " (%s)", fault->file,
-                     fault->line);
-    }
+    static const struct cause_row interrupt = {"interrupt with no handler", OF_NOTHING};
+    return cause < COUNT_OF(causes) && causes[cause].name ? &causes[cause] : &interrupt;
 }
 
-static void describe_trap(ob_session *session, const ob_stop *stop, ob_trap trap)
+const char *trap_name(uint64_t cause)
 {
-    static const struct cause interrupt = {"interrupt with no handler", OF_NOTHING},
-                              other = {"trap", OF_NOTHING};
-    const struct cause *cause = trap.cause >> (session->machine->isa.xlen - 1) ? &interrupt
-                                : trap.cause < COUNT_OF(causes) && causes[trap.cause].name
-                                    ? &causes[trap.cause]
-                                    : &other;
-    ob_result *result = &session->result;
-    result->outcome = OB_OUTCOME_FAULT;
-    result->fault.cause = cause->name;
+    return row_of(cause)->name;
+}
+
+/* `trap` may be NULL. */
+static void begin(struct scene *scene, ob_session *session, const ob_stop *stop,
+                  const ob_trap *trap, uint64_t pc)
+{
+    ob_fault *fault = &session->result.fault;
+    scene_open(scene, session, fault, trap, pc, stop->hart);
+    error_append(&session->summary, " at pc 0x%" PRIx64, fault->pc);
+    if (fault->depth)
+        append_place(&session->summary, fault->backtrace);
+}
+
+static void describe_trap(ob_session *session, const ob_stop *stop)
+{
+    const ob_trap *trap = &stop->trap;
+    const struct cause_row *cause = row_of(trap->cause);
+    struct scene scene;
     error_append(&session->summary, "%s", cause->name);
     if (cause->subject == OF_INSTRUCTION)
-        error_append(&session->summary, " 0x%08" PRIx64, trap.value);
-    locate(session, stop, trap.pc);
+        error_append(&session->summary, " 0x%08" PRIx64, trap->value);
+    begin(&scene, session, stop, trap, trap->pc);
+    scene.fault->cause = cause->name;
     if (cause->subject == OF_ADDRESS) {
-        result->fault.address = trap.value;
-        error_append(&session->summary, ", address 0x%" PRIx64, trap.value);
+        scene.fault->address = trap->value;
+        error_append(&session->summary, ", address 0x%" PRIx64, trap->value);
     }
+    explain_trap(&scene);
+    if (stop->pc != trap->pc) {
+        ob_frame last = frame_at(session, stop->pc);
+        error_append(&scene.detail, " This was the first trap; its handler %s at 0x%" PRIx64,
+                     session->result.outcome == OB_OUTCOME_EXIT ? "exited" : "gave up", stop->pc);
+        append_place(&scene.detail, &last);
+        error_append(&scene.detail, ".");
+    }
+    scene_close(&scene);
+}
+
+static void describe_overflow(ob_session *session, const ob_stop *stop)
+{
+    struct scene scene;
+    error_append(&session->summary, "stack overflow");
+    begin(&scene, session, stop, NULL, stop->pc);
+    scene.fault->cause = "stack overflow";
+    scene.fault->address = stop->address;
+    explain_overflow(&scene, stop->address);
+    scene_close(&scene);
+}
+
+static bool is_in_exit(const ob_session *session, const ob_stop *stop)
+{
+    return session->symbols.exit &&
+           image_function_at(session->image, stop->pc) == session->symbols.exit;
 }
 
 /*
  * Coral's runtime ends in ebreak for everything but a return of 0 from main: after storing any
- * other result in `_ret`, in `_exit`, and in its trap handler.
+ * other result in `_ret`, in `_exit`, and in its trap handler. Returns 0 unless it is an exit.
  */
-static void describe_failure(ob_session *session, const ob_stop *stop)
+static int32_t status_at_ebreak(ob_session *session, const ob_stop *stop)
 {
-    const struct conventions *symbols = &session->symbols;
     int32_t returned = 0;
-    uint64_t a0;
-    bool has_a0 = ob_session_get_register(&a0, session, A0, NULL) == OB_OK;
-    bool in_exit = symbols->exit && image_function_at(session->image, stop->pc) == symbols->exit;
-    if (symbols->ret)
-        guest_read(session, symbols->ret->address, &returned, sizeof returned);
+    uint64_t a0 = 0;
+    bool has_a0 = ob_session_get_register(&a0, session, X_A0, NULL) == OB_OK;
+    if (session->symbols.ret)
+        guest_read(session, session->symbols.ret->address, &returned, sizeof returned);
+    if (returned && returned != CORAL_NOT_RETURNED && (!has_a0 || (int32_t)a0 == returned))
+        return returned;
+    return is_in_exit(session, stop) ? (int32_t)a0 : 0;
+}
 
-    if (returned && returned != CORAL_NOT_RETURNED && (!has_a0 || (int32_t)a0 == returned)) {
-        session->result.exit_code = returned;
-    } else if (in_exit && has_a0 && a0) {
-        session->result.exit_code = (int32_t)a0;
-    } else if (stop->in_trap) {
-        describe_trap(session, stop, stop->trap);
-    } else {
-        describe_trap(session, stop, (ob_trap){3, stop->pc, 0});
-        if (in_exit)
-            error_append(&session->summary, ". This runtime's exit(0) is an ebreak, which the core "
-                                            "reports as a failure; return from main instead");
+static void describe_ebreak(ob_session *session, const ob_stop *stop)
+{
+    struct scene scene;
+    error_append(&session->summary, "breakpoint");
+    begin(&scene, session, stop, NULL, stop->pc);
+    scene.fault->cause = "breakpoint";
+    error_append(&scene.detail, "On this core an ebreak halts it, with its fault line raised.");
+    if (is_in_exit(session, stop))
+        error_append(&scene.advice,
+                     "This runtime's exit(0) is an ebreak; return from main instead.");
+    scene_close(&scene);
+}
+
+static ob_limit limit_of(const ob_session *session, const ob_stop *stop)
+{
+    switch (stop->reason) {
+    case OB_STOP_CYCLE_LIMIT: return OB_LIMIT_CYCLES;
+    case OB_STOP_ASLEEP: return OB_LIMIT_ASLEEP;
+    case OB_STOP_SPINNING: return OB_LIMIT_SPINNING;
+    default: return session->halt_reason == OB_LIMIT_TIME ? OB_LIMIT_TIME : OB_LIMIT_INTERRUPTED;
     }
+}
+
+static void explain_deafness(struct scene *scene, bool asleep)
+{
+    enum { MSTATUS_MIE = 1 << 3, TIMER = 1 << INTERRUPT_TIMER };
+    uint64_t enabled = 0, status = 0;
+    ob_session_get_register(&enabled, scene->session, OB_REGISTER_CSR + CSR_MIE, NULL);
+    ob_session_get_register(&status, scene->session, OB_REGISTER_CSR + CSR_MSTATUS, NULL);
+    error_append(&scene->detail,
+                 !enabled                             ? "No interrupt is enabled in mie."
+                 : !asleep && !(status & MSTATUS_MIE) ? "Interrupts are off in mstatus."
+                 : enabled & TIMER
+                     ? "The timer interrupt is enabled, but no time is set for it."
+                     : "Nothing on this machine can raise the interrupts that mie enables.");
 }
 
 static void describe_limit(ob_session *session, const ob_stop *stop, const ob_run_options *options)
 {
-    ob_result *result = &session->result;
-    result->outcome = OB_OUTCOME_LIMIT;
-    result->limit = stop->reason == OB_STOP_CYCLE_LIMIT     ? OB_LIMIT_CYCLES
-                    : stop->reason == OB_STOP_ASLEEP        ? OB_LIMIT_ASLEEP
-                    : session->halt_reason == OB_LIMIT_TIME ? OB_LIMIT_TIME
-                                                            : OB_LIMIT_INTERRUPTED;
-    if (result->limit == OB_LIMIT_CYCLES)
-        error_append(&session->summary, "reached the limit of %s cycles",
-                     grouped(options->max_cycles).text);
-    else if (result->limit == OB_LIMIT_TIME)
-        error_append(&session->summary, "reached the timeout of %g s", options->timeout);
+    ob_limit limit = session->result.limit = limit_of(session, stop);
+    ob_error *summary = &session->summary;
+    struct scene scene;
+    if (limit == OB_LIMIT_CYCLES)
+        error_append(summary, "reached the limit of %s cycles", grouped(options->max_cycles).text);
+    else if (limit == OB_LIMIT_TIME)
+        error_append(summary, "reached the timeout of %g s", options->timeout);
     else
-        error_append(&session->summary, result->limit == OB_LIMIT_ASLEEP
-                                            ? "went to sleep in a wfi that nothing can end"
-                                            : "was interrupted");
-    locate(session, stop, stop->pc - (result->limit == OB_LIMIT_ASLEEP ? 4 : 0));
+        error_append(summary, limit == OB_LIMIT_ASLEEP
+                                  ? "went to sleep in a wfi that nothing can wake"
+                              : limit == OB_LIMIT_SPINNING
+                                  ? "hangs in a jump to itself that nothing can interrupt"
+                                  : "was interrupted");
+    begin(&scene, session, stop, NULL, stop->pc - (limit == OB_LIMIT_ASLEEP ? 4 : 0));
+    if (limit == OB_LIMIT_ASLEEP || limit == OB_LIMIT_SPINNING)
+        explain_deafness(&scene, limit == OB_LIMIT_ASLEEP);
+    if (stop->in_trap) {
+        ob_frame first = frame_at(session, stop->trap.pc);
+        error_append(&scene.advice, "It has not returned from the %s at 0x%" PRIx64,
+                     trap_name(stop->trap.cause), stop->trap.pc);
+        append_place(&scene.advice, &first);
+        error_append(&scene.advice, ".");
+    }
+    scene_close(&scene);
+}
+
+/* Test programs end in an ecall, whose handler reports how they went. */
+static bool is_in_fault(const ob_stop *stop)
+{
+    return stop->in_trap && stop->trap.cause != CAUSE_ECALL;
+}
+
+static ob_outcome outcome_of(ob_session *session, const ob_stop *stop, int64_t *status)
+{
+    const struct progress *progress = &session->progress;
+    *status = progress->exited ? progress->exit_code : stop->status;
+    if (progress->exited)
+        return stop->in_trap && progress->abnormally ? OB_OUTCOME_FAULT : OB_OUTCOME_EXIT;
+    switch (stop->reason) {
+    case OB_STOP_FINISHED: return OB_OUTCOME_EXIT;
+    case OB_STOP_FAILED:
+        return (*status = status_at_ebreak(session, stop)) ? OB_OUTCOME_EXIT : OB_OUTCOME_FAULT;
+    case OB_STOP_TRAPPED:
+    case OB_STOP_STACK: return OB_OUTCOME_FAULT;
+    case OB_STOP_ASLEEP: return is_in_fault(stop) ? OB_OUTCOME_FAULT : OB_OUTCOME_LIMIT;
+    case OB_STOP_SPINNING: return stop->in_trap ? OB_OUTCOME_FAULT : OB_OUTCOME_LIMIT;
+    default: return OB_OUTCOME_LIMIT;
+    }
 }
 
 void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_options *options)
 {
-    const struct progress *progress = &session->progress;
     ob_result *result = &session->result;
-    *result = (ob_result){.outcome = OB_OUTCOME_EXIT,
-                          .summary = session->summary.message,
-                          .counters = session_counters(session)};
+    int64_t status;
+    *result = (ob_result){outcome_of(session, stop, &status), .summary = session->summary.message,
+                          .counters = session_counters(session),
+                          .stack_size = session->symbols.stack.size};
     session->summary.message[0] = '\0';
 
-    if (stop->in_trap && (progress->abnormally || stop->reason == OB_STOP_TRAPPED))
-        describe_trap(session, stop, stop->trap);
-    else if (progress->exited || stop->reason == OB_STOP_FINISHED)
-        result->exit_code = progress->exited ? progress->exit_code : stop->status;
-    else if (stop->reason == OB_STOP_FAILED || stop->reason == OB_STOP_TRAPPED)
-        describe_failure(session, stop);
-    else
+    if (result->outcome == OB_OUTCOME_EXIT) {
+        result->exit_code = status;
+        if (status && is_in_fault(stop))
+            describe_trap(session, stop);
+    } else if (result->outcome == OB_OUTCOME_LIMIT) {
         describe_limit(session, stop, options);
+    } else if (stop->reason == OB_STOP_STACK && !is_in_fault(stop)) {
+        describe_overflow(session, stop);
+    } else {
+        (stop->in_trap ? describe_trap : describe_ebreak)(session, stop);
+    }
 }

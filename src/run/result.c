@@ -34,11 +34,44 @@ static json_t *text(const char *value)
     return string ? string : json_null();
 }
 
+static json_t *line(unsigned number)
+{
+    return number ? json_integer(number) : json_null();
+}
+
+static json_t *backtrace(const ob_fault *fault)
+{
+    json_t *frames = json_array();
+    for (size_t i = 0; i < fault->depth; i++) {
+        const ob_frame *frame = &fault->backtrace[i];
+        json_array_append_new(
+            frames, json_pack("{s:o, s:o, s:o, s:o, s:b, s:o, s:o}", "pc", address(frame->pc),
+                              "function", text(frame->function), "file", text(frame->file), "line",
+                              line(frame->line), "inlined", frame->inlined, "repeats",
+                              count(frame->repeats), "omitted", count(frame->omitted)));
+    }
+    return frames;
+}
+
 static json_t *place(const ob_fault *fault)
 {
-    return json_pack("{s:o, s:i, s:o, s:o, s:o}", "pc", address(fault->pc), "hart",
-                     (int)fault->hart, "function", text(fault->function), "file", text(fault->file),
-                     "line", fault->line ? json_integer(fault->line) : json_null());
+    json_t *registers = json_object();
+    for (size_t i = 0; i < fault->register_count; i++)
+        json_object_set_new(registers, fault->registers[i].name,
+                            address(fault->registers[i].value));
+    return json_pack("{s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "pc", address(fault->pc),
+                     "hart", (int)fault->hart, "function", text(fault->function), "file",
+                     text(fault->file), "line", line(fault->line), "instruction",
+                     text(fault->instruction), "detail", text(fault->detail), "advice",
+                     text(fault->advice), "registers", registers, "backtrace", backtrace(fault));
+}
+
+static json_t *fault_of(const ob_fault *fault)
+{
+    json_t *object =
+        json_pack("{s:s, s:o}", "cause", fault->cause, "address", address(fault->address));
+    json_object_update_new(object, place(fault));
+    return object;
 }
 
 static json_t *engine(const ob_counters *counters)
@@ -65,23 +98,29 @@ static json_t *usage_of(const ob_usage *usage)
 static json_t *to_json(const ob_result *result)
 {
     static const char *const outcomes[] = {"exit", "fault", "limit", "check"};
-    static const char *const limits[] = {"none", "cycles", "time", "asleep", "interrupted"};
+    static const char *const limits[] = {"none",   "cycles",      "time",
+                                         "asleep", "interrupted", "spinning"};
     json_int_t code =
         result->outcome == OB_OUTCOME_EXIT ? result->exit_code : ob_result_exit_status(result);
     json_t *root = json_pack("{s:i, s:s, s:I, s:o, s:o, s:f}", "format", RESULT_FORMAT, "outcome",
                              outcomes[result->outcome], "exit_code", code, "instructions",
                              count(result->counters.instructions), "cycles",
                              count(result->counters.cycles), "seconds", result->seconds);
-    if (result->outcome == OB_OUTCOME_FAULT) {
-        json_t *fault = json_pack("{s:s, s:o}", "cause", result->fault.cause, "address",
-                                  address(result->fault.address));
-        json_object_update_new(fault, place(&result->fault));
-        json_object_set_new(root, "fault", fault);
+    if (result->fault.cause) {
+        json_object_set_new(root, "fault", fault_of(&result->fault));
     } else if (result->outcome == OB_OUTCOME_LIMIT) {
         json_t *limit = json_pack("{s:s}", "kind", limits[result->limit]);
         json_object_update_new(limit, place(&result->fault));
         json_object_set_new(root, "limit", limit);
     }
+    if (result->finding_count)
+        json_object_set_new(root, "findings", json_array());
+    for (size_t i = 0; i < result->finding_count; i++)
+        json_array_append_new(json_object_get(root, "findings"), fault_of(&result->findings[i]));
+    if (result->counters.stack_used != OB_UNKNOWN)
+        json_object_set_new(root, "stack",
+                            json_pack("{s:o, s:o}", "used", count(result->counters.stack_used),
+                                      "size", count(result->stack_size)));
     if (result->usage)
         json_object_set_new(root, "usage", usage_of(result->usage));
     if (result->region) {

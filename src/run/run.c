@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdlib.h>
 
 /* How long a program gets to store the other half of an HTIF command, in cycles. */
 enum { HTIF_GRACE = 32 };
@@ -22,35 +23,55 @@ void ob_session_interrupt(ob_session *session)
     halt(session, OB_LIMIT_INTERRUPTED);
 }
 
-/* ---- The timeout ---- */
+/* ---- The timeout, and progress ---- */
+
+#define PROGRESS_INTERVAL 0.25
 
 struct watchdog {
     ob_session *session;
-    struct timespec deadline;
+    double deadline;
     sem_t cancelled;
     pthread_t thread;
 };
 
+/* Returns false if it is cancelled first. */
+static bool sleep_until(struct watchdog *watchdog, double time)
+{
+    struct timespec end = {(time_t)time, (long)((time - (double)(time_t)time) * 1e9)};
+    while (sem_clockwait(&watchdog->cancelled, CLOCK_MONOTONIC, &end) != 0)
+        if (errno != EINTR)
+            return true;
+    return false;
+}
+
 static void *watch(void *context)
 {
     struct watchdog *watchdog = context;
-    while (sem_clockwait(&watchdog->cancelled, CLOCK_MONOTONIC, &watchdog->deadline) != 0)
-        if (errno != EINTR) {
-            halt(watchdog->session, OB_LIMIT_TIME);
-            break;
-        }
+    ob_session *session = watchdog->session;
+    for (double next; session->options.progress &&
+                      (next = seconds_now() + PROGRESS_INTERVAL) < watchdog->deadline;) {
+        if (!sleep_until(watchdog, next))
+            return NULL;
+        session->progress_is_due = true;
+        session->target.ops.halt(session->target.self);
+    }
+    if (sleep_until(watchdog, watchdog->deadline))
+        halt(session, OB_LIMIT_TIME);
     return NULL;
 }
 
-static ob_status watchdog_start(struct watchdog *watchdog, ob_session *session, double seconds,
+/* It leaves `watchdog->session` NULL if there is no need for one. */
+static ob_status watchdog_start(struct watchdog *watchdog, ob_session *session, double timeout,
                                 ob_error *error)
 {
-    if (!session->target.ops.halt)
+    *watchdog =
+        (struct watchdog){.deadline = seconds_now() + (timeout > 0 ? MIN(timeout, 1e9) : 1e9)};
+    if (timeout > 0 && !session->target.ops.halt)
         return FAIL(error, OB_ERROR_UNSUPPORTED,
                     "this target cannot be halted, so it cannot have a timeout");
-    double end = seconds_now() + MIN(seconds, 1e9);
-    *watchdog = (struct watchdog){
-        session, {(time_t)end, (long)((end - (double)(time_t)end) * 1e9)}, .thread = 0};
+    if (timeout <= 0 && !(session->options.progress && session->target.ops.halt))
+        return OB_OK;
+    watchdog->session = session;
     sem_init(&watchdog->cancelled, 0, 0);
     if (pthread_create(&watchdog->thread, NULL, watch, watchdog) != 0)
         return FAIL(error, OB_ERROR_SYSTEM, "cannot start a thread to keep the timeout");
@@ -59,6 +80,8 @@ static ob_status watchdog_start(struct watchdog *watchdog, ob_session *session, 
 
 static void watchdog_stop(struct watchdog *watchdog)
 {
+    if (!watchdog->session)
+        return;
     sem_post(&watchdog->cancelled);
     pthread_join(watchdog->thread, NULL);
     sem_destroy(&watchdog->cancelled);
@@ -66,16 +89,59 @@ static void watchdog_stop(struct watchdog *watchdog)
 
 /* ---- Serving the program ---- */
 
+ob_status session_set_breakpoints(ob_session *session, const uint64_t *addresses, size_t count,
+                                  ob_error *error)
+{
+    const struct target *target = &session->target;
+    const struct symbol *main = session->symbols.main;
+    uint64_t *all = calloc(count + 1, sizeof *all);
+    if (!all)
+        return OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        all[i] = addresses[i];
+    all[count] = main ? main->address : 0;
+    free(session->breakpoints);
+    session->breakpoints = all;
+    session->breakpoint_count = count;
+    return target->ops.set_breakpoints(target->self, all, count + (main != NULL), error);
+}
+
+ob_status session_instrument(ob_session *session, uint64_t *until, ob_error *error)
+{
+    const struct target *target = &session->target;
+    ob_instruments instruments = {session->symbols.stack, !session->options.unguarded_stack,
+                                  session->options.check};
+    uint64_t next = tracer_plan(session, &instruments);
+    findings_plan(session, &instruments);
+    if (until)
+        *until = next;
+    if (target->ops.instrument)
+        return target->ops.instrument(target->self, &instruments, error);
+    return instruments.checks ? FAIL(error, OB_ERROR_UNSUPPORTED, "only the simulator can check")
+                              : OB_OK;
+}
+
+static bool serve_breakpoint(ob_session *session, uint64_t pc)
+{
+    const struct symbol *main = session->symbols.main;
+    if (main && pc == main->address && !session->progress.reached_main) {
+        session->progress.reached_main = true;
+        if (inputs_apply(session, NULL) != OB_OK)
+            return false;
+    }
+    for (size_t i = 0; i < session->breakpoint_count; i++)
+        if (session->breakpoints[i] == pc)
+            return false;
+    return true;
+}
+
 static bool serve(void *context, const ob_stop *stop)
 {
     ob_session *session = context;
     if (stop->reason == OB_STOP_SEMIHOSTING)
         return semihosting_serve(session);
-    if (stop->reason == OB_STOP_WATCHPOINT)
-        return htif_serve(session);
-    bool first_time = !session->progress.reached_main;
-    session->progress.reached_main = true;
-    return !first_time || inputs_apply(session, NULL) == OB_OK;
+    return stop->reason == OB_STOP_DOORBELL ? htif_serve(session)
+                                            : serve_breakpoint(session, stop->pc);
 }
 
 static void transmit(void *context, uint8_t byte)
@@ -105,53 +171,79 @@ static void drain_console(ob_session *session)
     guest_write_number(session, console->address, sizeof count, 0);
 }
 
-static ob_status wait_for_end(ob_session *session, uint64_t cycle_limit, ob_stop *stop,
-                              ob_error *error)
+static void report_progress(ob_session *session)
+{
+    if (!atomic_exchange(&session->progress_is_due, false))
+        return;
+    ob_counters counters = session_counters(session);
+    session->options.progress(session->options.context, &counters,
+                              seconds_now() - session->started_at);
+}
+
+ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_stop *stop,
+                       ob_error *error)
 {
     const struct target *target = &session->target;
-    ob_wait wait = {cycle_limit, serve, transmit, receive, session};
+    ob_wait wait = {0, step, serve, transmit, receive, tracer_write, findings_add, session};
     for (;;) {
-        bool in_grace = session->progress.htif_unsure;
-        wait.cycle_limit =
-            MIN(cycle_limit, in_grace ? add_saturating(session_counters(session).cycles, HTIF_GRACE)
-                                      : UINT64_MAX);
+        TRY(session_instrument(session, &wait.cycle_limit, error));
+        wait.cycle_limit = MIN(wait.cycle_limit, cycle_limit);
+        if (session->progress.htif_unsure)
+            wait.cycle_limit =
+                MIN(wait.cycle_limit, add_saturating(session_counters(session).cycles, HTIF_GRACE));
         if (session->halt_reason)
             halt(session, session->halt_reason); /* it may have come before the core was started */
         *stop = (ob_stop){0};
         TRY(target->ops.wait(target->self, &wait, stop, error));
+        report_progress(session);
 
-        /* A target with no watchpoints leaves an exit status to be found afterwards. */
-        bool asked = stop->reason == OB_STOP_WATCHPOINT;
-        session->progress.htif_unsure |= !target->ops.watch;
-        if (session->progress.htif_unsure && !asked)
+        /* A target with no doorbell leaves an exit status to be found afterwards. */
+        bool rang = stop->reason == OB_STOP_DOORBELL;
+        session->progress.htif_unsure |= !target->ops.set_doorbell;
+        if (session->progress.htif_unsure && !rang)
             htif_serve(session);
+        if (rang && step)
+            stop->reason = OB_STOP_STEPPED;
         bool passing =
-            asked || (stop->reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < cycle_limit) ||
+            (rang && !step) ||
+            (stop->reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < cycle_limit) ||
             (stop->reason == OB_STOP_HALTED && !session->halt_reason && target->ops.halt);
         if (session->progress.exited || !passing)
             return OB_OK;
     }
 }
 
+static ob_status wait_for_end(ob_session *session, const ob_run_options *options, ob_stop *stop,
+                              ob_error *error)
+{
+    struct watchdog watchdog;
+    uint64_t limit = options->max_cycles ? options->max_cycles : UINT64_MAX;
+    TRY(watchdog_start(&watchdog, session, options->timeout, error));
+    ob_status status = options->gdb ? debugger_attend(session, options->gdb, limit, stop, error)
+                                    : session_wait(session, limit, false, stop, error);
+    watchdog_stop(&watchdog);
+    return status;
+}
+
 static ob_status proceed(const ob_result **result, ob_session *session,
                          const ob_run_options *options, ob_error *error)
 {
-    struct watchdog watchdog;
     ob_stop stop;
-    double start = seconds_now();
     bool was_refused = session->files.refused;
-    if (options->timeout > 0)
-        TRY(watchdog_start(&watchdog, session, options->timeout, error));
-    ob_status status =
-        wait_for_end(session, options->max_cycles ? options->max_cycles : UINT64_MAX, &stop, error);
-    if (options->timeout > 0)
-        watchdog_stop(&watchdog);
-    if (status == OB_OK) {
+    strings_free(&session->notes);
+    findings_forget(session);
+    TRY(tracer_open(session, options, error));
+    session->started_at = seconds_now();
+    ob_status status = wait_for_end(session, options, &stop, error);
+    double seconds = seconds_now() - session->started_at;
+    ob_status traced = tracer_close(session, status == OB_OK ? error : NULL);
+    if (status == OB_OK && (status = traced) == OB_OK) {
         outcome_describe(session, &stop, options);
-        session->result.seconds = seconds_now() - start;
+        session->result.seconds = seconds;
         usage_describe(session);
-        *result = &session->result;
         drain_console(session);
+        findings_describe(session);
+        *result = &session->result;
     }
     session->halt_reason = OB_LIMIT_NONE;
     if (session->files.refused && !was_refused && session->options.notice)

@@ -72,14 +72,39 @@ ob_status ob_session_open(ob_session **result, const ob_machine *machine,
     return status;
 }
 
+struct debug *session_debug(ob_session *session)
+{
+    if (!session->debug.image)
+        debug_open(&session->debug, session->image);
+    return &session->debug;
+}
+
+const struct listing *session_listing(ob_session *session)
+{
+    if (!session->listing.image)
+        listing_open(&session->listing, session->image);
+    return &session->listing;
+}
+
+void session_unload(ob_session *session)
+{
+    inputs_forget(session);
+    findings_free(session);
+    strings_free(&session->notes);
+    debug_close(&session->debug);
+    listing_close(&session->listing);
+    session->image = NULL;
+}
+
 void ob_session_free(ob_session *session)
 {
     if (!session)
         return;
     if (session->target.ops.close)
         session->target.ops.close(session->target.self);
-    inputs_forget(session);
+    session_unload(session);
     free(session->usage.ranges);
+    free(session->breakpoints);
     strings_free(&session->arguments);
     files_close(&session->files);
     free(session);
@@ -119,7 +144,8 @@ ob_counters session_counters(const ob_session *session)
                             .cycles = OB_UNKNOWN,
                             .compiled = OB_UNKNOWN,
                             .interpreted = OB_UNKNOWN,
-                            .fallbacks = OB_UNKNOWN};
+                            .fallbacks = OB_UNKNOWN,
+                            .stack_used = OB_UNKNOWN};
     if (session->target.ops.count)
         session->target.ops.count(session->target.self, &counters);
     return counters;

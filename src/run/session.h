@@ -3,8 +3,9 @@
 #define RUN_SESSION_H
 
 #include "base/text.h"
-#include "image/image.h"
+#include "image/debug.h"
 #include "run/files.h"
+#include "run/listing.h"
 #include "target/target.h"
 #include <stdatomic.h>
 
@@ -19,9 +20,10 @@ struct deferred_input {
 /* The symbols through which a program and its host talk. Any may be NULL. */
 struct conventions {
     const struct symbol *main;
-    const struct symbol *tohost, *fromhost, *fromhost_ready;            /* HTIF */
-    const struct symbol *ret, *exit;                                    /* Coral's runtime */
-    const struct symbol *arguments, *console, *stack_start, *stack_end; /* our own */
+    const struct symbol *tohost, *fromhost, *fromhost_ready; /* HTIF */
+    const struct symbol *ret, *exit;                         /* Coral's runtime */
+    const struct symbol *arguments, *console, *stack_end;    /* our own */
+    ob_range stack, heap;                                    /* of size 0 if they are not known */
 };
 
 /* How far a run has got. A new one starts from all zeros. */
@@ -34,7 +36,7 @@ struct progress {
 };
 
 struct usage {
-    struct range *ranges; /* of the function that is the region, if one is */
+    ob_range *ranges; /* of the function that is the region, if one is */
     size_t range_count;
     uint64_t entry; /* OB_UNKNOWN if it has only been inlined */
     ob_usage whole, region;
@@ -49,14 +51,23 @@ struct ob_session {
     struct conventions symbols;
     struct deferred_input *inputs; /* oldest first */
 
+    struct debug debug; /* these two are opened on first need */
+    struct listing listing;
+    struct findings *findings; /* NULL unless it checks */
+    struct tracer *tracer;     /* NULL unless this run is traced */
+    uint64_t *breakpoints;     /* the debugger's */
+    size_t breakpoint_count;
+
     struct strings arguments;
     struct guest_files files;
     struct progress progress;
     _Atomic int halt_reason; /* an ob_limit */
+    atomic_bool progress_is_due;
+    double started_at;
 
     ob_result result;
     struct usage usage;
-    struct path fault_file;
+    struct strings notes; /* all that the result points to */
     ob_error summary;
 };
 
@@ -111,6 +122,58 @@ static inline size_t htif_word_size(const struct symbol *symbol)
     return symbol->size == 4 ? 4 : 8;
 }
 
+/* ---- run.c ---- */
+
+/*
+ * Lets the core go on, or take one step, and serves its host calls. It returns once the program has
+ * exited, or at a stop that is not the session's own business.
+ */
+ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_stop *stop,
+                       ob_error *error);
+
+/* Tells the target what to look out for. `until`, unless NULL, gets the cycle when that changes. */
+ob_status session_instrument(ob_session *session, uint64_t *until, ob_error *error);
+
+/* Replaces the debugger's breakpoints. The session adds its own. */
+ob_status session_set_breakpoints(ob_session *session, const uint64_t *addresses, size_t count,
+                                  ob_error *error);
+
+/* ---- debugger.c ---- */
+
+/* In place of session_wait: lets GDB drive the run to its end, and gives the last stop. */
+ob_status debugger_attend(ob_session *session, const char *address, uint64_t cycle_limit,
+                          ob_stop *stop, ob_error *error);
+
+/* ---- findings.c: each does nothing unless the session checks ---- */
+
+/* After a load. */
+ob_status findings_prepare(ob_session *session, ob_error *error);
+void findings_free(ob_session *session);
+
+/* Fills in what the target has to know. */
+void findings_plan(const ob_session *session, ob_instruments *instruments);
+
+/* When the session's notes have been freed, before a run or more of one. */
+void findings_forget(ob_session *session);
+
+void findings_add(void *context, const ob_finding *finding);
+
+/* For bytes that the program is giving to the host. */
+void findings_check_output(ob_session *session, uint64_t address, uint64_t size);
+
+/* Adds them to the session's result, which an exit then no longer is. */
+void findings_describe(ob_session *session);
+
+/* ---- trace.c: each but the last does nothing unless the run is traced ---- */
+
+ob_status tracer_open(ob_session *session, const ob_run_options *options, ob_error *error);
+ob_status tracer_close(ob_session *session, ob_error *error);
+
+/* Fills in what is to be traced for now, and returns the cycle at which that changes. */
+uint64_t tracer_plan(const ob_session *session, ob_instruments *instruments);
+
+void tracer_write(void *context, const ob_step *step);
+
 /* ---- usage.c ---- */
 
 ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *error);
@@ -122,6 +185,16 @@ void usage_describe(ob_session *session);
 
 /* Fills in the session's result from how the target stopped. */
 void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_options *options);
+
+const char *trap_name(uint64_t cause);
+
+/* ---- session.c ---- */
+
+struct debug *session_debug(ob_session *session);
+const struct listing *session_listing(ob_session *session);
+
+/* Drops all that depends on the loaded image. */
+void session_unload(ob_session *session);
 
 static inline size_t session_word_size(const ob_session *session)
 {

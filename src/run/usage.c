@@ -25,7 +25,7 @@ ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *er
 static bool in_function(const struct usage *usage, uint64_t pc)
 {
     for (size_t i = 0; i < usage->range_count; i++)
-        if (range_holds(usage->ranges[i].start, usage->ranges[i].size, pc, 1))
+        if (range_holds(usage->ranges[i].address, usage->ranges[i].size, pc, 1))
             return true;
     return false;
 }

@@ -15,13 +15,18 @@ struct sim {
     uint8_t *memories[MAX_REGIONS];
     struct device devices[MAX_REGIONS];
     struct device *clint; /* NULL without one */
-    uint64_t watch_address, watch_size;
+    ob_range doorbell;
+    ob_watchpoint watchpoints[MAX_WATCHPOINTS];
+    size_t watchpoint_count;
 
     struct code code;
-    bool code_suspect;     /* memory may have changed under it since the last run */
-    struct timing *timing; /* NULL unless the hart is timed or tallied */
-    struct tally *tally;   /* NULL unless it is tallied */
-    struct jit *jit;       /* NULL if only the interpreter runs */
+    bool code_suspect;       /* memory may have changed under it since the last run */
+    struct timing *timing;   /* NULL unless the hart is timed or tallied */
+    struct tally *tally;     /* NULL unless it is tallied */
+    struct checker *checker; /* NULL unless it is checking */
+    struct trace *trace;     /* room for a step, if anything is traced */
+    bool interprets;         /* for those two, whatever JIT there is */
+    struct jit *jit;         /* NULL if only the interpreter runs */
 
     const ob_wait *wait; /* during sim_run */
     atomic_bool halt_requested;

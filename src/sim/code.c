@@ -1,5 +1,8 @@
 #include "sim/board.h"
 
+#include "sim/stack.h"
+#include <stdlib.h>
+
 enum {
     ARENA_SIZE = 96 << 20, /* about 400,000 instructions */
     ARENA_RESERVE = 8 << 20,
@@ -18,6 +21,7 @@ bool code_open(struct code *code)
 void code_close(struct code *code)
 {
     arena_close(&code->arena);
+    free(code->traced);
 }
 
 void code_clear(struct code *code)
@@ -88,6 +92,14 @@ static void note_extent(struct sim *sim, uint64_t address)
     *end = MAX(*end, address + 2);
 }
 
+bool code_has_breakpoint(const struct code *code, uint64_t pc)
+{
+    for (size_t i = 0; i < code->breakpoint_count; i++)
+        if (code->breakpoints[i] == pc)
+            return true;
+    return false;
+}
+
 struct site *code_site(struct sim *sim, uint64_t pc)
 {
     struct code *code = &sim->code;
@@ -103,8 +115,10 @@ struct site *code_site(struct sim *sim, uint64_t pc)
     site->config.vtype = UINT16_MAX;
     site->native = code_not_compiled;
     site->hot_at = code->hot_at;
-    for (size_t i = 0; i < code->breakpoint_count; i++)
-        site->breakpoint |= code->breakpoints[i] == pc;
+    site->breakpoint = code_has_breakpoint(code, pc);
+    for (size_t i = 0; i < code->traced_count; i++)
+        site->traced |= range_holds(code->traced[i].address, code->traced[i].size, pc, 1);
+    site->grows_stack = sim->hart.stack.size && site_may_grow_stack(code, site);
     note_extent(sim, pc);
     note_extent(sim, pc + site->insn.length - 2);
 

@@ -43,7 +43,7 @@ struct profile {
     uint32_t went[2]; /* how often it fell through and jumped; or set a partial and a full vl */
     struct jump_target *targets;
     uint16_t target_count;
-    uint16_t spans; /* a bit for each span that it has accessed */
+    uint32_t spans; /* a bit for each span that it has accessed */
     struct config_profile config;
     uint32_t slide;  /* its amount at a full vl, plus one; or 0 if it has not been seen, or
                         SLIDE_VARIES */
@@ -59,12 +59,15 @@ static inline void profile_note_awkward(struct profile *profile)
 struct site {
     uint64_t pc;
     struct insn insn;
-    bool unfetchable, breakpoint;
+    bool unfetchable;
+    bool breakpoint; /* it has had one, and may still */
+    bool traced, grows_stack;
 
     /* Where control went last, without and with a jump. A hint: check its pc. */
     struct site *successor[2];
-    const struct site *jumped_from; /* the last indirect jump to list this site as a target */
-    struct block *block;            /* the interpreter's, starting here */
+    const struct site
+        *jumped_from;    /* the last to list it as a target; or to come, if it is illegal */
+    struct block *block; /* the interpreter's, starting here */
 
     struct vector_config config; /* the last one, for which `layout` holds */
     struct vector_layout layout;
@@ -85,7 +88,7 @@ struct site {
     struct site *older;
 };
 
-enum { MAX_BREAKPOINTS = 64 };
+enum { MAX_BREAKPOINTS = 1024 };
 
 struct code {
     struct arena arena; /* sites, and everything that points to one */
@@ -97,6 +100,8 @@ struct code {
     } extents[MAX_REGIONS]; /* what has been decoded from each memory */
     uint64_t breakpoints[MAX_BREAKPOINTS];
     size_t breakpoint_count;
+    ob_range *traced;
+    size_t traced_count;
     bool doomed; /* to be cleared as soon as nothing is running it */
 };
 
@@ -110,6 +115,8 @@ void *code_allocate(struct sim *sim, size_t size);
 
 /* NULL if `pc` has not been decoded. */
 struct site *code_find(const struct code *code, uint64_t pc);
+
+bool code_has_breakpoint(const struct code *code, uint64_t pc);
 
 /* Whether any site differs from what is in memory now. */
 bool code_is_stale(const struct sim *sim);
@@ -130,6 +137,11 @@ static inline uint64_t site_next_pc(const struct site *site, unsigned xlen)
 static inline uint64_t site_target_pc(const struct site *site, unsigned xlen)
 {
     return (site->pc + (uint64_t)site->insn.imm) & low_mask(xlen);
+}
+
+static inline bool insn_jumps_to_itself(const struct insn *insn)
+{
+    return (insn->kind == KIND_JAL || insn->kind == KIND_BRANCH) && insn->imm == 0;
 }
 
 /* Calls and returns, by the hints that the specification gives to return-address predictors. */

@@ -21,7 +21,13 @@ static bool run(struct hart *hart, uint64_t until, bool interpret_first)
             return true;
 
         struct site *site = code_site(sim, hart->pc);
-        if (sim->jit && !interpret_first)
+        if (sim->wait->step) {
+            interpret_one(hart, site);
+            hart->stepped = !hart->skip_breakpoint;
+            hart_demand_attention(hart);
+            continue;
+        }
+        if (sim->jit && !sim->interprets && !interpret_first)
             jit_visit(sim->jit, site);
         if (hart->unwinding)
             return false;

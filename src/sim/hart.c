@@ -1,6 +1,7 @@
 /* Reset, traps, interrupts and stops. RISC-V Privileged ISA 20240411, machine mode only. */
 #include "sim/board.h"
 
+#include "sim/csr.h"
 #include "sim/isa/softfloat.h"
 #include "sim/timing/timing.h"
 
@@ -22,7 +23,8 @@ void hart_reset(struct hart *hart, uint64_t pc)
     hart->cycles = hart->retired = hart->interpreted = 0;
     hart->reservation = 1;
     hart->state = HART_RUNNING;
-    hart->stopping = hart->skip_breakpoint = false;
+    hart->stopping = hart->skip_breakpoint = hart->skip_watchpoint = false;
+    hart->stack.room = hart->stack.size;
     hart->stop = (ob_stop){.hart = hart->id};
     if (hart->sim->timing)
         timing_reset(hart);
@@ -32,7 +34,7 @@ void hart_stop(struct hart *hart, ob_stop_reason reason)
 {
     hart->stop.reason = reason;
     hart->stopping = true;
-    if (reason == OB_STOP_FINISHED || reason == OB_STOP_FAILED || reason == OB_STOP_TRAPPED)
+    if (reason <= OB_STOP_STACK)
         hart->state = HART_ENDED;
     hart_demand_attention(hart);
 }
@@ -47,6 +49,18 @@ static bool has_handler(const struct hart *hart, uint64_t handler)
     return hart->csrs.mtvec_written && memory && memory->access & ACCESS_EXECUTE;
 }
 
+void hart_describe_trap(struct hart *hart, ob_trap *trap, uint64_t cause, uint64_t value)
+{
+    *trap = (ob_trap){cause, hart->pc, value};
+    for (unsigned reg = 0; reg < COUNT_OF(trap->x); reg++)
+        trap->x[reg] = hart_x(hart, reg);
+    const struct site *site = code_find(&hart->sim->code, hart->pc);
+    if (site && site->insn.kind == KIND_ILLEGAL && site->jumped_from)
+        trap->jumped_from = site->jumped_from->pc;
+    csr_read(hart, CSR_VTYPE, &trap->vtype);
+    csr_read(hart, CSR_MSTATUS, &trap->mstatus);
+}
+
 static void enter_handler(struct hart *hart, uint64_t cause, uint64_t value)
 {
     struct csrs *csrs = &hart->csrs;
@@ -58,7 +72,7 @@ static void enter_handler(struct hart *hart, uint64_t cause, uint64_t value)
     bool hopeless = !has_handler(hart, handler) || (!is_interrupt && handler == hart->pc);
     if (!hart->stop.in_trap && (!is_interrupt || hopeless)) {
         hart->stop.in_trap = true;
-        hart->stop.trap = (ob_trap){cause, hart->pc, value};
+        hart_describe_trap(hart, &hart->stop.trap, cause, value);
     }
     csrs->mepc = hart->pc;
     csrs->mcause = cause;
@@ -92,6 +106,12 @@ void hart_take_exception(struct hart *hart)
 {
     enum cause cause = hart->raised.cause;
     uint64_t value = hart->raised.value;
+    if (cause >= CAUSE_STACK_OVERFLOW) {
+        hart->stop.address = value;
+        hart->skip_watchpoint = hart->skip_breakpoint = cause == CAUSE_WATCHPOINT;
+        hart_stop(hart, cause == CAUSE_WATCHPOINT ? OB_STOP_WATCHPOINT : OB_STOP_STACK);
+        return;
+    }
     hart->csrs.mtval =
         hart_has_quirk(hart, QUIRK_CORAL_MTVAL) ? coral_mtval(hart, cause, value) : value;
     enter_handler(hart, cause, value);
@@ -132,6 +152,25 @@ static void sleep_through(struct hart *hart, uint64_t limit)
     hart_wake(hart);
 }
 
+/* Nor is a jump to itself, once its trips have come to cost the same. */
+void hart_spin(struct hart *hart, const struct timing_node *node_before, uint64_t cost)
+{
+    bool interruptible = hart->csrs.mie && (next_timer_interrupt(hart) != NEVER ||
+                                            hart_pending_interrupts(hart) & hart->csrs.enabled);
+    uint64_t deadline = hart_deadline(hart);
+    if (!interruptible) {
+        hart_stop(hart, OB_STOP_SPINNING);
+    } else if (hart->node == node_before && cost && hart->cycles < deadline &&
+               !hart->sim->wait->step) {
+        uint64_t trips = (deadline - hart->cycles) / cost;
+        hart->cycles += trips * cost;
+        hart->retired += trips;
+        hart->interpreted += trips;
+        if (hart->tallied)
+            hart->node->taken[2 | true] += trips;
+    }
+}
+
 static void take_interrupt(struct hart *hart)
 {
     static const enum interrupt by_priority[] = {INTERRUPT_EXTERNAL, INTERRUPT_SOFTWARE,
@@ -140,7 +179,8 @@ static void take_interrupt(struct hart *hart)
     for (size_t i = 0; i < COUNT_OF(by_priority) && hart->csrs.mie; i++)
         if (due >> by_priority[i] & 1) {
             hart->csrs.mtval = 0;
-            hart->skip_breakpoint = false;
+            hart->skip_breakpoint = hart->skip_watchpoint = false;
+            hart->stepped = true;
             enter_handler(hart, (uint64_t)1 << (hart->isa.xlen - 1) | by_priority[i], 0);
         }
 }
@@ -164,12 +204,15 @@ bool hart_attend(struct hart *hart)
     if (hart->unwinding)
         return false;
 
+    bool stepping = sim->wait->step;
+    if (!hart->stopping && stepping && hart->stepped)
+        hart_stop(hart, OB_STOP_STEPPED);
     if (!hart->stopping)
         sleep_through(hart, limit);
     if (!hart->stopping && hart->cycles < limit)
         take_interrupt(hart); /* which takes time, and may itself reach the limit */
-    if (!hart->stopping && hart->cycles >= limit)
-        hart_stop(hart, OB_STOP_CYCLE_LIMIT);
+    if (!hart->stopping && (hart->cycles >= limit || (stepping && hart->stepped)))
+        hart_stop(hart, hart->cycles >= limit ? OB_STOP_CYCLE_LIMIT : OB_STOP_STEPPED);
     if (!hart->stopping) {
         /* sim_halt raises its flag and then zeroes the deadline, so one of the two is seen. */
         atomic_store(&hart->deadline,

@@ -22,6 +22,9 @@ enum cause {
      * Not a trap: the instruction needs the clock to be up to date, and is to be run again alone.
      */
     CAUSE_NEEDS_CLOCK = 64,
+    /* Nor are these: the hart stops before the instruction. */
+    CAUSE_STACK_OVERFLOW,
+    CAUSE_WATCHPOINT,
 };
 
 enum interrupt { INTERRUPT_SOFTWARE = 3, INTERRUPT_TIMER = 7, INTERRUPT_EXTERNAL = 11 };
@@ -61,6 +64,13 @@ struct csrs {
     uint32_t coral_storage[14];
 };
 
+/* The guest's stack. sim/stack.h says when it is looked at. */
+struct stack {
+    uint64_t start, size; /* 0 if it is not known */
+    uint64_t room;        /* the least that there has been, kept if the hart is tallied */
+    bool guarded;
+};
+
 struct hart {
     uint64_t x[33]; /* on RV32 the upper halves mean nothing */
     uint64_t f[32];
@@ -82,6 +92,8 @@ struct hart {
     bool timed;   /* the nodes drive the clock, which otherwise counts instructions */
     bool tallied; /* they count their edges' use */
 
+    struct stack stack;
+
     uintptr_t stack_limit;        /* native code nests no deeper on the host's stack */
     struct translation *departed; /* the native code that last took a side exit */
     bool unwinding;               /* every native frame has to return */
@@ -99,7 +111,8 @@ struct hart {
     uint64_t timer_at;
 
     bool on_the_clock; /* the instruction in progress runs alone, so `cycles` is exact */
-    bool skip_breakpoint;
+    bool skip_breakpoint, skip_watchpoint; /* it has stopped for them at this instruction */
+    bool stepped;
     struct {
         enum cause cause;
         uint64_t value;
@@ -117,6 +130,11 @@ void hart_reset(struct hart *hart, uint64_t pc);
 
 /* Enters the handler for the exception that the instruction at pc raised. */
 void hart_take_exception(struct hart *hart);
+
+void hart_describe_trap(struct hart *hart, ob_trap *trap, uint64_t cause, uint64_t value);
+
+/* After a jump to itself, which took `cost` cycles from that node. */
+void hart_spin(struct hart *hart, const struct timing_node *node_before, uint64_t cost);
 
 /* Ends the run after the instruction in progress. */
 void hart_stop(struct hart *hart, ob_stop_reason reason);

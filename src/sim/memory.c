@@ -1,29 +1,34 @@
 #include "sim/board.h"
 
-static void add_span(struct span **next, struct span span, uint64_t offset, uint64_t size)
+/* Whether `address` is in the range. It also brings `*size` down to where that next changes. */
+static bool is_inside(ob_range range, uint64_t address, uint64_t *size)
 {
-    if (!size)
-        return;
-    span.base += offset;
-    span.size = size;
-    if (span.host)
-        span.host += offset;
-    span.quick_size = span_is_plain(&span) && !span.latency && size >= 8 ? size - 7 : 0;
-    *(*next)++ = span;
+    bool inside = range_holds(range.address, range.size, address, 1);
+    if (inside)
+        *size = MIN(*size, range.size - (address - range.address));
+    else if (range.size && range.address > address)
+        *size = MIN(*size, range.address - address);
+    return inside;
 }
 
-static void add_store_spans(struct span **next, struct span whole, const struct sim *sim)
+static void add_spans(struct span **next, struct span rest, enum direction direction,
+                      const struct sim *sim)
 {
-    if (!whole.host || !sim->watch_size ||
-        !range_holds(whole.base, whole.size, sim->watch_address, sim->watch_size)) {
-        add_span(next, whole, 0, whole.size);
-        return;
+    while (rest.size) {
+        struct span span = rest;
+        span.doorbell =
+            direction == STORES && span.host && is_inside(sim->doorbell, span.base, &span.size);
+        for (const ob_watchpoint *at = sim->watchpoints;
+             at < sim->watchpoints + sim->watchpoint_count; at++)
+            if (direction == LOADS ? at->loads : at->stores)
+                span.watched |= is_inside(at->range, span.base, &span.size);
+        span.quick_size =
+            span_is_plain(&span) && !span.latency && span.size >= 8 ? span.size - 7 : 0;
+        *(*next)++ = span;
+        rest.base += span.size;
+        rest.size -= span.size;
+        rest.host = rest.host ? rest.host + span.size : NULL;
     }
-    uint64_t start = sim->watch_address - whole.base, end = start + sim->watch_size;
-    add_span(next, whole, 0, start);
-    add_span(next, whole, end, whole.size - end);
-    whole.watched = true;
-    add_span(next, whole, start, end - start);
 }
 
 void memory_map(struct hart *hart)
@@ -40,9 +45,9 @@ void memory_map(struct hart *hart)
             continue;
         else
             span.device = &sim->devices[i];
-        add_span(&loads, span, 0, span.size);
+        add_spans(&loads, span, LOADS, sim);
         if (span.device || region->access & ACCESS_WRITE)
-            add_store_spans(&stores, span, sim);
+            add_spans(&stores, span, STORES, sim);
     }
 }
 
@@ -62,7 +67,7 @@ const struct span *memory_plain_span(struct hart *hart, struct site *site, enum 
     const struct span *span = find_span(hart, direction, address, size);
     if (!span || !span_is_plain(span))
         return NULL;
-    site->profile.spans |= (uint16_t)(1U << (span - hart->map.spans[direction]));
+    site->profile.spans |= 1U << (span - hart->map.spans[direction]);
     return span;
 }
 
@@ -81,25 +86,30 @@ static bool fault(struct hart *hart, enum direction direction, uint64_t address)
 static bool access_bytes(struct hart *hart, enum direction direction, uint64_t address,
                          unsigned size, uint64_t *value)
 {
-    uint8_t *places[8];
-    bool watched = false;
+    const struct span *spans[8] = {0};
     for (unsigned i = 0; i < size; i++) {
         uint64_t at = hart_wrap(hart, address + i);
-        const struct span *span = find_span(hart, direction, at, 1);
-        if (!span || !span->host)
-            return fault(hart, direction, at);
-        places[i] = span->host + (at - span->base);
-        watched |= span->watched;
+        const struct span *span = spans[i] = find_span(hart, direction, at, 1);
+        if (!span || span->device != spans[0]->device)
+            return fault(hart, direction, spans[0] && spans[0]->device ? address : at);
+        if (span->watched && !hart->skip_watchpoint)
+            return hart_raise(hart, CAUSE_WATCHPOINT, at);
     }
+    struct device *device = spans[0] ? spans[0]->device : NULL;
+    if (device)
+        return device_access(device, direction, address - device->region->base, size, value) ||
+               fault(hart, direction, address);
+
     uint64_t loaded = 0;
     for (unsigned i = 0; i < size; i++) {
+        uint8_t *place = spans[i]->host + (hart_wrap(hart, address + i) - spans[i]->base);
         if (direction == STORES)
-            *places[i] = (uint8_t)(*value >> 8 * i);
-        loaded |= (uint64_t)*places[i] << 8 * i;
+            *place = (uint8_t)(*value >> 8 * i);
+        loaded |= (uint64_t)*place << 8 * i;
+        if (spans[i]->doorbell && !hart->stopping)
+            hart_stop(hart, OB_STOP_DOORBELL);
     }
     *value = loaded;
-    if (watched && !hart->stopping)
-        hart_stop(hart, OB_STOP_WATCHPOINT);
     return true;
 }
 
@@ -117,8 +127,9 @@ bool memory_access(struct hart *hart, struct site *site, enum direction directio
     if (!hart->on_the_clock)
         return hart_raise(hart, CAUSE_NEEDS_CLOCK, 0);
     span = find_span(hart, direction, address, size);
-    bool done = span && span->device
-                    ? device_access(span->device, direction, address - span->base, size, value) ||
+    bool done = span && span->device && !span->watched
+                    ? device_access(span->device, direction, address - span->device->region->base,
+                                    size, value) ||
                           fault(hart, direction, address)
                     : access_bytes(hart, direction, address, size, value);
     site->profile.spans |= done;

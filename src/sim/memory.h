@@ -17,10 +17,10 @@ struct span {
     uint8_t *host;
     struct device *device;
     uint32_t latency;
-    bool watched;
+    bool doorbell, watched;
 };
 
-enum { MAX_SPANS = 16 };
+enum { MAX_SPANS = 32, MAX_WATCHPOINTS = 8 };
 
 /* Native code may read, and write back unchanged, this far past the end of a memory. */
 enum { MEMORY_SLACK = 4096 };
@@ -32,11 +32,12 @@ struct address_map {
     struct span spans[2][MAX_SPANS];
 };
 
-_Static_assert(1 + MAX_REGIONS + 2 <= MAX_SPANS, "the watched bytes cut one region in three");
+_Static_assert(1 + MAX_REGIONS + 2 * (MAX_WATCHPOINTS + 1) <= MAX_SPANS,
+               "a watchpoint or the doorbell makes two more cuts");
 
 static inline bool span_is_plain(const struct span *span)
 {
-    return span->host && !span->watched;
+    return span->host && !span->doorbell && !span->watched;
 }
 
 /* Lays the map out again. Compiled code has the old one built in, so the caller discards it. */

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sim/csr.h"
+#include "sim/check/checker.h"
 #include "sim/jit/jit.h"
 #include "sim/timing/timing.h"
 #include <fenv.h>
@@ -70,6 +70,8 @@ void sim_close(struct sim *sim)
     if (!sim)
         return;
     jit_close(sim->jit);
+    checker_close(sim->checker);
+    free(sim->trace);
     timing_close(sim->timing);
     tally_close(sim->tally);
     code_close(&sim->code);
@@ -130,6 +132,8 @@ static ob_status access_bus(struct sim *sim, enum direction direction, uint64_t 
         touched_code |=
             direction == STORES && code_overlaps(&sim->code, index, address + done, part);
     }
+    if (direction == STORES && sim->checker)
+        checker_set_memory(sim->checker, (ob_range){address, size}, true);
     /* Between runs the check waits for the next one, by when a reload has put everything back. */
     if (touched_code && sim->wait)
         sim_revalidate_code(sim);
@@ -153,6 +157,8 @@ void sim_boot(struct sim *sim, uint64_t entry)
     if (sim->jit)
         jit_reset_counts(sim->jit);
     hart_reset(&sim->hart, entry);
+    if (sim->checker)
+        checker_reset(sim->checker);
     for (size_t i = 0; i < sim->machine->region_count; i++)
         if (!sim->memories[i])
             device_reset(&sim->devices[i]);
@@ -176,7 +182,7 @@ ob_status sim_run(struct sim *sim, const ob_wait *wait, ob_stop *stop, ob_error 
         fegetenv(&callers);
         fesetenv(FE_DFL_ENV);
         sim->wait = wait;
-        hart->stopping = false;
+        hart->stopping = hart->stepped = false;
         dispatch(hart);
         sim->wait = NULL;
         fesetenv(&callers);
@@ -192,56 +198,6 @@ void sim_halt(struct sim *sim)
     atomic_store(&sim->hart.deadline, 0);
 }
 
-ob_status sim_get_register(struct sim *sim, unsigned number, uint64_t *value, ob_error *error)
-{
-    struct hart *hart = &sim->hart;
-    if (number < OB_REGISTER_PC)
-        *value = hart_x(hart, number);
-    else if (number == OB_REGISTER_PC)
-        *value = hart->pc;
-    else if (number < OB_REGISTER_CSR && isa_has(&hart->isa, EXT_F))
-        *value = hart->f[number - OB_REGISTER_F0] & low_mask(isa_has(&hart->isa, EXT_D) ? 64 : 32);
-    else if (number < OB_REGISTER_CSR || !csr_read(hart, number - OB_REGISTER_CSR, value))
-        return FAIL(error, OB_ERROR_NOT_FOUND, "%s has no register %u, or it is switched off",
-                    sim->machine->name, number);
-    return OB_OK;
-}
-
-ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_error *error)
-{
-    if (number >= OB_REGISTER_PC)
-        return FAIL(error, OB_ERROR_UNSUPPORTED, "only x0 to x31 can be set");
-    hart_set_x(&sim->hart, number, value);
-    return OB_OK;
-}
-
-ob_status sim_set_breakpoints(struct sim *sim, const uint64_t *addresses, size_t count,
-                              ob_error *error)
-{
-    struct code *code = &sim->code;
-    if (count > MAX_BREAKPOINTS)
-        return FAIL(error, OB_ERROR_FIT, "the simulator has %d breakpoints", MAX_BREAKPOINTS);
-    bool changed = count != code->breakpoint_count;
-    for (size_t i = 0; i < count; i++) {
-        changed |= code->breakpoints[i] != addresses[i];
-        code->breakpoints[i] = addresses[i];
-    }
-    code->breakpoint_count = count;
-    if (changed)
-        sim_discard_code(sim);
-    return OB_OK;
-}
-
-void sim_watch(struct sim *sim, uint64_t address, uint64_t size)
-{
-    if (address == sim->watch_address && size == sim->watch_size)
-        return;
-    sim->watch_address = address;
-    sim->watch_size = size;
-    memory_map(&sim->hart);
-    sim_discard_code(sim);
-}
-
 void sim_set_irq(struct sim *sim, bool level)
 {
     sim->hart.external_irq = level;
@@ -253,6 +209,8 @@ void sim_count(const struct sim *sim, ob_counters *counters)
 {
     const struct hart *hart = &sim->hart;
     *counters = (ob_counters){.instructions = hart->retired, .cycles = hart->cycles};
+    counters->stack_used =
+        hart->tallied && hart->stack.size ? hart->stack.size - hart->stack.room : OB_UNKNOWN;
     if (sim->jit)
         jit_count(sim->jit, counters);
     counters->interpreted = hart->interpreted - counters->fallbacks;

@@ -39,15 +39,23 @@ void sim_boot(struct sim *sim, uint64_t entry);
 ob_status sim_run(struct sim *sim, const ob_wait *wait, ob_stop *stop, ob_error *error);
 void sim_halt(struct sim *sim);
 
-ob_status sim_get_register(struct sim *sim, unsigned number, uint64_t *value, ob_error *error);
-ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_error *error);
-ob_status sim_set_breakpoints(struct sim *sim, const uint64_t *addresses, size_t count,
-                              ob_error *error);
-void sim_watch(struct sim *sim, uint64_t address, uint64_t size);
 void sim_set_irq(struct sim *sim, bool level);
 void sim_count(const struct sim *sim, ob_counters *counters);
 
 /* Visits nothing without a tally. */
 void sim_sample(struct sim *sim, ob_sample_fn *visit, void *context);
+
+/* ---- debug.c: as the target interface describes them ---- */
+
+ob_status sim_get_register(struct sim *sim, unsigned number, uint64_t *value, ob_error *error);
+ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_error *error);
+ob_status sim_set_breakpoints(struct sim *sim, const uint64_t *addresses, size_t count,
+                              ob_error *error);
+ob_status sim_set_watchpoints(struct sim *sim, const ob_watchpoint *watchpoints, size_t count,
+                              ob_error *error);
+void sim_set_doorbell(struct sim *sim, ob_range doorbell);
+ob_status sim_instrument(struct sim *sim, const ob_instruments *instruments, ob_error *error);
+void sim_forget(struct sim *sim, ob_range range);
+bool sim_find_undefined(struct sim *sim, ob_range range, ob_finding *finding);
 
 #endif

@@ -35,7 +35,9 @@ static ob_status target_wait(void *sim, const ob_wait *wait, ob_stop *stop, ob_e
 {
     const struct region *control = machine_device(sim_machine(sim), REGION_CORAL_CONTROL);
     TRY(sim_run(sim, wait, stop, error));
-    return control ? coral_status(&(struct target){sim_ops, sim}, control, stop, error) : OB_OK;
+    return control && stop->reason != OB_STOP_STACK
+               ? coral_status(&(struct target){sim_ops, sim}, control, stop, error)
+               : OB_OK;
 }
 
 static void target_halt(void *sim)
@@ -59,11 +61,32 @@ static ob_status target_set_breakpoints(void *sim, const uint64_t *addresses, si
     return sim_set_breakpoints(sim, addresses, count, error);
 }
 
-static ob_status target_watch(void *sim, uint64_t address, uint64_t size, ob_error *error)
+static ob_status target_set_watchpoints(void *sim, const ob_watchpoint *watchpoints, size_t count,
+                                        ob_error *error)
+{
+    return sim_set_watchpoints(sim, watchpoints, count, error);
+}
+
+static ob_status target_set_doorbell(void *sim, ob_range doorbell, ob_error *error)
 {
     (void)error;
-    sim_watch(sim, address, size);
+    sim_set_doorbell(sim, doorbell);
     return OB_OK;
+}
+
+static ob_status target_instrument(void *sim, const ob_instruments *instruments, ob_error *error)
+{
+    return sim_instrument(sim, instruments, error);
+}
+
+static void target_forget(void *sim, ob_range range)
+{
+    sim_forget(sim, range);
+}
+
+static bool target_find_undefined(void *sim, ob_range range, ob_finding *finding)
+{
+    return sim_find_undefined(sim, range, finding);
 }
 
 static void target_set_irq(void *sim, bool level)
@@ -97,11 +120,15 @@ static const ob_target_ops sim_ops = {
     .get_register = target_get_register,
     .set_register = target_set_register,
     .set_breakpoints = target_set_breakpoints,
-    .watch = target_watch,
+    .set_watchpoints = target_set_watchpoints,
+    .set_doorbell = target_set_doorbell,
     .set_irq = target_set_irq,
     .count = target_count,
     .close = target_close,
     .sample = target_sample,
+    .instrument = target_instrument,
+    .forget = target_forget,
+    .find_undefined = target_find_undefined,
 };
 
 ob_status target_open_sim(struct target *target, const ob_machine *machine,

@@ -166,6 +166,11 @@ static ob_status add_link_options(struct strings *command, const struct build *b
     TRY(find_program(&linker, "ld.lld-19", "lld-19", error));
     strings_add(command, "--ld-path=%s", linker.text);
     ADD(command, "-nostdlib", "-x", "none");
+    /* What describes a dropped function would otherwise point at address 0, which may be code. */
+    static const char *const described[] = {"addr", "frame", "info", "line"};
+    for (size_t i = 0; i < COUNT_OF(described); i++)
+        strings_add(command, "-Wl,-z,dead-reloc-in-nonalloc=.debug_%s=0x%sfff00000", described[i],
+                    machine->isa.xlen == 64 ? "ffffffff" : "");
     TRY(generate(command, build, "machine.s", write_machine_record, error));
     if (!request->own_script) {
         if (!machine->toolchain.data)

@@ -4,7 +4,9 @@
 #include "sim/board.h"
 #include "sim/isa/integer.h"
 #include "sim/isa/softfloat.h"
+#include "sim/stack.h"
 #include "sim/timing/timing.h"
+#include "sim/trace.h"
 
 /* ---- Loads and stores ---- */
 
@@ -94,6 +96,21 @@ uint64_t execute_integer(struct hart *hart, const struct site *site)
     return surcharge(hart, insn->function, a);
 }
 
+static ALWAYS_INLINE bool grow_stack(struct hart *hart, const struct op *op, unsigned xlen)
+{
+    const struct insn *insn = &op->site->insn;
+    uint64_t a = hart->x[op->rs1],
+             b = insn->rs2_role == ROLE_X ? hart->x[op->rs2] : (uint64_t)op->imm;
+    uint64_t sp = (insn->function == FN_ADD   ? a + b
+                   : insn->function == FN_SUB ? a - b
+                                              : a & b) &
+                  low_mask(xlen);
+    if (UNLIKELY(!stack_allows(&hart->stack, hart->x[X_SP] & low_mask(xlen), sp)))
+        return hart_raise(hart, CAUSE_STACK_OVERFLOW, sp);
+    hart->x[X_SP] = sp;
+    return true;
+}
+
 static ALWAYS_INLINE bool holds(const struct hart *hart, const struct op *op, unsigned xlen,
                                 enum function function)
 {
@@ -153,6 +170,7 @@ static ALWAYS_INLINE struct ending run_ops(struct hart *hart, const struct block
         case OP_AUIPC: x[op->rd] = op->site->pc + (uint64_t)op->imm; continue;
         case OP_ADD_UW: x[op->rd] = ((x[op->rs1] & UINT32_MAX) << op->imm) + x[op->rs2]; continue;
 
+        case OP_GROW_STACK: ok = grow_stack(hart, op, xlen); break;
         case OP_LB: ok = load(hart, op, xlen, 1, true, &x[op->rd]); break;
         case OP_LH: ok = load(hart, op, xlen, 2, true, &x[op->rd]); break;
         case OP_LW: ok = load(hart, op, xlen, 4, true, &x[op->rd]); break;
@@ -215,6 +233,8 @@ static struct site *link_successor(struct hart *hart, struct site *from, bool ou
     struct site *to = from->successor[outcome] = code_site(hart->sim, hart->pc);
     struct profile *profile = &from->profile;
     to->called |= insn_is_call(&from->insn);
+    if (to->insn.kind == KIND_ILLEGAL && insn_is_jump(&from->insn))
+        to->jumped_from = from;
     if (from->insn.kind != KIND_JALR || insn_is_return(&from->insn) || to->jumped_from == from ||
         profile->target_count == MAX_JUMP_TARGETS)
         return to;
@@ -313,29 +333,39 @@ static bool run_routine(struct hart *hart, struct site *site)
     return ok;
 }
 
+static bool run_alone(struct hart *hart, struct site *site)
+{
+    enum kind kind = site->insn.kind;
+    if (kind == KIND_CSR || kind == KIND_SYSTEM || kind == KIND_ATOMIC || kind == KIND_ILLEGAL)
+        return run_routine(hart, site);
+    struct block block;
+    struct op ops[2];
+    block_of_one(&block, ops, hart, site);
+    return !run(hart, &block, 0);
+}
+
 void interpret_one(struct hart *hart, struct site *site)
 {
-    if (UNLIKELY(site->breakpoint)) {
-        hart->skip_breakpoint ^= true;
-        if (hart->skip_breakpoint) {
-            hart_stop(hart, OB_STOP_BREAKPOINT);
-            return;
-        }
+    if (UNLIKELY(site->breakpoint) && !hart->skip_breakpoint &&
+        code_has_breakpoint(&hart->sim->code, site->pc)) {
+        hart->skip_breakpoint = true;
+        hart_stop(hart, OB_STOP_BREAKPOINT);
+        return;
     }
-    enum kind kind = site->insn.kind;
-    bool ok;
+    const struct timing_node *node = hart->node;
+    uint64_t cycles = hart->cycles;
+    if (UNLIKELY(site->traced))
+        trace_before(hart, site);
     hart->on_the_clock = true;
-    if (kind == KIND_CSR || kind == KIND_SYSTEM || kind == KIND_ATOMIC || kind == KIND_ILLEGAL) {
-        ok = run_routine(hart, site);
-    } else {
-        struct block block;
-        struct op ops[2];
-        block_of_one(&block, ops, hart, site);
-        ok = !run(hart, &block, 0);
-    }
-    hart->on_the_clock = false;
+    bool ok = run_alone(hart, site);
+    hart->on_the_clock = hart->skip_breakpoint = hart->skip_watchpoint = false;
+    if (UNLIKELY(site->traced))
+        trace_after(hart, site, ok);
+
     if (!ok)
         hart_take_exception(hart);
+    else if (UNLIKELY(hart->pc == site->pc) && insn_jumps_to_itself(&site->insn))
+        hart_spin(hart, node, hart->cycles - cycles);
     else if (hart->node)
         timing_relocate(hart, site);
 }

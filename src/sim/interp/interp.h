@@ -22,7 +22,8 @@ static inline bool site_runs_alone(const struct site *site)
 {
     enum kind kind = site->insn.kind;
     return kind == KIND_CSR || kind == KIND_SYSTEM || kind == KIND_ATOMIC || kind == KIND_ILLEGAL ||
-           site->insn.function == FN_FAULT_FIRST || site->breakpoint || site->profile.spans & 1;
+           site->insn.function == FN_FAULT_FIRST || site->breakpoint || site->traced ||
+           site->profile.spans & 1 || insn_jumps_to_itself(&site->insn);
 }
 
 /* Whether a jump there traps. */

@@ -51,7 +51,11 @@ static struct op op_for(struct hart *hart, struct site *site)
         .site = site,
     };
     switch (insn->kind) {
-    case KIND_INTEGER: choose_integer(&op, insn); break;
+    case KIND_INTEGER:
+        choose_integer(&op, insn);
+        if (site->grows_stack)
+            op.code = OP_GROW_STACK;
+        break;
     case KIND_LUI:
         op.code = OP_INTEGER + 4 * FN_ADD + WITH_IMMEDIATE;
         op.rs1 = 0;

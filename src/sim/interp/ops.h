@@ -11,7 +11,8 @@ enum opcode {
     OP_END, /* after the last instruction, if that is not a decision */
     OP_NOTHING,
     OP_AUIPC,
-    OP_ADD_UW, /* rs2 + (the unsigned word rs1 << imm) */
+    OP_GROW_STACK, /* any integer instruction that may */
+    OP_ADD_UW,     /* rs2 + (the unsigned word rs1 << imm) */
     OP_LB,
     OP_LH,
     OP_LW,

@@ -85,7 +85,9 @@ bool execute_atomic(struct hart *hart, struct site *site)
             return false;
         hart->reservation = 1;
     } else if (!memory_access(hart, site, LOADS, address, size, &old)) {
-        return hart_raise(hart, is_load ? CAUSE_LOAD_FAULT : CAUSE_STORE_FAULT, address);
+        if (hart->raised.cause == CAUSE_LOAD_FAULT)
+            hart_raise(hart, is_load ? CAUSE_LOAD_FAULT : CAUSE_STORE_FAULT, address);
+        return false;
     } else if (is_load) {
         hart->reservation = address;
     } else {

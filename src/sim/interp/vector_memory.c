@@ -1,17 +1,9 @@
 /* Vector loads and stores. */
-#include "sim/interp/vector.h"
+#include "sim/interp/transfer.h"
 
 #include "sim/board.h"
 #include "sim/timing/pipeline.h"
 #include "sim/timing/timing.h"
-
-struct transfer {
-    enum direction direction;
-    uint64_t base, stride;
-    size_t count, size, fields;
-    uint8_t *data;
-    size_t field_bytes; /* from one field's register group to the next */
-};
 
 /* All in one go, if it is one run of plain memory. */
 static bool copy_run(struct hart *hart, struct site *site, const struct transfer *t)
@@ -52,15 +44,13 @@ static ALWAYS_INLINE bool move_element(struct hart *hart, struct site *site,
 static ALWAYS_INLINE size_t move_elements(struct hart *hart, struct site *site,
                                           const struct transfer *t, size_t size)
 {
-    const struct vector_operand index = site->layout.a;
-    const uint8_t *offsets = hart_v(hart, index.reg);
+
     const struct span *span = hart->map.spans[LOADS];
     const uint64_t wrap = low_mask(hart->isa.xlen);
     for (size_t i = hart->vstart; i < t->count; i++) {
         if (!is_active(hart, &site->insn, i))
             continue;
-        uint64_t address =
-            t->base + (index.count ? element(offsets, index.size, i) : i * t->stride);
+        uint64_t address = transfer_address(t, i);
         for (size_t field = 0; field < t->fields; field++)
             if (!move_element(hart, site, t->direction, &span, (address + field * size) & wrap,
                               t->data + field * t->field_bytes + i * size, size))
@@ -72,25 +62,13 @@ static ALWAYS_INLINE size_t move_elements(struct hart *hart, struct site *site,
 bool vector_access(struct hart *hart, struct site *site)
 {
     const struct insn *insn = &site->insn;
-    const struct vector_layout *layout = &site->layout;
-    struct transfer t = {
-        .direction = insn->kind == KIND_VLOAD ? LOADS : STORES,
-        .base = hart_x(hart, insn->rs1),
-        .count = insn->function == FN_WHOLE        ? layout->vlmax
-                 : insn->function == FN_MASK_BYTES ? (hart->vl + 7) / 8
-                                                   : hart->vl,
-        .size = MAX(layout->d.size, 1),
-        .fields = insn_segment_fields(insn),
-        .data = hart_v(hart, layout->d.reg),
-        .field_bytes = (size_t)layout->d.count * (hart->isa.vlen / 8),
-    };
-    t.stride = insn->function == FN_STRIDED ? hart->x[insn->rs2] : t.fields * t.size;
-
+    struct transfer t = transfer_of(hart, insn, &site->layout);
     size_t done = t.count;
     if (!copy_run(hart, site, &t))
         WITH_CONSTANT_SIZE(t.size, done = move_elements(hart, site, &t, SIZE));
     if (done < t.count) {
-        if (insn->function != FN_FAULT_FIRST || done == 0) {
+        if (insn->function != FN_FAULT_FIRST || done == 0 ||
+            hart->raised.cause == CAUSE_WATCHPOINT) {
             vector_restart_at(hart, done);
             return false;
         }

@@ -436,13 +436,13 @@ static void expand_discovery(struct walk *walk, struct node *node, enum ending e
     }
 }
 
-static uint16_t expected_spans(const struct hart *hart, const struct site *site)
+static uint32_t expected_spans(const struct hart *hart, const struct site *site)
 {
     if (site->profile.spans || !insn_accesses_memory(&site->insn))
         return site->profile.spans;
-    uint16_t spans = 0;
+    uint32_t spans = 0;
     for (unsigned i = 1; i < MAX_SPANS; i++)
-        spans |= (uint16_t)(span_is_plain(&hart->map.spans[insn_direction(&site->insn)][i]) << i);
+        spans |= (uint32_t)span_is_plain(&hart->map.spans[insn_direction(&site->insn)][i]) << i;
     return spans;
 }
 
@@ -478,6 +478,13 @@ static bool must_discover_config(const struct node *node)
            node->version.known.vtype == UNKNOWN;
 }
 
+static bool suits_quick_tier(const struct hart *hart, const struct step *step)
+{
+    const struct insn *insn = &step->insn;
+    return !insn_is_vector(insn) && insn->kind != KIND_VSET && insn->kind != KIND_CSR &&
+           !(step->surcharged && hart->tallied) && (!step->grows_stack || insn_pushes_frame(insn));
+}
+
 static void expand(struct walk *walk, struct node *node)
 {
     const struct hart *hart = walk->hart;
@@ -488,12 +495,12 @@ static void expand(struct walk *walk, struct node *node)
     struct step *step = &node->step;
     *step = (struct step){site->pc, *insn, site, known, .spans = expected_spans(hart, site)};
     step->surcharged = is_surcharged(hart, step);
+    step->grows_stack = site->grows_stack && (hart->stack.guarded || hart->tallied);
     node->expanded = true;
     node->first_edge = walk->edge_count;
     walk->size++;
 
-    if (walk->quick && (insn_is_vector(insn) || insn->kind == KIND_VSET || insn->kind == KIND_CSR ||
-                        (step->surcharged && hart->tallied))) {
+    if (walk->quick && !suits_quick_tier(hart, step)) {
         step->fallback = insn->kind == KIND_CSR ? FALLBACK_CSR : FALLBACK_FIRST_TIER;
     } else if (must_discover_config(node) && (seen.vtype_varies || seen.vtype & VTYPE_ILLEGAL)) {
         step->fallback = FALLBACK_VARYING_VTYPE;
@@ -517,7 +524,7 @@ static void expand(struct walk *walk, struct node *node)
 
     if (step->fallback) {
         node->ending = END_FALLBACK;
-        if (insn->kind != KIND_ILLEGAL && insn->function != FN_MRET)
+        if (insn->kind != KIND_ILLEGAL && insn->function != FN_MRET && !insn_is_jump(insn))
             add_return_edge(walk, node, true);
     } else if (insn->kind == KIND_BRANCH) {
         expand_branch(walk, node);
@@ -629,6 +636,7 @@ static struct plan *make_plan(struct walk *walk)
         .map = hart->map,
         .timed = hart->timed,
         .tallied = hart->tallied,
+        .stack = hart->stack,
         .quick = walk->quick,
         .backlog = pipeline_backlog(hart->sim->machine),
         .divide_per_bit = (uint32_t)hart->sim->machine->timing.divide_per_bit,
@@ -688,9 +696,8 @@ uint64_t plan_fingerprint(const struct plan *plan)
 {
     uint64_t sum = 0;
     for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        sum += hash_mix(hash_mix(step->pc, step->slide),
-                        (uint64_t)step->spans << 48 | (uint64_t)step->fallback << 40 |
-                            (uint64_t)step->known.vl_is_lanes << 32 |
+        sum += hash_mix(hash_mix(step->pc, (uint64_t)step->spans << 32 | step->slide),
+                        (uint64_t)step->fallback << 40 | (uint64_t)step->known.vl_is_lanes << 32 |
                             (uint64_t)step->known.lanes << 16 | step->known.vtype);
     for (const struct edge *edge = plan->edges; edge < plan->edges + plan->edge_count; edge++)
         sum += hash_mix(edge->pc, (uint64_t)edge->kind << 40 |

@@ -50,8 +50,10 @@ enum fallback fallback_for(const struct isa *isa, const struct site *site,
 {
     const struct insn *insn = &site->insn;
     enum function function = insn->function;
+    if (site->traced)
+        return FALLBACK_TRACED;
     if (insn->kind == KIND_SYSTEM || insn->kind == KIND_ILLEGAL || site->breakpoint ||
-        (insn_is_vector(insn) && !layout->legal) ||
+        insn_jumps_to_itself(insn) || (insn_is_vector(insn) && !layout->legal) ||
         (insn_is_jump(insn) && insn->kind != KIND_JALR &&
          target_is_misaligned(isa, site_target_pc(site, isa->xlen))))
         return FALLBACK_SYSTEM;
@@ -102,7 +104,8 @@ bool step_has_guard(const struct step *step)
     if (insn->kind == KIND_CSR)
         return insn->imm == CSR_FRM;
     /* Reading a single out of a register that may hold a double is guarded, too. */
-    return step->slide || insn->kind == KIND_FLOAT || (insn_is_vector(insn) && insn_is_float(insn));
+    return step->slide || step->grows_stack || insn->kind == KIND_FLOAT ||
+           (insn_is_vector(insn) && insn_is_float(insn));
 }
 
 uint32_t step_access_size(const struct step *step)
@@ -209,6 +212,8 @@ struct effects step_effects(const struct plan *plan, const struct step *step)
     if (insn->rd_role == ROLE_F || (insn->rd_role == ROLE_X && insn->rd))
         effects.writes |= reg_bit((insn->rd_role == ROLE_F ? REG_F : REG_X) + insn->rd);
 
+    if (step->grows_stack)
+        effects.reads |= reg_bit(REG_X + X_SP);
     if (insn_is_vector(insn)) {
         vector_effects(&effects, plan, step);
     } else if (insn->kind == KIND_CSR) {

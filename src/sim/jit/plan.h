@@ -70,6 +70,7 @@ enum { MAX_VECTOR_USES = 20 };
     X(AWKWARD_FLOAT, "NaN or float overflow") \
     X(VARYING_VTYPE, "varying vtype")         \
     X(RARE, "rare operation")                 \
+    X(TRACED, "traced")                       \
     X(FIRST_TIER, "left out of the first tier")
 
 enum fallback {
@@ -117,8 +118,9 @@ struct step {
     struct site *site; /* only to be handed back to a helper */
     struct knowledge known;
     struct vector_layout layout;
-    uint16_t spans;  /* where it is expected to access: at least one, if it accesses anything */
-    uint32_t slide;  /* the amount that a register is expected to give, plus one; or 0 */
+    uint32_t spans; /* where it is expected to access: at least one, if it accesses anything */
+    uint32_t slide; /* the amount that a register is expected to give, plus one; or 0 */
+    bool grows_stack;
     bool surcharged; /* it may add to the clock for its data or its address */
     enum fallback fallback;
     uint32_t worst_case; /* in cycles */
@@ -238,6 +240,7 @@ struct plan {
     struct isa isa;
     struct address_map map;
     bool timed, tallied; /* as the hart is */
+    struct stack stack;
     uint32_t divide_per_bit;
     uint32_t backlog; /* the most cycles that earlier instructions can yet cost */
     bool quick;       /* it is for the quick tier */
@@ -279,6 +282,12 @@ static inline bool step_has_tail(const struct step *step)
 static inline bool step_is_partial(const struct step *step)
 {
     return step_has_tail(step) || insn_is_masked(&step->insn);
+}
+
+/* Whether one that grows the stack does so by a constant, which is then -imm. */
+static inline bool insn_pushes_frame(const struct insn *insn)
+{
+    return insn->function == FN_ADD && insn->rs1 == X_SP && insn->rs2_role != ROLE_X;
 }
 
 static inline bool insn_accesses_memory(const struct insn *insn)

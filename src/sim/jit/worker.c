@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "sim/jit/planner.h"
-#include <dlfcn.h>
+
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -14,7 +14,6 @@
 enum { STACK_SIZE = 64 << 20 }; /* LLVM recurses */
 
 struct worker {
-    struct path plugin;
     const struct generator *generator;
     void *state;
 
@@ -28,16 +27,12 @@ struct worker {
 
 static bool load_plugin(struct worker *worker, ob_error *error)
 {
-    /* LLVM cannot be unloaded safely, so the handle is never closed. */
-    void *plugin = dlopen(worker->plugin.text, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    const struct generator *generator = plugin ? dlsym(plugin, GENERATOR_SYMBOL) : NULL;
-    if (!generator)
-        error_set(error, OB_ERROR_SYSTEM, "%s", dlerror());
-    else if (generator->stamp != GENERATOR_STAMP)
-        error_set(error, OB_ERROR_SYSTEM, "%s is from another build", worker->plugin.text);
-    else
+    const struct generator *generator = worker->generator = plugin_symbol(GENERATOR_SYMBOL, error);
+    if (generator && generator->stamp != GENERATOR_STAMP)
+        error_set(error, OB_ERROR_SYSTEM, "%s is from another build",
+                  path_of_resource(PLUGIN_FILE).text);
+    else if (generator)
         worker->state = generator->open(error);
-    worker->generator = generator;
     return worker->state;
 }
 
@@ -86,14 +81,14 @@ static bool start(struct worker *worker)
 
 ob_status worker_open(struct worker **result, ob_error *error)
 {
-    struct path plugin = path_of_resource("jit.so");
+    struct path plugin = path_of_resource(PLUGIN_FILE);
     if (access(plugin.text, R_OK) != 0)
         return FAIL(error, OB_ERROR_NOT_FOUND,
                     "the plug-in %s is missing (it is built with llvm-19-dev)", plugin.text);
     struct worker *worker = *result = calloc(1, sizeof *worker);
     if (!worker)
         return OUT_OF_MEMORY(error);
-    worker->plugin = plugin;
+
     sem_init(&worker->submitted, 0, 0);
     sem_init(&worker->finished, 0, 0);
     return OB_OK;

@@ -234,7 +234,7 @@ void timing_divide(struct hart *hart, const struct site *site, uint64_t dividend
 void timing_relocate(struct hart *hart, const struct site *site)
 {
     struct vector_config config = hart_vector_config(hart);
-    bool leaves_trap = hart->tallied && site->insn.function == FN_MRET;
+    bool leaves_trap = hart->tallied && site && site->insn.function == FN_MRET;
     if (hart->node->pc == hart->pc && config_key(hart->node->config) == config_key(config) &&
         !leaves_trap)
         return;

@@ -73,7 +73,10 @@ struct timing_node *timing_resolve(struct hart *hart, struct timing_node *juncti
 /* Charges for the hart's pending path, and then for the straight run up to `pc`. */
 void timing_advance(struct hart *hart, uint64_t pc);
 
-/* Moves the node to the hart's pc and vector configuration, after the site has run alone. */
+/*
+ * Moves the node to the hart's pc and vector configuration, after the site (or else the host) has
+ * set them.
+ */
 void timing_relocate(struct hart *hart, const struct site *site);
 
 /* Charges for a vector division that is about to run. `dividends` is all their magnitudes, ORed. */

@@ -1,13 +1,12 @@
 /* The plug-in: takes a plan through LLVM to native code. */
 #include "sim/jit/llvm/lifter.h"
 
+#include "plugin/initialise.h"
 #include <inttypes.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/LLJIT.h>
-#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -42,32 +41,6 @@ static LLVMErrorRef error_from(char *message)
     return failure;
 }
 
-static void initialise_llvm(void)
-{
-    const char *options[] = {
-        "outboard",
-        /* The guest's compiler has done these, and doing them again only spends registers. */
-        "-disable-lsr",
-        "-disable-constant-hoisting",
-        "-enable-misched=false",
-        /* An interpreter's dispatch predicts better with a copy at the end of each case. */
-        "-tail-dup-size=12",
-        "-tail-dup-placement-threshold=8",
-        "-x86-branches-within-32B-boundaries",
-    };
-    /*
-     * These cores decode a jump afresh each time if it touches such a boundary, and guards are
-     * jumps.
-     */
-    char *cpu = LLVMGetHostCPUName();
-    bool is_skylake =
-        strstr(cpu, "skylake") || strstr(cpu, "cascadelake") || strstr(cpu, "cooperlake");
-    LLVMDisposeMessage(cpu);
-    LLVMInitializeNativeTarget();
-    LLVMInitializeNativeAsmPrinter();
-    LLVMParseCommandLineOptions((int)COUNT_OF(options) - !is_skylake, options, NULL);
-}
-
 static LLVMErrorRef open_host_target(struct llvm *llvm, const char *triple)
 {
     LLVMTargetRef target;
@@ -94,8 +67,7 @@ static void close_generator(void *state)
 
 static void *open_generator(ob_error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT; /* LLVM's registry is global; we have no say */
-    pthread_once(&once, initialise_llvm);
+    llvm_initialise();
     struct llvm *llvm = calloc(1, sizeof *llvm);
     if (!llvm)
         return NULL;

@@ -230,6 +230,24 @@ value fixed_point_function(const struct ir *ir, enum function function, value a,
 
 /* ---- Scalar instructions ---- */
 
+/* ORDER: stack_allows. */
+static void check_stack(struct lifter *l, value sp)
+{
+    const struct ir *ir = &l->ir;
+    const struct stack *stack = &l->plan->stack;
+    const struct insn *insn = &l->step->insn;
+    value room = plus(ir, get(l, X_SP), -(int64_t)stack->start);
+    if (stack->guarded)
+        guard(l, insn_pushes_frame(insn) ? compare_to(ir, LLVMIntUGE, room, (uint64_t)-insn->imm)
+                                         : either(ir, compare_to(ir, LLVMIntUGT, room, stack->size),
+                                                  compare_to(ir, LLVMIntUGE, sp, stack->start)));
+    if (l->plan->tallied) {
+        value place = HART_FIELD(l, stack.room);
+        room = plus(ir, resize(ir, sp, 64, false), -(int64_t)stack->start);
+        store(ir, intrinsic(ir, "umin", LIST(load(ir, ir->i64, place), room)), place);
+    }
+}
+
 void lift_integer(struct lifter *l)
 {
     const struct ir *ir = &l->ir;
@@ -247,6 +265,8 @@ void lift_integer(struct lifter *l)
         clock_charge(l, times(ir, significant, l->plan->divide_per_bit));
     }
     value result = integer_function(ir, insn->function, a, b, NULL);
+    if (l->step->grows_stack)
+        check_stack(l, result);
     set(l, insn->rd, resize(ir, result, l->xlen, element_bits(result) > 1));
 }
 

@@ -211,6 +211,22 @@ static bool has_template(const struct plan *plan, enum function function)
            !(function_divides(function) && plan->timed);
 }
 
+/* Before a frame is pushed. ORDER: stack_allows. */
+static void check_stack(struct emitter *e)
+{
+    enum host_reg sp = read_x(e, X_SP);
+    x86_number(&e->x, RAX, -e->plan->stack.start);
+    x86_alu(&e->x, e->word, ALU_ADD, RAX, in(sp));
+    x86_alu_number(&e->x, 8, ALU_SUB, in(RAX), -e->step->insn.imm);
+    if (e->plan->stack.guarded)
+        emit_side_exit(e, IF_BELOW);
+    if (e->plan->tallied) {
+        x86_alu(&e->x, 8, ALU_CMP, RAX, HART_FIELD(stack.room));
+        x86_op(&e->x, 8, X86_CMOV + IF_ABOVE, RAX, HART_FIELD(stack.room));
+        x86_op(&e->x, 8, X86_STORE, RAX, HART_FIELD(stack.room));
+    }
+}
+
 static void emit_integer(struct emitter *e)
 {
     const struct insn *insn = &e->step->insn;
@@ -224,6 +240,8 @@ static void emit_integer(struct emitter *e)
         write_number(e, insn->rd, (uint64_t)insn->imm);
         return;
     }
+    if (e->step->grows_stack)
+        check_stack(e);
     o.a = read_x(e, insn->rs1);
     o.b = o.immediate ? RCX : read_x(e, insn->rs2);
     if (insn_has(insn, UNSIGNED_WORD)) {

@@ -1,0 +1,110 @@
+#include "image/debug.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+enum { MAX_SCOPE_DEPTH = 64 };
+
+void debug_open(struct debug *debug, const ob_image *image)
+{
+    *debug = (struct debug){image, dwarf_begin_elf(image->elf, DWARF_C_READ, NULL),
+                            dwarf_getcfi_elf(image->elf)};
+}
+
+void debug_close(struct debug *debug)
+{
+    dwarf_cfi_end(debug->exception_frames);
+    dwarf_end(debug->dwarf);
+    *debug = (struct debug){0};
+}
+
+/* The function that holds a pc, and then each that is inlined in the one before. */
+struct nest {
+    uint64_t pc;
+    const struct symbol *symbol;
+    Dwarf_Die entries[MAX_INLINED];
+    size_t count;
+};
+
+/* Linkers leave the functions that they drop at address 0, where some machines have real code. */
+static bool is_dropped(const struct nest *nest, Dwarf_Die *function)
+{
+    Dwarf_Addr start;
+    return dwarf_lowpc(function, &start) == 0 && start == 0 &&
+           (!nest->symbol || nest->symbol->address || !dwarf_diename(function) ||
+            !strstr(nest->symbol->name, dwarf_diename(function)));
+}
+
+static void descend(struct nest *nest, Dwarf_Die *scope, unsigned depth)
+{
+    Dwarf_Die child;
+    size_t before = nest->count;
+    if (depth == MAX_SCOPE_DEPTH || nest->count == MAX_INLINED || dwarf_child(scope, &child) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&child);
+        bool is_function = tag == DW_TAG_inlined_subroutine ||
+                           (tag == DW_TAG_subprogram && !is_dropped(nest, &child));
+        if (tag != DW_TAG_namespace &&
+            ((!is_function && tag != DW_TAG_lexical_block) || dwarf_haspc(&child, nest->pc) <= 0))
+            continue;
+        if (is_function)
+            nest->entries[nest->count++] = child;
+        descend(nest, &child, depth + 1);
+    } while (nest->count == before && dwarf_siblingof(&child, &child) == 0);
+}
+
+/* Assembly has lines but no functions, so a unit without one will do if no other has the pc. */
+static bool find_unit(struct debug *debug, struct nest *nest, Dwarf_Die *found)
+{
+    Dwarf_Die unit;
+    bool any = false;
+    for (Dwarf_CU *at = NULL;
+         debug->dwarf && !nest->count &&
+         dwarf_get_units(debug->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;) {
+        if (dwarf_haspc(&unit, nest->pc) <= 0)
+            continue;
+        descend(nest, &unit, 0);
+        if (nest->count || dwarf_srclang(&unit) == DW_LANG_Mips_Assembler) {
+            *found = unit;
+            any = true;
+        }
+    }
+    return any;
+}
+
+static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+    return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) == 0 ? value : 0;
+}
+
+size_t debug_places(struct debug *debug, uint64_t pc, struct place places[MAX_INLINED])
+{
+    struct nest nest = {pc, image_function_at(debug->image, pc)};
+    Dwarf_Die unit;
+    places[0] = (struct place){nest.symbol ? nest.symbol->name : NULL};
+    if (!find_unit(debug, &nest, &unit))
+        return 1;
+
+    Dwarf_Attribute attribute;
+    Dwarf_Files *files = NULL;
+    Dwarf_Line *row = dwarf_getsrc_die(&unit, pc);
+    int line = 0;
+    dwarf_getsrcfiles(&unit, &files, NULL);
+    dwarf_lineno(row, &line);
+    struct place place = {places[0].function, row ? dwarf_linesrc(row, NULL, NULL) : NULL,
+                          dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute)),
+                          (unsigned)line};
+    places[0] = place;
+    for (size_t i = 0; i < nest.count; i++) {
+        Dwarf_Die *entry = &nest.entries[nest.count - 1 - i];
+        const char *name = dwarf_diename(entry);
+        places[i] = place;
+        places[i].function = name ? name : place.function;
+        place.file = dwarf_filesrc(files, number_of(entry, DW_AT_call_file), NULL, NULL);
+        place.line = (unsigned)number_of(entry, DW_AT_call_line);
+    }
+    return MAX(nest.count, 1);
+}

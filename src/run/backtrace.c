@@ -1,0 +1,223 @@
+/* The chain of calls: by debug information where there is some, and else by reading the code. */
+#include "run/diagnosis.h"
+
+#include "sim/code.h"
+#include "sim/hart.h"
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MAX_CALLS = 1 << 20,
+    INNER_SHOWN = 20, /* a longer chain has its middle left out */
+    OUTER_SHOWN = 8,
+    SEARCH_BYTES = 16384, /* for a function's prologue */
+    DWARF_CSRS = 4096,
+};
+
+bool fetch_instruction(ob_session *session, uint64_t pc, uint32_t *bits)
+{
+    const struct region *memory = machine_memory_at(session->machine, pc);
+    *bits = 0;
+    return memory && memory->access & ACCESS_EXECUTE &&
+           (guest_read(session, pc, bits, 4) || guest_read(session, pc, bits, 2));
+}
+
+static struct insn instruction_at(ob_session *session, uint64_t pc)
+{
+    uint32_t bits;
+    fetch_instruction(session, pc, &bits);
+    return decode(&session->machine->isa, bits);
+}
+
+/* ---- From a function to its caller ---- */
+
+static bool follows_call(ob_session *session, uint64_t pc)
+{
+    for (unsigned length = 2; length <= 4; length += 2) {
+        struct insn insn = instruction_at(session, pc - length);
+        if (insn.length == length && insn_is_call(&insn) && pc % 2 == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool read_word(void *session, uint64_t address, uint64_t *word)
+{
+    *word = 0;
+    return guest_read(session, address, word, session_word_size(session));
+}
+
+static bool read_register(void *session, unsigned number, uint64_t *value)
+{
+    return number >= DWARF_CSRS &&
+           ob_session_get_register(value, session, OB_REGISTER_CSR + number - DWARF_CSRS, NULL) ==
+               OB_OK;
+}
+
+static bool pushes_frame(const struct insn *insn)
+{
+    return insn->kind == KIND_INTEGER && insn->function == FN_ADD && insn->rd == X_SP &&
+           insn->rs1 == X_SP && insn->imm < 0;
+}
+
+/* With no symbol, the nearest push will do. A return comes first if the function has no frame. */
+static uint64_t function_start(ob_session *session, uint64_t pc, bool may_be_leaf)
+{
+    const struct symbol *function = image_function_at(session->image, pc - !may_be_leaf);
+    if (function && function->size)
+        return function->address;
+    for (uint64_t back = 2; back < SEARCH_BYTES && back <= pc; back += 2) {
+        struct insn insn = instruction_at(session, pc - back);
+        if (pushes_frame(&insn) || (may_be_leaf && insn_is_return(&insn)))
+            return pc - back;
+    }
+    return pc;
+}
+
+static bool unwind_by_prologue(ob_session *session, const struct activation *callee, bool innermost,
+                               struct activation *caller)
+{
+    uint64_t size = 0, saved_at = 0; /* below the caller's sp */
+    uint64_t start = function_start(session, callee->pc, innermost);
+    for (uint64_t pc = start; pc < callee->pc && pc - start < SEARCH_BYTES && !saved_at;) {
+        struct insn insn = instruction_at(session, pc);
+        if (pushes_frame(&insn))
+            size -= (uint64_t)insn.imm;
+        if (insn.kind == KIND_STORE && insn.rs1 == X_SP && insn.rs2 == X_RA &&
+            insn.rs2_role == ROLE_X)
+            saved_at = size - (uint64_t)insn.imm;
+        pc += insn.length;
+    }
+    uint64_t sp = callee->registers[X_SP] + size;
+    *caller = (struct activation){callee->registers[X_RA], {[X_SP] = sp}, 1 << X_SP};
+    return saved_at ? read_word(session, sp - saved_at, &caller->pc) : innermost;
+}
+
+/* Every step has to land just after a call, and further up the stack, so a smashed one ends it. */
+static bool is_credible(ob_session *session, const struct activation *callee, bool innermost,
+                        const struct activation *caller)
+{
+    return caller->known >> X_SP & 1 && follows_call(session, caller->pc) &&
+           caller->registers[X_SP] + innermost > callee->registers[X_SP];
+}
+
+/* After a jump to nowhere, or in an epilogue that the rules leave out, ra alone leads back. */
+static bool step_out(ob_session *session, struct activation *at, bool innermost)
+{
+    const struct stack_reader reader = {read_word, read_register, session};
+    struct activation callee = *at;
+    uint32_t bits;
+    if (fetch_instruction(session, callee.pc, &bits) &&
+        ((debug_unwind(session_debug(session), callee.pc - !innermost, &callee, &reader, at) &&
+          is_credible(session, &callee, innermost, at)) ||
+         (unwind_by_prologue(session, &callee, innermost, at) &&
+          is_credible(session, &callee, innermost, at))))
+        return true;
+    *at = callee;
+    at->pc = callee.registers[X_RA];
+    return innermost && is_credible(session, &callee, true, at) &&
+           image_function_at(session->image, at->pc - 1) !=
+               image_function_at(session->image, callee.pc);
+}
+
+/* ---- Frames ---- */
+
+/* From the current folder, if it is beneath that. */
+static const char *file_name(ob_session *session, const struct place *place)
+{
+    const char *file = place->file;
+    if (!file)
+        return NULL;
+    struct path whole = *file != '/' && place->folder ? path_format("%s/%s", place->folder, file)
+                                                      : path_format("%s", file),
+                real, here;
+    if (!realpath(whole.text, real.text) || !getcwd(here.text, sizeof here.text))
+        return keep(session, file + (strncmp(file, "./", 2) == 0 ? 2 : 0));
+    size_t length = strlen(here.text);
+    bool beneath = strncmp(real.text, here.text, length) == 0 && real.text[length] == '/';
+    return keep(session, real.text + (beneath ? length + 1 : 0));
+}
+
+static ob_frame frame_for(ob_session *session, uint64_t pc, const struct place *place)
+{
+    return (ob_frame){pc, place->function, file_name(session, place), place->line};
+}
+
+ob_frame frame_at(ob_session *session, uint64_t pc)
+{
+    struct place places[MAX_INLINED];
+    debug_places(session_debug(session), pc, places);
+    return frame_for(session, pc, places);
+}
+
+struct call {
+    uint64_t pc, repeats;
+};
+
+/* The first calls, and the last in a ring. */
+struct chain {
+    struct call calls[INNER_SHOWN + OUTER_SHOWN];
+    size_t count;
+    uint64_t omitted;
+};
+
+static struct call *call_at(struct chain *chain, size_t index)
+{
+    return &chain->calls[index < INNER_SHOWN ? index
+                                             : INNER_SHOWN + (index - INNER_SHOWN) % OUTER_SHOWN];
+}
+
+static void add_call(struct chain *chain, uint64_t pc)
+{
+    if (chain->count > 1 && call_at(chain, chain->count - 1)->pc == pc) {
+        call_at(chain, chain->count - 1)->repeats++;
+        return;
+    }
+    struct call *call = call_at(chain, chain->count);
+    chain->omitted += chain->count++ >= COUNT_OF(chain->calls) ? 1 + call->repeats : 0;
+    *call = (struct call){pc, 0};
+}
+
+static void follow_calls(struct scene *scene, struct chain *chain)
+{
+    const struct symbol *main = scene->session->symbols.main;
+    struct activation at = {scene->at.pc, .known = UINT32_MAX};
+    memcpy(at.registers, scene->at.x, sizeof at.registers);
+    add_call(chain, at.pc);
+    for (size_t depth = 0; depth < MAX_CALLS && scene->has_registers; depth++) {
+        if ((main && range_holds(main->address, main->size, at.pc - (depth > 0), 1)) ||
+            !step_out(scene->session, &at, depth == 0))
+            break;
+        add_call(chain, at.pc);
+    }
+}
+
+void backtrace_take(struct scene *scene)
+{
+    ob_session *session = scene->session;
+    struct chain chain = {0};
+    ob_frame *frames =
+        strings_adopt(&session->notes, calloc(COUNT_OF(chain.calls) * MAX_INLINED, sizeof *frames));
+    if (!frames)
+        return;
+    follow_calls(scene, &chain);
+
+    size_t depth = 0;
+    for (size_t i = 0; i < chain.count; i++) {
+        if (i == INNER_SHOWN && chain.omitted) {
+            frames[depth - 1].omitted = chain.omitted;
+            i = chain.count - OUTER_SHOWN;
+        }
+        /* A return address may already belong to the next line, or to the next function. */
+        const struct call *call = call_at(&chain, i);
+        struct place places[MAX_INLINED];
+        size_t count = debug_places(session_debug(session), call->pc - (i > 0), places);
+        for (size_t inner = 0; inner < count; inner++) {
+            frames[depth] = frame_for(session, call->pc, &places[inner]);
+            frames[depth++].inlined = inner + 1 < count;
+        }
+        frames[depth - 1].repeats = call->repeats;
+    }
+    scene->fault->backtrace = frames;
+    scene->fault->depth = depth;
+}

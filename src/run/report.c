@@ -1,0 +1,140 @@
+/* Puts a fault together, and writes it out for people. */
+#include "run/diagnosis.h"
+
+#include "base/error.h"
+#include "sim/hart.h"
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { MAX_SOURCE_SIZE = 16 << 20, MAX_QUOTED = 120, MOST_REGISTERS = 8 };
+
+const char *keep(ob_session *session, const char *text)
+{
+    return *text ? strings_adopt(&session->notes, strdup(text)) : NULL;
+}
+
+void append_place(ob_error *text, const ob_frame *frame)
+{
+    if (frame->function)
+        error_append(text, " in %s", frame->function);
+    if (frame->file)
+        error_append(text, frame->line ? " (%s:%u)" : " (%s)", frame->file, frame->line);
+}
+
+void scene_open(struct scene *scene, ob_session *session, ob_fault *fault, const ob_trap *trap,
+                uint64_t pc, unsigned hart)
+{
+    *scene = (struct scene){session, trap ? *trap : (ob_trap){.pc = pc},
+                            session->target.ops.get_register, .fault = fault};
+    for (unsigned reg = 0; !trap && reg < COUNT_OF(scene->at.x); reg++)
+        scene->has_registers &=
+            ob_session_get_register(&scene->at.x[reg], session, reg, NULL) == OB_OK;
+
+    uint32_t bits;
+    *fault = (ob_fault){.pc = scene->at.pc, .address = scene->at.pc, .hart = hart};
+    if (fetch_instruction(session, fault->pc, &bits))
+        fault->instruction =
+            keep(session, listing_line(session_listing(session), fault->pc, bits).text);
+    scene->insn = decode(&session->machine->isa, bits);
+    backtrace_take(scene);
+    if (fault->depth) {
+        fault->function = fault->backtrace->function;
+        fault->file = fault->backtrace->file;
+        fault->line = fault->backtrace->line;
+    }
+}
+
+/* Those that the instruction reads, and the two that say where it was. */
+static void choose_registers(struct scene *scene)
+{
+    const struct insn *insn = &scene->insn;
+    ob_session *session = scene->session;
+    ob_fault *fault = scene->fault;
+    const unsigned wanted[] = {insn->rs1_role == ROLE_X ? insn->rs1 : 0,
+                               insn->rs2_role == ROLE_X ? insn->rs2 : 0, X_SP, X_RA};
+    ob_register *registers =
+        strings_adopt(&session->notes, calloc(MOST_REGISTERS, sizeof *registers));
+    uint32_t shown = 1;
+    for (size_t i = 0; i < COUNT_OF(wanted) && registers && scene->has_registers; i++) {
+        uint64_t value = scene->at.x[wanted[i]];
+        if (!(shown >> wanted[i] & 1))
+            registers[fault->register_count++] =
+                (ob_register){keep(session, register_name(wanted[i]).text), value,
+                              value ? keep(session, address_meaning(session, value).text) : NULL};
+        shown |= 1U << wanted[i];
+    }
+    fault->registers = registers;
+}
+
+/* ---- The text ---- */
+
+static void write_source_line(FILE *out, const char *path, unsigned line)
+{
+    struct stat about;
+    struct bytes source;
+    if (!path || !line || stat(path, &about) != 0 || !S_ISREG(about.st_mode) ||
+        file_read(&source, path, MAX_SOURCE_SIZE, NULL) != OB_OK)
+        return;
+    char *text = (char *)source.data;
+    for (unsigned i = 1; i < line && text; i++)
+        text = (text = strchr(text, '\n')) ? text + 1 : NULL;
+    if (text) {
+        text[strcspn(text, "\n")] = '\0';
+        fprintf(out, "  %10u | %.*s\n", line, MAX_QUOTED, trim(text));
+    }
+    free(source.data);
+}
+
+static void write_frame(FILE *out, const ob_frame *frame, uint64_t number)
+{
+    ob_error place = {0};
+    append_place(&place, frame);
+    fprintf(out, "    #%-3" PRIu64 "0x%08" PRIx64 "%s%s\n", number, frame->pc, place.message,
+            frame->inlined ? ", inlined" : "");
+    if (frame->repeats)
+        fprintf(out, "        and the same %s times more\n", grouped(frame->repeats).text);
+    if (frame->omitted)
+        fprintf(out, "        and %s other calls\n", grouped(frame->omitted).text);
+}
+
+static void write_report(FILE *out, const ob_fault *fault)
+{
+    write_source_line(out, fault->file, fault->line);
+    if (fault->instruction)
+        fprintf(out, "  0x%08" PRIx64 " | %s\n", fault->pc, fault->instruction);
+    if (fault->detail)
+        fprintf(out, "  %s\n", fault->detail);
+    if (fault->register_count)
+        fprintf(out, "  Registers of hart %u:\n", fault->hart);
+    for (const ob_register *at = fault->registers;
+         at && at < fault->registers + fault->register_count; at++)
+        fprintf(out, "    %-4s0x%08" PRIx64 "%s%s\n", at->name, at->value, at->meaning ? " " : "",
+                at->meaning ? at->meaning : "");
+    fputs("  Backtrace:\n", out);
+    for (size_t i = 0; i < fault->depth; i++)
+        write_frame(out, &fault->backtrace[i], i);
+    if (fault->advice)
+        fprintf(out, "  %s\n", fault->advice);
+}
+
+void scene_close(struct scene *scene)
+{
+    ob_fault *fault = scene->fault;
+    char *text = NULL;
+    size_t size;
+    fault->detail = keep(scene->session, scene->detail.message);
+    fault->advice = keep(scene->session, scene->advice.message);
+    choose_registers(scene);
+    FILE *out = open_memstream(&text, &size);
+    if (out) {
+        write_report(out, fault);
+        fclose(out);
+    }
+    /* Names and lines come from files, and must not drive a terminal. */
+    for (char *at = text; at && *at; at++)
+        if (iscntrl((unsigned char)*at) && *at != '\n')
+            *at = ' ';
+    fault->report = strings_adopt(&scene->session->notes, text);
+}

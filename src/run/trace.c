@@ -1,0 +1,125 @@
+/* A trace file: a line for each instruction. docs/debugging.md gives the format. */
+#include "run/session.h"
+
+#include "base/error.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    CACHE_SIZE = 4096,
+    LEAD = 1 << 20, /* tracing starts this many cycles early, which no one instruction takes */
+};
+
+struct tracer {
+    struct draft file;
+    ob_range *ranges;
+    size_t range_count;
+    uint64_t from, to;
+    struct line {
+        uint64_t pc;
+        uint32_t bits;
+        struct listed listed;
+    } cache[CACHE_SIZE];
+};
+
+static ob_status choose_ranges(struct tracer *tracer, const ob_session *session,
+                               const char *function, ob_error *error)
+{
+    if (function)
+        return image_function_ranges(&tracer->ranges, &tracer->range_count, session->image,
+                                     function, error);
+    tracer->ranges = malloc(sizeof *tracer->ranges);
+    if (!tracer->ranges)
+        return OUT_OF_MEMORY(error);
+    tracer->ranges[tracer->range_count++] = (ob_range){0, UINT64_MAX};
+    return OB_OK;
+}
+
+static void tracer_free(ob_session *session)
+{
+    free(session->tracer->ranges);
+    free(session->tracer);
+    session->tracer = NULL;
+}
+
+ob_status tracer_open(ob_session *session, const ob_run_options *options, ob_error *error)
+{
+    if (!options->trace)
+        return OB_OK;
+    if (!session->target.ops.instrument)
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "only the simulator can trace");
+    struct tracer *tracer = session->tracer = calloc(1, sizeof *tracer);
+    if (!tracer)
+        return OUT_OF_MEMORY(error);
+    tracer->from = options->trace_from;
+    tracer->to = options->trace_to ? options->trace_to : UINT64_MAX;
+    ob_status status = choose_ranges(tracer, session, options->trace_function, error);
+    if (status == OB_OK)
+        status = draft_open(&tracer->file, options->trace, 0666, error);
+    if (status != OB_OK)
+        tracer_free(session);
+    return status;
+}
+
+ob_status tracer_close(ob_session *session, ob_error *error)
+{
+    if (!session->tracer)
+        return OB_OK;
+    ob_status status = draft_finish(&session->tracer->file, error);
+    tracer_free(session);
+    return status;
+}
+
+uint64_t tracer_plan(const ob_session *session, ob_instruments *instruments)
+{
+    const struct tracer *tracer = session->tracer;
+    uint64_t now = session_counters(session).cycles;
+    if (!tracer || now > tracer->to)
+        return UINT64_MAX;
+    if (tracer->from > add_saturating(now, LEAD))
+        return tracer->from - LEAD;
+    instruments->traced = tracer->ranges;
+    instruments->traced_count = tracer->range_count;
+    return add_saturating(tracer->to, 1);
+}
+
+/* A register or a scalar store is one number. A longer store is its bytes, in order of address. */
+static void write_change(FILE *out, const ob_change *change)
+{
+    bool as_number = !change->in_memory || (change->size <= 8 && is_power_of_two(change->size));
+    if (change->in_memory)
+        fprintf(out, " [0x%" PRIx64 "]=", change->place);
+    else
+        fprintf(out, " %s=", register_name((unsigned)change->place).text);
+    fputs_unlocked(as_number ? "0x" : "", out);
+    for (size_t i = 0; i < change->size; i++) {
+        uint8_t byte = change->bytes[as_number ? change->size - 1 - i : i];
+        if (i && !as_number)
+            putc_unlocked(',', out);
+        putc_unlocked("0123456789abcdef"[byte >> 4], out);
+        putc_unlocked("0123456789abcdef"[byte & 15], out);
+    }
+}
+
+void tracer_write(void *context, const ob_step *step)
+{
+    ob_session *session = context;
+    struct tracer *tracer = session->tracer;
+    FILE *out = tracer->file.out;
+    if (step->cycle < tracer->from || step->cycle > tracer->to)
+        return;
+    struct line *line = &tracer->cache[step->pc / 2 % CACHE_SIZE];
+    if (line->pc != step->pc || line->bits != step->bits || !line->listed.text[0])
+        *line = (struct line){step->pc, step->bits,
+                              listing_line(session_listing(session), step->pc, step->bits)};
+
+    fprintf(out, "%10" PRIu64 " 0x%08" PRIx64 " %-*s", step->cycle, step->pc,
+            step->change_count || step->trap ? 36 : 0, line->listed.text);
+    for (size_t i = 0; i < step->change_count; i++)
+        write_change(out, &step->changes[i]);
+    if (step->trap)
+        fprintf(out, " trap: %s", trap_name(step->trap->cause));
+    putc_unlocked('\n', out);
+    if (ferror_unlocked(out)) /* the disk is full, or the reader has gone */
+        ob_session_interrupt(session);
+}

@@ -1,0 +1,192 @@
+/* The host's means of looking inside: registers, breakpoints, watchpoints and instruments. */
+#include "sim/board.h"
+
+#include "base/error.h"
+#include "sim/check/checker.h"
+#include "sim/csr.h"
+#include "sim/isa/softfloat.h"
+#include "sim/timing/timing.h"
+#include "sim/trace.h"
+#include <stdlib.h>
+
+/* Where the register's bits are; NULL for a CSR, or for one that the hart lacks. */
+static void *place_of(struct hart *hart, unsigned number)
+{
+    unsigned reg = (number - OB_REGISTER_V0) / 16, word = number % 16;
+    if (number <= OB_REGISTER_PC)
+        return number == OB_REGISTER_PC ? &hart->pc : &hart->x[number];
+    if (number < OB_REGISTER_CSR)
+        return isa_has(&hart->isa, EXT_F) ? &hart->f[number - OB_REGISTER_F0] : NULL;
+    return reg < 32 && 64 * word < hart->isa.vlen ? hart_v(hart, reg) + 8 * word : NULL;
+}
+
+static unsigned width_of(const struct hart *hart, unsigned number)
+{
+    bool is_float = number >= OB_REGISTER_F0 && number < OB_REGISTER_CSR;
+    return number >= OB_REGISTER_V0     ? 64
+           : !is_float                  ? hart->isa.xlen
+           : isa_has(&hart->isa, EXT_D) ? 64
+                                        : 32;
+}
+
+ob_status sim_get_register(struct sim *sim, unsigned number, uint64_t *value, ob_error *error)
+{
+    struct hart *hart = &sim->hart;
+    const void *place = place_of(hart, number);
+    if (place)
+        *value = load_le(place, 8) & low_mask(width_of(hart, number));
+    else if (number - OB_REGISTER_CSR > 0xfff || !csr_read(hart, number - OB_REGISTER_CSR, value))
+        return FAIL(error, OB_ERROR_NOT_FOUND, "%s has no register %u, or it is switched off",
+                    sim->machine->name, number);
+    return OB_OK;
+}
+
+/* Only vset can change vl and vtype, so this has to keep its rules. */
+static bool set_csr(struct hart *hart, unsigned number, uint64_t value)
+{
+    if (number != CSR_VL && number != CSR_VTYPE)
+        return csr_write(hart, number, value);
+    if (number == CSR_VTYPE)
+        hart->vtype = vtype_accept(&hart->isa, value);
+    hart->vl =
+        (uint32_t)MIN(number == CSR_VL ? value : hart->vl, vtype_vlmax(&hart->isa, hart->vtype));
+    return true;
+}
+
+ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_error *error)
+{
+    struct hart *hart = &sim->hart;
+    uint64_t old;
+    TRY(sim_get_register(sim, number, &old, error));
+    value &= low_mask(width_of(hart, number));
+    if (number == OB_REGISTER_PC && value % (isa_has(&hart->isa, EXT_C) ? 2 : 4))
+        return FAIL(error, OB_ERROR_ARGUMENT, "the pc cannot be misaligned");
+    void *place = place_of(hart, number);
+    if (!place && !set_csr(hart, number - OB_REGISTER_CSR, value))
+        return FAIL(error, OB_ERROR_ARGUMENT, "CSR 0x%x is read-only", number - OB_REGISTER_CSR);
+    if (place && number)
+        store_le(place, 8,
+                 number >= OB_REGISTER_F0 ? float_box(value, width_of(hart, number) / 8) : value);
+
+    /* A hart that is sent elsewhere leaves behind whatever it had stopped at, even a fault. */
+    if (number == OB_REGISTER_PC && value != old) {
+        hart->skip_breakpoint = hart->skip_watchpoint = false;
+        hart->stop.in_trap &= hart->state != HART_ENDED;
+        hart->state = hart->state == HART_IN_RESET ? HART_IN_RESET : HART_RUNNING;
+    }
+    if (hart->node)
+        timing_relocate(hart, NULL);
+    if (sim->checker)
+        checker_define_register(sim->checker, number);
+    return OB_OK;
+}
+
+/*
+ * A site goes on running alone after its breakpoint has gone, so that one can come and go for free.
+ */
+ob_status sim_set_breakpoints(struct sim *sim, const uint64_t *addresses, size_t count,
+                              ob_error *error)
+{
+    struct code *code = &sim->code;
+    if (count > MAX_BREAKPOINTS)
+        return FAIL(error, OB_ERROR_FIT, "the simulator has %d breakpoints", MAX_BREAKPOINTS);
+    code->breakpoint_count = count;
+    for (size_t i = 0; i < count; i++) {
+        const struct site *site = code_find(code, addresses[i]);
+        code->breakpoints[i] = addresses[i];
+        if (site && !site->breakpoint)
+            sim_discard_code(sim);
+    }
+    return OB_OK;
+}
+
+static bool same_range(ob_range a, ob_range b)
+{
+    return a.address == b.address && a.size == b.size;
+}
+
+static void remap(struct sim *sim)
+{
+    memory_map(&sim->hart);
+    sim_discard_code(sim);
+}
+
+ob_status sim_set_watchpoints(struct sim *sim, const ob_watchpoint *watchpoints, size_t count,
+                              ob_error *error)
+{
+    if (count > MAX_WATCHPOINTS)
+        return FAIL(error, OB_ERROR_FIT, "the simulator has %d watchpoints", MAX_WATCHPOINTS);
+    bool changed = count != sim->watchpoint_count;
+    for (size_t i = 0; i < count; i++) {
+        ob_watchpoint *old = &sim->watchpoints[i];
+        changed |= !same_range(old->range, watchpoints[i].range) ||
+                   old->loads != watchpoints[i].loads || old->stores != watchpoints[i].stores;
+        *old = watchpoints[i];
+    }
+    sim->watchpoint_count = count;
+    if (changed)
+        remap(sim);
+    return OB_OK;
+}
+
+void sim_set_doorbell(struct sim *sim, ob_range doorbell)
+{
+    if (same_range(doorbell, sim->doorbell))
+        return;
+    sim->doorbell = doorbell;
+    remap(sim);
+}
+
+static void set_stack(struct sim *sim, ob_range range, bool guarded)
+{
+    struct stack *stack = &sim->hart.stack;
+    if (same_range(range, (ob_range){stack->start, stack->size}) && guarded == stack->guarded)
+        return;
+    *stack = (struct stack){range.address, range.size, range.size, guarded};
+    sim_discard_code(sim);
+}
+
+static bool set_traced(struct sim *sim, const ob_range *ranges, size_t count)
+{
+    struct code *code = &sim->code;
+    if (count == code->traced_count &&
+        (!count || memcmp(code->traced, ranges, count * sizeof *ranges) == 0))
+        return true;
+    free(code->traced);
+    code->traced = calloc(count + 1, sizeof *ranges);
+    sim->trace = sim->trace ? sim->trace : trace_open();
+    code->traced_count = code->traced && sim->trace ? count : 0;
+    for (size_t i = 0; i < code->traced_count; i++)
+        code->traced[i] = ranges[i];
+    sim_discard_code(sim);
+    return code->traced_count == count;
+}
+
+/* It is told again before every wait, so the same again has to cost nothing. */
+ob_status sim_instrument(struct sim *sim, const ob_instruments *instruments, ob_error *error)
+{
+    set_stack(sim, instruments->stack, instruments->guards_stack);
+    sim->interprets = instruments->checks ||
+                      (instruments->traced_count && instruments->traced->size == UINT64_MAX);
+    if (instruments->checks != (sim->checker != NULL)) {
+        checker_close(sim->checker);
+        sim->checker = instruments->checks ? checker_open(sim) : NULL;
+        sim_discard_code(sim);
+    }
+    bool ok = set_traced(sim, instruments->traced, instruments->traced_count) &&
+              (!instruments->checks ||
+               (sim->checker && checker_protect(sim->checker, instruments->constants,
+                                                instruments->constant_count)));
+    return ok ? OB_OK : OUT_OF_MEMORY(error);
+}
+
+void sim_forget(struct sim *sim, ob_range range)
+{
+    if (sim->checker)
+        checker_set_memory(sim->checker, range, false);
+}
+
+bool sim_find_undefined(struct sim *sim, ob_range range, ob_finding *finding)
+{
+    return sim->checker && checker_find_undefined(sim->checker, range, finding);
+}
