@@ -23,9 +23,10 @@ void progress_clear(void)
 static void show_progress(void *context, const ob_counters *counters, double seconds)
 {
     (void)context;
-    fflush(stdout);
-    if (seconds < PATIENCE || (mid_line && isatty(STDOUT_FILENO)) ||
-        (tcgetpgrp(STDERR_FILENO) > 0 && tcgetpgrp(STDERR_FILENO) != getpgrp()))
+    fflush(stdout); /* so that a pipe or a log does not look dead */
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    if (seconds < PATIENCE || !isatty(STDERR_FILENO) || (mid_line && isatty(STDOUT_FILENO)) ||
+        (foreground > 0 && foreground != getpgrp()))
         return;
     fprintf(stderr, "\routboard: %.1f million cycles in %.0f s; Ctrl-C shows where it is\033[K",
             (double)counters->cycles * 1e-6, seconds);
@@ -59,7 +60,7 @@ void terminal_attach(ob_session_options *options)
     options->output = write_console;
     options->input = read_console;
     options->notice = print_notice;
-    options->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+    options->progress = show_progress;
 }
 
 /* ---- Ctrl-C ends the run in good order, and only then the process ---- */

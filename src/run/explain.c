@@ -139,7 +139,7 @@ static void explain_arrival(struct scene *scene)
     bool returned = scene->has_registers && scene->at.x[X_RA] == scene->at.pc;
     if (from) {
         ob_frame frame = frame_at(scene->session, from);
-        SAY(" It was reached by the %s at 0x%" PRIx64, returned ? "return" : "jump", from);
+        SAY("\nIt was reached by the %s at 0x%" PRIx64, returned ? "return" : "jump", from);
         append_place(&scene->detail, &frame);
         SAY(".");
     }
@@ -268,13 +268,23 @@ static void explain_unknown(struct scene *scene)
     }
 }
 
+static bool serves_other_modes(unsigned csr)
+{
+    enum { MEDELEG = 0x302, MIDELEG = 0x303, MCOUNTEREN = 0x306, SUPERVISOR = 1, HYPERVISOR = 2 };
+    uint64_t level = bit_field(csr, 9, 8);
+    return level == SUPERVISOR || level == HYPERVISOR || csr == MEDELEG || csr == MIDELEG ||
+           csr == MCOUNTEREN;
+}
+
 static void explain_illegal(struct scene *scene)
 {
     enum { UNIMP = 0xc0001073 };
     const struct insn *insn = &scene->insn;
     const char *name = scene->session->machine->name;
     bool is_csr = insn->kind == KIND_CSR, float_csr = is_csr && insn->imm >= 1 && insn->imm <= 3;
-    bool float_off = (insn_is_float(insn) || float_csr) && !(scene->at.mstatus & MSTATUS_FS);
+    bool float_off = (insn_is_float(insn) || float_csr) &&
+                     isa_has(&scene->session->machine->isa, EXT_F) &&
+                     !(scene->at.mstatus & MSTATUS_FS);
     bool vector_off =
         (insn_is_vector(insn) || insn->kind == KIND_VSET) && !(scene->at.mstatus & MSTATUS_VS);
     if (insn->kind == KIND_ILLEGAL) {
@@ -286,6 +296,10 @@ static void explain_illegal(struct scene *scene)
         SAY("The %s unit is off.", vector_off ? "vector" : "floating-point");
         ADVISE("Start-up code has to set mstatus.%s, as with `li t0, 0x2200; csrs mstatus, t0`.",
                vector_off ? "VS" : "FS");
+    } else if (is_csr && serves_other_modes((unsigned)insn->imm)) {
+        SAY("That CSR is for a core with supervisor or user mode, and %s has only machine mode.",
+            name);
+        ADVISE("Leave out the start-up code that sets those modes up.");
     } else if (is_csr) {
         SAY("%s has no CSR 0x%03x%s.", name, (unsigned)insn->imm,
             insn->imm >= 0xc00 ? " that can be accessed in this way" : "");

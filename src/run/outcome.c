@@ -63,7 +63,7 @@ static void describe_trap(ob_session *session, const ob_stop *stop)
     explain_trap(&scene);
     if (stop->pc != trap->pc) {
         ob_frame last = frame_at(session, stop->pc);
-        error_append(&scene.detail, " This was the first trap; its handler %s at 0x%" PRIx64,
+        error_append(&scene.detail, "\nThis was the first trap; its handler %s at 0x%" PRIx64,
                      session->result.outcome == OB_OUTCOME_EXIT ? "exited" : "gave up", stop->pc);
         append_place(&scene.detail, &last);
         error_append(&scene.detail, ".");

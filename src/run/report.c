@@ -87,6 +87,14 @@ static void write_source_line(FILE *out, const char *path, unsigned line)
     free(source.data);
 }
 
+static void write_sentences(FILE *out, const char *text)
+{
+    for (size_t length; text && *text; text += length + (text[length] != '\0')) {
+        length = strcspn(text, "\n");
+        fprintf(out, "  %.*s\n", (int)length, text);
+    }
+}
+
 static void write_frame(FILE *out, const ob_frame *frame, uint64_t number)
 {
     ob_error place = {0};
@@ -104,8 +112,7 @@ static void write_report(FILE *out, const ob_fault *fault)
     write_source_line(out, fault->file, fault->line);
     if (fault->instruction)
         fprintf(out, "  0x%08" PRIx64 " | %s\n", fault->pc, fault->instruction);
-    if (fault->detail)
-        fprintf(out, "  %s\n", fault->detail);
+    write_sentences(out, fault->detail);
     if (fault->register_count)
         fprintf(out, "  Registers of hart %u:\n", fault->hart);
     for (const ob_register *at = fault->registers;
@@ -115,8 +122,7 @@ static void write_report(FILE *out, const ob_fault *fault)
     fputs("  Backtrace:\n", out);
     for (size_t i = 0; i < fault->depth; i++)
         write_frame(out, &fault->backtrace[i], i);
-    if (fault->advice)
-        fprintf(out, "  %s\n", fault->advice);
+    write_sentences(out, fault->advice);
 }
 
 void scene_close(struct scene *scene)

@@ -118,7 +118,7 @@ struct site *code_site(struct sim *sim, uint64_t pc)
     site->breakpoint = code_has_breakpoint(code, pc);
     for (size_t i = 0; i < code->traced_count; i++)
         site->traced |= range_holds(code->traced[i].address, code->traced[i].size, pc, 1);
-    site->grows_stack = sim->hart.stack.size && site_may_grow_stack(code, site);
+    site->grows_stack = sim->hart.stack.size && site_may_grow_stack(sim, site);
     note_extent(sim, pc);
     note_extent(sim, pc + site->insn.length - 2);
 

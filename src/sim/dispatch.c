@@ -4,6 +4,7 @@
 #include "sim/interp/interp.h"
 #include "sim/jit/jit.h"
 #include "sim/timing/timing.h"
+#include <sys/resource.h>
 
 /* How much of its caller's stack a run may use for the guest's calls. */
 enum { HOST_STACK_BUDGET = 512 * 1024, LARGE_FRAME = 32 * 1024 };
@@ -50,7 +51,10 @@ bool dispatch_until(struct hart *hart, uint64_t pc, bool interpret_first)
 void dispatch(struct hart *hart)
 {
     struct sim *sim = hart->sim;
-    hart->stack_limit = (uintptr_t)__builtin_frame_address(0) - HOST_STACK_BUDGET;
+    struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_STACK, &stack);
+    hart->stack_limit =
+        (uintptr_t)__builtin_frame_address(0) - MIN(HOST_STACK_BUDGET, stack.rlim_cur / 4);
     do {
         if (sim->code.doomed) {
             if (sim->jit)

@@ -1,16 +1,25 @@
 #include "sim/stack.h"
 
-enum { LOOKBACK = 12 };
+#include "sim/board.h"
 
-/* The instruction that falls through to this one, if that has been decoded. */
-static const struct site *site_before(const struct code *code, const struct site *site)
+enum { LOOKBACK_BYTES = 48 };
+
+/*
+ * The instructions that lead up to `pc`, oldest first. Which have been decoded depends on the
+ * engine, so they are read from memory: from some way back, since lengths soon fall into step.
+ */
+static size_t read_lead_in(const struct sim *sim, uint64_t pc, uint32_t lead_in[LOOKBACK_BYTES / 2])
 {
-    for (unsigned length = 2; length <= 4; length += 2) {
-        const struct site *before = code_find(code, site->pc - length);
-        if (before && before->insn.length == length && !insn_is_jump(&before->insn))
-            return before;
+    bool compressed = isa_has(&sim->machine->isa, EXT_C);
+    for (uint64_t back = LOOKBACK_BYTES; back; back -= compressed ? 2 : 4) {
+        size_t count = 0;
+        uint64_t at = pc - back;
+        while (at < pc && code_fetch(sim, at, &lead_in[count]))
+            at += (lead_in[count++] & 3) != 3 && compressed ? 2 : 4;
+        if (at == pc)
+            return count;
     }
-    return NULL;
+    return 0;
 }
 
 /* The register that an instruction adjusts or copies; 0 if it does neither. */
@@ -26,7 +35,7 @@ static unsigned source_of(const struct insn *insn)
  * Follows the new value back. `la sp, top` ends in an addition to sp that grows nothing, and alloca
  * ends in a copy from another register that does.
  */
-bool site_may_grow_stack(const struct code *code, const struct site *site)
+bool site_may_grow_stack(const struct sim *sim, const struct site *site)
 {
     const struct insn *insn = &site->insn;
     unsigned reg = insn->rd == X_SP ? source_of(insn) : 0;
@@ -35,14 +44,17 @@ bool site_may_grow_stack(const struct code *code, const struct site *site)
         return false;
 
     bool subtracts = reg == X_SP;
-    for (int i = 0; i < LOOKBACK && (site = site_before(code, site)); i++) {
-        insn = &site->insn;
-        if (insn->rd_role != ROLE_X || insn->rd != reg)
+    uint32_t lead_in[LOOKBACK_BYTES / 2];
+    for (size_t i = read_lead_in(sim, site->pc, lead_in); i-- > 0;) {
+        struct insn earlier = decode(&sim->machine->isa, lead_in[i]);
+        if (insn_is_jump(&earlier))
+            break;
+        if (earlier.rd_role != ROLE_X || earlier.rd != reg)
             continue;
         if (reg == X_SP)
-            return subtracts && insn->kind != KIND_AUIPC && insn->kind != KIND_LUI;
-        subtracts |= insn->function == FN_SUB || (insn->rs2_role != ROLE_X && insn->imm < 0);
-        if (!(reg = source_of(insn)))
+            return subtracts && earlier.kind != KIND_AUIPC && earlier.kind != KIND_LUI;
+        subtracts |= earlier.function == FN_SUB || (earlier.rs2_role != ROLE_X && earlier.imm < 0);
+        if (!(reg = source_of(&earlier)))
             return false;
     }
     return reg == X_SP && subtracts;

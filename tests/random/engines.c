@@ -33,13 +33,18 @@ static struct sim_options options_for(uint64_t seed)
 }
 
 static struct sim *boot(const struct program *program, const ob_machine *machine,
-                        struct sim_options options)
+                        struct sim_options options, bool guards_stack)
 {
     struct sim *sim;
     size_t records = (program->record_count + 1) * sizeof(struct record);
     assert(sim_open(&sim, machine, &options, NULL) == OB_OK);
     assert(sim_write(sim, ORIGIN, program->memory, RAM_AT, NULL) == OB_OK);
     assert(sim_write(sim, ORIGIN + RECORDS_AT, program->memory + RECORDS_AT, records, NULL) ==
+           OB_OK);
+    /*
+     * sp is any other register to these programs, and so may overflow a stack that is wide enough.
+     */
+    assert(sim_instrument(sim, &(ob_instruments){{1 << 12, 3U << 30}, guards_stack}, NULL) ==
            OB_OK);
     sim_boot(sim, ORIGIN);
     return sim;
@@ -105,18 +110,20 @@ static bool tallies_agree(struct sim *ours, struct sim *theirs)
     return (!ours->tally ||
             (same("tallied cycles", 0, a.cycles, ours->hart.cycles) &&
              same("tallied instructions", 0, a.instructions, ours->hart.retired))) &&
-           (!theirs->tally || same("tally", 0, a.hash, b.hash));
+           (!theirs->tally || (same("tally", 0, a.hash, b.hash) &&
+                               same("room", 0, ours->hart.stack.room, theirs->hart.stack.room)));
 }
 
 static bool engines_agree(struct program *program, const ob_machine *machine, uint64_t seed,
                           ob_counters *total)
 {
-    struct sim *ours = boot(program, machine, options_for(seed));
+    struct sim *ours = boot(program, machine, options_for(seed), seed % 4 == 1);
     /* At times only one keeps a tally, since that must change nothing either. */
     struct sim *theirs =
         boot(program, machine,
              (struct sim_options){OB_ENGINE_INTERP,
-                                  .tally = seed % 5 == 0 ? TALLY_CALLS : TALLY_NOTHING});
+                                  .tally = seed % 5 == 0 ? TALLY_CALLS : TALLY_NOTHING},
+             seed % 4 == 1);
     ob_wait wait = {0};
     ob_stop stop;
     bool agree;

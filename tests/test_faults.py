@@ -1,0 +1,238 @@
+"""Fault reports, stack overflow and hangs."""
+
+import os
+import pty
+import random
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import ENGINES, OUTBOARD, ROOT, assemble, build, outboard, result_of
+
+BUGS = ROOT / "examples/bugs"
+
+# The example, its machine and status, what the report says, and the statement that it blames.
+GALLERY = [
+    ("null_pointer", "virt32", 126, "null plus 0x48, from a", "node = node->next;"),
+    ("null_pointer", "virt64", 126, "null plus 0x48, from a", "node = node->next;"),
+    ("past_the_end", "coral", 126, "bytes past the end of DTCM", "total += values[i];"),
+    ("endless_recursion", "virt32", 126, "recursion that never ends", "count_down(n - 2)"),
+    ("endless_recursion", "coral", 126, "The stack has 8,192 bytes", "count_down(n - 2)"),
+    ("large_array", "coral", 126, "Make large local arrays static", "{"),
+    ("missing_extension", "coral", 126, "needs the D extension, which coral lacks", "fadd.d"),
+    ("smashed_stack", "virt32", 126, "reached by the return at", None),
+    ("null_callback", "virt32", 126, "function pointer", None),
+    ("lost_interrupt", "virt32", 124, "No interrupt is enabled in mie", "wfi"),
+]
+
+NESTED = """
+volatile int *volatile target = (int *)0x5000000, sink;
+static inline __attribute__((always_inline)) int inner(void) { return *target; }
+__attribute__((noinline)) int middle(int n) { volatile char room[40]; room[n] = 1; return inner() + room[0]; }
+__attribute__((noinline)) int outer(int n) { return middle(n) * 3 + sink; }
+int main(int argc, char **argv) { return outer(argc) + sink; }
+"""
+
+
+def functions(place):
+    return [frame["function"] for frame in place["backtrace"]]
+
+
+@pytest.mark.parametrize("name, machine, status, says, blames", GALLERY)
+def test_each_typical_bug_is_explained(name, machine, status, says, blames):
+    source = BUGS / f"{name}.c"
+    report = outboard("run", "-m", machine, source, "--json", "r.json", status=status).stderr
+    assert says in report
+    if blames:
+        line = int(re.search(rf"{name}\.c:(\d+)", report)[1])
+        assert blames in source.read_text().splitlines()[line - 1]
+
+
+@pytest.mark.parametrize("machine", ["virt32", "virt64", "coral"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_backtrace_has_lines_and_inlined_frames(machine, level):
+    fault = result_of(build(NESTED, "-m", machine, level), status=126)["fault"]
+    frames = [(each["function"], each["line"], each["inlined"]) for each in fault["backtrace"]]
+    assert frames == [("inner", 3, True), ("middle", 4, False), ("outer", 5, False), ("main", 6, False)]
+    assert fault["instruction"].startswith("lw ") and "0x5000000" in fault["registers"].values()
+
+
+@pytest.mark.parametrize("machine", ["virt32", "virt64", "coral"])
+def test_less_information_gives_the_same_calls(machine):
+    elf = build(NESTED, "-m", machine)
+    calls = [each["pc"] for each in result_of(elf, status=126)["fault"]["backtrace"][1:]]
+    for strip, names in (("--strip-debug", ["middle", "outer", "main"]), ("--strip-all", [None] * 3)):
+        subprocess.run(["llvm-objcopy-19", strip, elf], check=True)
+        fault = result_of(elf, "-m", machine, status=126)["fault"]
+        assert [each["pc"] for each in fault["backtrace"]][:3] == calls
+        assert functions(fault)[:3] == names
+
+
+def test_the_backtrace_passes_alloca_and_spilled_vectors():
+    source = """
+    #include <riscv_vector.h>
+    volatile int size = 40; int data[64];
+    __attribute__((noinline)) void fail(volatile char *p) { *(volatile int *)(0x5000000L + *p) = 1; }
+    __attribute__((noinline)) void spill(volatile char *p) {
+        vint32m8_t v = __riscv_vle32_v_i32m8(data, 32); fail(p); __riscv_vse32_v_i32m8(data, v, 32); }
+    __attribute__((noinline)) int grow(void) { volatile char room[size]; room[0] = 0; spill(room); return room[1]; }
+    int main(void) { return grow() + size; }
+    """
+    assert functions(result_of(build(source), status=126)["fault"]) == ["fail", "spill", "grow", "main"]
+
+
+@pytest.mark.parametrize("section", [".debug_info", ".debug_frame", ".debug_line", ".debug_abbrev", ".debug_addr"])
+def test_broken_debug_information_only_shortens_the_report(section):
+    elf, dice = build(NESTED), random.Random(section)
+    subprocess.run(["llvm-objcopy-19", f"--dump-section={section}=part", elf], check=True)
+    whole, part = Path(elf).read_bytes(), Path("part").read_bytes()
+    for _ in range(12):
+        broken = bytearray(whole)
+        for _ in range(12):
+            broken[whole.index(part) + dice.randrange(min(len(part), 400))] = dice.randrange(256)
+        Path("broken.elf").write_bytes(broken)
+        assert result_of("broken.elf", status=126)["fault"]["address"] == "0x5000000"
+
+
+def test_a_stack_full_of_return_addresses_ends():
+    fill = "la t0, 2f; li sp, 0x80100000; li t1, 0x80200000; mv t2, sp"
+    loop = "1: sw t0, 0(t2); addi t2, t2, 4; bltu t2, t1, 1b"
+    elf = assemble(f"{fill}; {loop}; jal f; f: addi sp, sp, -16; sw ra, 12(sp); jal g; 2: g: sw t0, 12(sp); lw t0, 0(zero)")
+    assert len(result_of(elf, status=126)["fault"]["backtrace"]) < 40
+
+
+@pytest.mark.parametrize(
+    "ending, status", [("for (;;);", 126), ("for (;;) __asm__(\"wfi\");", 126), ("exit(3);", 3)]
+)
+def test_a_handler_that_gives_up_leaves_the_first_trap(ending, status):
+    source = f"""#include <stdlib.h>
+    __attribute__((aligned(4))) void handler(void) {{ {ending} }}
+    int main(void) {{ __asm__ volatile("csrw mtvec, %0" : : "r"(handler)); return *(volatile int *)0x5000000; }}
+    """
+    result = result_of(build(source), status=status)
+    assert (result["fault"]["cause"], result["fault"]["function"]) == ("load access fault", "main")
+    assert "first trap" in result["fault"]["detail"]
+
+
+UNITS_ON = "li t0, 0x2200; csrs mstatus, t0"
+
+
+@pytest.mark.parametrize(
+    "isa, code, says",
+    [
+        ("rv32i", "mul a0, a0, a0", "the M extension"),
+        ("rv32im", ".half 0x0505, 0x0505", "the C extension"),
+        ("rv32imc", "sh1add a0, a0, a0", "the Zba extension"),
+        ("rv32imc", "vsetvli a0, a0, e8, m1, ta, ma", "the V extension"),
+        ("rv32imc_zve32x", f"{UNITS_ON}; vsetvli a0, zero, e32, m1, ta, ma; vfadd.vv v1, v2, v3", "Zve32f"),
+        ("rv32imc_zve32x", f"{UNITS_ON}; vsetvli a0, zero, e64, m1, ta, ma; vadd.vv v1, v2, v3", "vtype is illegal"),
+        ("rv32gcv", f"{UNITS_ON}; vsetvli a0, zero, e8, m4, ta, ma; vadd.vv v1, v4, v8", "SEW 8 and LMUL 4"),
+        ("rv32gcv", "fadd.s f0, f0, f0", "floating-point unit is off"),
+        ("rv32gcv", ".insn 0x0ec5d533", "the Zicond extension"),
+        ("rv32gcv", "csrw satp, zero", "only machine mode"),
+        ("rv32gcv", "csrr a0, 0x7c5", "no CSR 0x7c5"),
+        ("rv32gcv", "unimp", "__builtin_trap"),
+        ("rv32gcv", "li a7, 93; ecall", "system call of Linux"),
+    ],
+)
+def test_an_instruction_that_cannot_run_says_why(isa, code, says):
+    elf = assemble(f".option norvc\n{code}; nop; nop")
+    assert says in outboard("run", elf, "--set", f"core.isa={isa}", status=126).stderr
+
+
+def test_a_store_to_a_constant_names_it():
+    source = "const int table[4] = {1}; int main(void) { ((volatile int *)table)[2] = 0; }"
+    assert "table+8, in ITCM, which is read-only" in outboard("run", build(source, "-m", "coral"), status=126).stderr
+
+
+# ---- The stack ----
+
+DEPTH = """
+volatile int depth = 10, size = 16;
+__attribute__((noinline)) int descend(int n) { volatile char room[100]; room[n] = 1; return n ? descend(n - 1) + room[n] : 0; }
+__attribute__((noinline)) int dynamic(void) { volatile char room[size]; room[0] = 0; return room[0]; }
+int main(void) { for (int i = 0; i < 3000; i++) descend(3), dynamic(); return descend(depth) - depth + dynamic(); }
+"""
+
+
+@pytest.mark.parametrize("engine", [*ENGINES, "auto"])
+@pytest.mark.parametrize("machine", ["virt32", "virt64", "coral"])
+def test_the_high_water_mark_is_the_least_stack_that_will_do(machine, engine):
+    options = ("--engine", engine, "--in", "depth=i32:30")
+    used = result_of(build(DEPTH, "-m", machine), "--stats", *options)["stack"]["used"]
+    assert 31 * 100 < used < 31 * 160
+    outboard("run", build(DEPTH, "-m", machine, "--stack", used), *options)
+    tight = build(DEPTH, "-m", machine, "--stack", used - 16)
+    fault = result_of(tight, *options, status=126)["fault"]
+    assert (fault["cause"], fault["function"]) == ("stack overflow", "descend")
+    outboard("run", tight, *options, "--no-stack-check")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_alloca_overflows_too(engine):
+    elf = build(DEPTH, "--stack", "4K")
+    fault = result_of(elf, "--in", "size=i32:5000", "--engine", engine, status=126)["fault"]
+    assert (fault["cause"], fault["function"]) == ("stack overflow", "dynamic")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("switch", ["mv sp, %0", "addi sp, %0, -16", "la sp, __stack_start__ - 64", "csrw mscratch, %0; csrr sp, mscratch"])
+def test_another_stack_raises_no_alarm(switch, engine):
+    source = f"""
+    char other[4096] __attribute__((aligned(16)));
+    __attribute__((noinline)) int descend(int n) {{ volatile int kept = n; return n ? descend(n - 1) + kept : 0; }}
+    int main(void) {{
+        __asm__ volatile("mv s1, sp; {switch}; li a0, 20; call descend; mv sp, s1" : : "r"(other + 4096)
+                         : "s1", "ra", "a0", "a1", "a2", "a3", "t1", "memory");
+    }}"""
+    outboard("run", build(source, "--stack", "256"), "--engine", engine)
+
+
+# ---- Hangs ----
+
+BUSY = """#include <stdio.h>
+volatile int done;
+__attribute__((noinline)) void wait(void) { while (!done); }
+int main(void) { puts("started"); wait(); return done; }
+"""
+
+
+@pytest.mark.parametrize("limit, kind", [(["--max-cycles", "1M"], "cycles"), (["--timeout", "0.2"], "time")])
+def test_a_limit_says_where_the_program_was(limit, kind):
+    place = result_of(build(BUSY), *limit, status=124)["limit"]
+    assert (place["kind"], functions(place)) == (kind, ["wait", "main"])
+
+
+def test_ctrl_c_says_where_the_program_was():
+    child = subprocess.Popen([OUTBOARD, "run", build(BUSY)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    assert child.stdout.readline() == "started\n"
+    child.send_signal(signal.SIGINT)
+    report = child.communicate(timeout=60)[1]
+    assert child.returncode == -signal.SIGINT and "in wait" in report and "in main" in report
+
+
+def test_a_long_run_shows_progress_on_a_terminal():
+    ours, theirs = pty.openpty()
+    child = subprocess.Popen([OUTBOARD, "run", build(BUSY), "--timeout", "60"], stdout=subprocess.DEVNULL, stderr=theirs)
+    first = os.read(ours, 200)
+    child.kill()
+    child.wait()
+    assert b"million cycles" in first
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("setup, says", [("", "No interrupt is enabled"), ("li t0, 0x80; csrw mie, t0", "off in mstatus")])
+def test_a_jump_to_itself_ends_at_once(setup, says, engine):
+    result = result_of(assemble(f"{setup}; j ."), "--engine", engine, status=124)
+    assert result["limit"]["kind"] == "spinning" and says in result["limit"]["detail"]
+    assert result["cycles"] < 10
+
+
+@pytest.mark.parametrize("idle", ["j .", "1: wfi; j 1b"])
+def test_idle_time_is_skipped(idle):
+    arm = "li t0, 0x2004000; li t1, 1000; sw t1, 4(t0); li t0, 0x80; csrw mie, t0; csrsi mstatus, 8"
+    finish = ".balign 4; 9: li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)"
+    result = result_of(assemble(f"la t0, 9f; csrw mtvec, t0; {arm}; {idle}; {finish}"))
+    assert 0 <= result["cycles"] - (1000 << 32) * 10 < 10
