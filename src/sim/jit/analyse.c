@@ -105,6 +105,8 @@ static void summarise(const struct plan *plan, const struct plan_block *block,
         more |= (reg_bit(REG_VL) | reg_bit(REG_VTYPE)) & ~summary->writes;
     else if (block->ending == END_VXRM)
         more |= reg_bit(REG_VXRM) & ~summary->writes;
+    else if (block->ending == END_CALLEE)
+        more |= reg_bit(REG_X + block->callee_register) & ~summary->writes;
     summary->reads |= more;
     summary->uses |= more;
     if (block->ending >= END_CONFIG || hands_over(block) || !block->edge_count)

@@ -3,7 +3,7 @@
  * instruction: one per inlined call that leads to it, and per state of the vector unit that it is
  * reached with. Runs of nodes then become the plan's blocks.
  */
-#include "sim/jit/planner.h"
+#include "sim/jit/discovery.h"
 
 #include "sim/board.h"
 #include "sim/interp/interp.h"
@@ -11,208 +11,23 @@
 #include "sim/timing/timing.h"
 #include <stdlib.h>
 
-/* Sizes are in instructions, and a vector one counts once more for each 32 bytes that it moves. */
-enum {
-    REGION_SIZE = 1200,
-    EAGER_REGION_SIZE = 250,
-    INLINE_SIZE = 48,
-    INLINE_DEPTH = 3,
-    INLINE_MIN_CALLS = 8,
-    UNROLLED_SIZE = 48,
-    UNROLL_MIN_TRIPS = 7,
-    LOOKAHEAD = 160,
-    MAX_NODES = 4 * REGION_SIZE,
-    MAX_EDGES = MAX_NODES + 4 * MAX_JUMP_TARGETS,
-    MAX_FRAMES = 256,
-    BUCKET_COUNT = 4096,
-    NONE = -1,
-};
-
-struct version {
-    struct site *site;
-    struct knowledge known;
-    uint16_t frame; /* the inlined call that it is in; 0 for none */
-    bool rotated;   /* the copy of a loop's top that only its own back edge reaches */
-    uint8_t trip;   /* which copy of an unrolled loop */
-};
-
-struct node {
-    struct version version;
-    struct step step;
-    bool has_step, expanded;
-    enum ending ending;
-    native_fn **callee;
-    uint32_t first_edge, edge_count;
-    uint32_t weight, predecessors;
-    int chain, block;
-};
-
-/* An inlined call. */
-struct frame {
-    uint64_t callee, return_pc;
-    uint16_t parent, depth;
-};
-
-struct walk {
-    struct hart *hart;
-    struct site *root;
-    bool eager, quick;
-    uint32_t size, limit;
-    struct node nodes[MAX_NODES];
-    struct edge edges[MAX_EDGES]; /* `block` is a node's number, for now */
-    struct frame frames[MAX_FRAMES];
-    uint32_t waiting[MAX_NODES];
-    int buckets[BUCKET_COUNT];
-    uint32_t node_count, edge_count, waiting_count;
-    uint16_t frame_count;
-};
-
 static const struct knowledge nothing_known = {.vtype = UNKNOWN, .vxrm = UNKNOWN};
-
-static struct site *site_at(struct walk *walk, uint64_t pc)
-{
-    return code_site(walk->hart->sim, pc);
-}
-
-static struct site *site_after(struct walk *walk, const struct site *site)
-{
-    return site_at(walk, site_next_pc(site, walk->hart->isa.xlen));
-}
-
-static struct site *site_targeted(struct walk *walk, const struct site *site)
-{
-    return site_at(walk, site_target_pc(site, walk->hart->isa.xlen));
-}
-
-static bool follows(const struct walk *walk, const struct site *site, bool outcome)
-{
-    return walk->eager || site->profile.went[outcome];
-}
-
-/* ---- Looking ahead ---- */
-
-/* A bounded search of the code that can follow a site, within its function. */
-struct search {
-    struct site *seen[LOOKAHEAD];
-    uint32_t count, next;
-    bool overflowed;
-};
-
-static void search_add(struct search *search, struct site *site)
-{
-    for (uint32_t i = 0; i < search->count; i++)
-        if (search->seen[i] == site)
-            return;
-    if (search->count == LOOKAHEAD)
-        search->overflowed = true;
-    else
-        search->seen[search->count++] = site;
-}
-
-static void search_successors(struct walk *walk, struct search *search, const struct site *site)
-{
-    const struct insn *insn = &site->insn;
-    if (insn->kind == KIND_ILLEGAL || insn->function == FN_MRET)
-        return;
-    if (!insn_is_jump(insn) || insn_is_call(insn) ||
-        (insn->kind == KIND_BRANCH && follows(walk, site, false)))
-        search_add(search, site_after(walk, site));
-    if (insn_is_call(insn))
-        return;
-    if (insn->kind == KIND_JAL || (insn->kind == KIND_BRANCH && follows(walk, site, true)))
-        search_add(search, site_targeted(walk, site));
-    for (const struct jump_target *target = site->profile.targets; target; target = target->next)
-        search_add(search, target->site);
-}
-
-static bool sets_config(const struct insn *insn)
-{
-    return insn->kind == KIND_VSET;
-}
-
-static bool sets_vxrm(const struct insn *insn)
-{
-    return vxrm_after(insn, UNKNOWN - 1) != UNKNOWN - 1;
-}
-
-/* Whether something may be needed before it is set again. If not, versions can merge. */
-static bool is_needed(struct walk *walk, struct site *from, bool (*needs)(const struct insn *),
-                      bool (*sets)(const struct insn *))
-{
-    struct search search = {.seen = {from}, .count = 1};
-    while (search.next < search.count) {
-        const struct site *site = search.seen[search.next++];
-        if (needs(&site->insn))
-            return true;
-        if (!sets(&site->insn) && !insn_is_call(&site->insn))
-            search_successors(walk, &search, site);
-    }
-    return search.overflowed;
-}
-
-static bool should_inline(struct walk *walk, const struct version *call, struct site *callee)
-{
-    const struct frame *frame = &walk->frames[call->frame];
-    bool millicode = call->site->insn.rd == X_T0; /* it saves registers, and returns at once */
-    if (walk->quick || walk->frame_count == MAX_FRAMES || callee == walk->root ||
-        frame->depth > INLINE_DEPTH)
-        return false;
-    if (millicode)
-        return true;
-    if (frame->depth == INLINE_DEPTH || walk->size > walk->limit * 3 / 4 ||
-        (!walk->eager && call->site->profile.went[1] < INLINE_MIN_CALLS))
-        return false;
-    for (; frame->depth; frame = &walk->frames[frame->parent])
-        if (frame->callee == callee->pc)
-            return false;
-
-    struct search search = {.seen = {callee}, .count = 1};
-    while (search.next < search.count && search.count <= INLINE_SIZE)
-        search_successors(walk, &search, search.seen[search.next++]);
-    return search.count <= INLINE_SIZE;
-}
-
-/* Whether a loop's top soon takes vl from a register, as one that strip-mines does. */
-static bool leads_to_vset(struct walk *walk, struct site *site)
-{
-    for (int i = 0; i < 8 && !insn_decides(&site->insn); i++)
-        site = site_after(walk, site);
-    return insn_configures_dynamically(&site->insn);
-}
-
-/* How many copies to make of the loop that this branch closes. They share their guards. */
-static unsigned copies_of_loop(struct walk *walk, const struct site *branch)
-{
-    const uint32_t *went = branch->profile.went;
-    const struct site *site = site_targeted(walk, branch);
-    unsigned size = 1;
-    if (walk->quick || branch->insn.imm >= 0 ||
-        (!walk->eager && went[1] < UNROLL_MIN_TRIPS * (uint64_t)went[0]))
-        return 1;
-    for (; site != branch && size <= UNROLLED_SIZE; site = site_after(walk, site)) {
-        if (insn_decides(&site->insn) || site_runs_alone(site))
-            return 1;
-        size += 1 + insn_is_vector(&site->insn) * site->layout.vlmax * site->layout.width / 32;
-    }
-    return 4 * size <= UNROLLED_SIZE ? 4 : 2 * size <= UNROLLED_SIZE ? 2 : 1;
-}
 
 /* ---- Nodes and edges ---- */
 
 static bool same_version(const struct version *a, const struct version *b)
 {
     return a->site == b->site && a->frame == b->frame && a->rotated == b->rotated &&
-           a->trip == b->trip && a->known.vtype == b->known.vtype &&
-           a->known.lanes == b->known.lanes && a->known.vl_is_lanes == b->known.vl_is_lanes &&
-           a->known.vxrm == b->known.vxrm;
+           a->trip == b->trip && a->sorted == b->sorted && a->callee == b->callee &&
+           a->known.vtype == b->known.vtype && a->known.lanes == b->known.lanes &&
+           a->known.vl_is_lanes == b->known.vl_is_lanes && a->known.vxrm == b->known.vxrm;
 }
 
 static int find_node(struct walk *walk, struct version version, uint32_t weight)
 {
-    if (version.known.vtype != UNKNOWN &&
-        !is_needed(walk, version.site, insn_needs_config, sets_config))
+    if (version.known.vtype != UNKNOWN && !config_is_needed(walk, version.site))
         version.known = (struct knowledge){.vtype = UNKNOWN, .vxrm = version.known.vxrm};
-    if (version.known.vxrm != UNKNOWN && !is_needed(walk, version.site, insn_needs_vxrm, sets_vxrm))
+    if (version.known.vxrm != UNKNOWN && !vxrm_is_needed(walk, version.site))
         version.known.vxrm = UNKNOWN;
 
     int *bucket = &walk->buckets[version.site->pc / 2 % BUCKET_COUNT];
@@ -262,6 +77,8 @@ static struct version moved(const struct node *node, struct site *site)
 {
     struct version version = node->version;
     version.site = site;
+    version.sorted = false;
+    version.callee = NULL;
     if (insn_decides(&node->version.site->insn)) {
         version.rotated = false;
         version.trip = 0;
@@ -307,7 +124,7 @@ static void expand_call(struct walk *walk, struct node *node)
     bool direct = site->insn.kind == KIND_JAL;
     struct site *callee = direct                            ? site_targeted(walk, site)
                           : site->profile.target_count == 1 ? site->profile.targets->site
-                                                            : NULL;
+                                                            : node->version.callee;
     if (callee && should_inline(walk, &node->version, callee)) {
         uint16_t parent = node->version.frame;
         struct version inside = moved(node, callee);
@@ -326,6 +143,29 @@ static void expand_call(struct walk *walk, struct node *node)
     node->ending = END_CALL;
     node->callee = direct ? &callee->native : NULL;
     add_return_edge(walk, node, back->heat > 0);
+}
+
+/* Where a call has a few targets, those that cost less than calling them get a version each. */
+static bool sort_callees(struct walk *walk, struct node *node)
+{
+    struct site *site = node->version.site;
+    struct version version = node->version;
+    if (version.sorted || !insn_is_call(&site->insn) || site->insn.imm ||
+        site->profile.target_count < 2 || site->profile.target_count > MAX_SORTED_CALLEES)
+        return false;
+    version.sorted = true;
+    for (const struct jump_target *target = site->profile.targets; target; target = target->next)
+        if (is_small_leaf(walk, target->site) && should_inline(walk, &version, target->site)) {
+            version.callee = target->site;
+            add_edge(walk, node, version, node->weight);
+            walk->edges[walk->edge_count - 1].callee = target->site->pc;
+        }
+    if (!node->edge_count)
+        return false;
+    version.callee = NULL;
+    add_edge(walk, node, version, node->weight);
+    node->ending = END_CALLEE;
+    return true;
 }
 
 static void expand_jump(struct walk *walk, struct node *node)
@@ -515,6 +355,8 @@ static void expand(struct walk *walk, struct node *node)
         step->fallback = fallback_for(&hart->isa, site, &step->layout);
         if (!step->fallback && insn_accesses_memory(insn) && !step->spans)
             step->fallback = FALLBACK_DEVICE;
+        if (!step->fallback && sort_callees(walk, node))
+            return;
         if (!step->fallback && insn->kind == KIND_VSET)
             step->fallback = expand_vset(walk, node);
     }
@@ -551,111 +393,6 @@ static struct node *take_waiting(struct walk *walk)
     return node;
 }
 
-/* ---- From nodes to blocks ---- */
-
-/* Edges to what was never expanded leave the region. */
-static void close_region(struct walk *walk)
-{
-    walk->nodes[0].predecessors = 1;
-    for (struct edge *edge = walk->edges; edge < walk->edges + walk->edge_count; edge++) {
-        if (edge->kind != EDGE_BLOCK)
-            continue;
-        struct node *to = &walk->nodes[edge->block];
-        to->predecessors++;
-        if (!to->expanded) {
-            edge->kind = EDGE_LINK;
-            to->version.site->seam = true;
-        }
-    }
-}
-
-/* The node that continues this one's block, if any does. */
-static struct node *continuation(struct walk *walk, const struct node *node)
-{
-    const struct edge *edge = &walk->edges[node->first_edge];
-    if (node->ending != END_FALL || edge->kind != EDGE_BLOCK ||
-        (node->has_step && insn_is_jump(&node->step.insn)))
-        return NULL;
-    return walk->nodes[edge->block].predecessors == 1 ? &walk->nodes[edge->block] : NULL;
-}
-
-/* Lists the blocks' first nodes in postorder, in `waiting`. The heaviest edge's ends up nearest. */
-static void order_blocks(struct walk *walk, struct node *first)
-{
-    struct node *last = first;
-    first->block = 0;
-    for (struct node *next; (next = continuation(walk, last));)
-        last = next;
-    const struct edge *edges = &walk->edges[last->first_edge];
-    bool reversed = last->edge_count == 2 && edges[0].weight > edges[1].weight;
-    for (uint32_t i = 0; i < last->edge_count; i++) {
-        const struct edge *edge = &edges[reversed ? 1 - i : i];
-        if (edge->kind == EDGE_BLOCK && walk->nodes[edge->block].block == NONE)
-            order_blocks(walk, &walk->nodes[edge->block]);
-    }
-    walk->waiting[walk->waiting_count++] = (uint32_t)(first - walk->nodes);
-}
-
-static void copy_block(struct walk *walk, struct plan *plan, struct node *node)
-{
-    struct plan_block *block = &plan->blocks[node->block];
-    *block = (struct plan_block){.pc = node->version.site->pc,
-                                 .steps = plan->steps + plan->step_count,
-                                 .edges = plan->edges + plan->edge_count,
-                                 .predecessors = node->predecessors};
-    for (struct node *next = node; next; next = continuation(walk, node)) {
-        node = next;
-        if (node->has_step)
-            block->steps[block->step_count++] = node->step;
-    }
-    block->end_pc = node->version.site->pc;
-    block->ending = node->ending;
-    block->callee = node->callee;
-    for (; block->edge_count < node->edge_count; block->edge_count++) {
-        struct edge *edge = &block->edges[block->edge_count];
-        *edge = walk->edges[node->first_edge + block->edge_count];
-        if (edge->kind == EDGE_BLOCK)
-            edge->block = (uint32_t)walk->nodes[edge->block].block;
-    }
-    plan->step_count += block->step_count;
-    plan->edge_count += block->edge_count;
-}
-
-static struct plan *make_plan(struct walk *walk)
-{
-    const struct hart *hart = walk->hart;
-    close_region(walk);
-    walk->waiting_count = 0;
-    order_blocks(walk, walk->nodes);
-
-    struct plan *plan = malloc(sizeof *plan);
-    if (!plan)
-        return NULL;
-    *plan = (struct plan){
-        .isa = hart->isa,
-        .map = hart->map,
-        .timed = hart->timed,
-        .tallied = hart->tallied,
-        .stack = hart->stack,
-        .quick = walk->quick,
-        .backlog = pipeline_backlog(hart->sim->machine),
-        .divide_per_bit = (uint32_t)hart->sim->machine->timing.divide_per_bit,
-        .blocks = calloc(walk->waiting_count, sizeof *plan->blocks),
-        .steps = calloc(walk->node_count, sizeof *plan->steps),
-        .edges = calloc(walk->edge_count + 1, sizeof *plan->edges),
-        .block_count = walk->waiting_count,
-    };
-    if (!plan->blocks || !plan->steps || !plan->edges) {
-        plan_free(plan);
-        return NULL;
-    }
-    for (uint32_t i = 0; i < plan->block_count; i++)
-        walk->nodes[walk->waiting[i]].block = (int)(plan->block_count - 1 - i);
-    for (uint32_t i = plan->block_count; i-- > 0;)
-        copy_block(walk, plan, &walk->nodes[walk->waiting[i]]);
-    return plan;
-}
-
 struct plan *plan_discover(struct hart *hart, struct site *root, enum purpose purpose)
 {
     struct walk *walk = malloc(sizeof *walk);
@@ -679,29 +416,4 @@ struct plan *plan_discover(struct hart *hart, struct site *root, enum purpose pu
     struct plan *plan = make_plan(walk);
     free(walk);
     return plan;
-}
-
-void plan_free(struct plan *plan)
-{
-    if (!plan)
-        return;
-    free(plan->blocks);
-    free(plan->steps);
-    free(plan->edges);
-    free(plan);
-}
-
-/* A sum, so that the order of the blocks, which follows the weights, does not matter. */
-uint64_t plan_fingerprint(const struct plan *plan)
-{
-    uint64_t sum = 0;
-    for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        sum += hash_mix(hash_mix(step->pc, (uint64_t)step->spans << 32 | step->slide),
-                        (uint64_t)step->fallback << 40 | (uint64_t)step->known.vl_is_lanes << 32 |
-                            (uint64_t)step->known.lanes << 16 | step->known.vtype);
-    for (const struct edge *edge = plan->edges; edge < plan->edges + plan->edge_count; edge++)
-        sum += hash_mix(edge->pc, (uint64_t)edge->kind << 40 |
-                                      (uint64_t)edge->known.vl_is_lanes << 32 |
-                                      (uint64_t)edge->known.lanes << 16 | edge->known.vxrm);
-    return sum;
 }

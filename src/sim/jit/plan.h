@@ -146,6 +146,8 @@ enum ending {
     END_VSET,     /* an edge for a full vl and one for a shorter, as expected */
     END_CONFIG,   /* no instruction: an edge for each expected vtype and vl */
     END_VXRM,     /* no instruction: an edge for each expected rounding mode */
+    END_CALLEE, /* no instruction: an edge for each target that a call inlines, and one for the rest
+                 */
 };
 
 enum edge_kind {
@@ -160,6 +162,7 @@ struct edge {
     uint64_t pc;
     native_fn **native;
     struct knowledge known;
+    uint64_t callee; /* what an END_CALLEE finds in its register */
     uint32_t weight;
 };
 
@@ -172,7 +175,8 @@ struct plan_block {
     struct edge *edges;
     uint32_t step_count, edge_count;
     enum ending ending;
-    native_fn **callee; /* of a direct call */
+    native_fn **callee;      /* of a direct call */
+    uint8_t callee_register; /* of an END_CALLEE */
 
     /* From the analysis. */
     uint32_t predecessors;

@@ -248,6 +248,7 @@ static value edge_condition(struct lifter *l, const struct plan_block *block,
         return edge == block->edges ? invert(ir, taken) : taken;
     }
     case END_VSET: return vl_matches(l, wanted_vl(l), edge->known);
+    case END_CALLEE: return compare_to(ir, LLVMIntEQ, get(l, block->callee_register), edge->callee);
     case END_CONFIG: return vl_matches(l, get(l, REG_VL), edge->known);
     default: return compare_to(ir, LLVMIntEQ, get(l, REG_VXRM), edge->known.vxrm);
     }
@@ -263,8 +264,9 @@ static void lift_fork(struct lifter *l, const struct plan_block *block)
     if (block->ending == END_CONFIG && edges < end)
         guard(l, compare_to(ir, LLVMIntEQ, get(l, REG_VTYPE), edges->known.vtype));
     bool exhaustive =
-        block->edge_count == 2 && edges[0].kind != EDGE_EXIT && edges[1].kind != EDGE_EXIT &&
-        (block->ending == END_BRANCH || (block->ending != END_VXRM && block_takes_any_vl(block)));
+        block->ending == END_CALLEE ||
+        (block->edge_count == 2 && edges[0].kind != EDGE_EXIT && edges[1].kind != EDGE_EXIT &&
+         (block->ending == END_BRANCH || (block->ending != END_VXRM && block_takes_any_vl(block))));
     label otherwise = exhaustive ? NULL : checkpoint_exit(l);
     if (l->checkpoint.suspect_count)
         checkpoint_exit(l); /* once, for all the edges */
@@ -328,6 +330,13 @@ static void lift_switch(struct lifter *l, const struct plan_block *block)
     weigh(ir, cases, 1 + block->edge_count, weights);
 }
 
+static value likely_choice(const struct ir *ir, value condition, value yes, value no)
+{
+    value choice = choose(ir, condition, yes, no);
+    weigh(ir, choice, 2, (uint32_t[]){1 << 20, 1});
+    return choice;
+}
+
 /* The native code for a pc that is only known at run time, or the stub that says there is none. */
 static value look_up_native(struct lifter *l, value pc)
 {
@@ -336,9 +345,10 @@ static value look_up_native(struct lifter *l, value pc)
     value entry =
         at_offset(ir, constant_pointer(ir, (uintptr_t)l->plan->entry_points),
                   times(ir, masked_by(ir, pc, (uint64_t)(ENTRY_POINT_COUNT - 1) << 2), 4));
-    return choose(ir, compare(ir, LLVMIntEQ, load(ir, ir->i64, entry), plus(ir, pc, 1)),
-                  load(ir, ir->pointer, at(ir, entry, offsetof(struct entry_point, native))),
-                  constant_pointer(ir, (uintptr_t)l->plan->helpers->not_compiled));
+    value native = load(ir, ir->pointer, at(ir, entry, offsetof(struct entry_point, native)));
+    value found = compare(ir, LLVMIntEQ, load(ir, ir->i64, entry), plus(ir, pc, 1));
+    return likely_choice(ir, found, native,
+                         constant_pointer(ir, (uintptr_t)l->plan->helpers->not_compiled));
 }
 
 static value result_field(const struct lifter *l, value result, unsigned index)

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 /* No step or edge takes more, with its stubs; the largest is an access that tries every span. */
-enum { MOST_BYTES_EACH = 1024, MOST_LOOSE_ENDS_EACH = 4 };
+enum { MOST_BYTES_EACH = 64 * MAX_SPANS, MOST_LOOSE_ENDS_EACH = 8 };
 
 static void jump_later(struct emitter *e, enum condition condition, const struct plan_block *block,
                        uint64_t pc)

@@ -59,7 +59,22 @@ void emit_helper_call(struct emitter *e, uintptr_t helper);
 enum host_reg read_x(struct emitter *e, unsigned reg);
 void write_number(struct emitter *e, unsigned reg, uint64_t number);
 
+void write_from(struct emitter *e, unsigned reg, enum host_reg scratch);
+
 /* Any instruction but a jump. */
 void emit_step(struct emitter *e);
+
+/* ---- float.c ---- */
+
+static inline struct operand float_home(unsigned reg, unsigned byte)
+{
+    return at(HART, (int64_t)offsetof(struct hart, f) + 8 * reg + byte);
+}
+
+/* After a value of `size` has been stored there. */
+void box_float(struct emitter *e, unsigned reg, unsigned size);
+
+/* Returns false, having emitted nothing, if it has no template for the instruction. */
+bool emit_float(struct emitter *e);
 
 #endif

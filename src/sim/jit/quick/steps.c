@@ -70,6 +70,13 @@ void write_number(struct emitter *e, unsigned reg, uint64_t number)
     write_x(e, reg, to);
 }
 
+void write_from(struct emitter *e, unsigned reg, enum host_reg scratch)
+{
+    if (reg)
+        x86_op(&e->x, 8, X86_LOAD, destination(e, reg, 0), in(scratch));
+    write_x(e, reg, scratch);
+}
+
 /* ---- Arithmetic ---- */
 
 /* d = function(a, b), in `size` bytes. d is never b, unless a is too. An immediate's b is RCX. */
@@ -331,11 +338,6 @@ static struct operand locate(struct emitter *e)
     return at(RAX, 0);
 }
 
-static struct operand float_home(unsigned reg, unsigned byte)
-{
-    return at(HART, (int64_t)offsetof(struct hart, f) + 8 * reg + byte);
-}
-
 static void emit_load(struct emitter *e)
 {
     const struct insn *insn = &e->step->insn;
@@ -344,10 +346,7 @@ static void emit_load(struct emitter *e)
     if (insn->rd_role == ROLE_F) {
         x86_op(&e->x, size, X86_LOAD, RDX, place);
         x86_op(&e->x, size, X86_STORE, RDX, float_home(insn->rd, 0));
-        if (size == 4) {
-            x86_op(&e->x, 4, X86_STORE_NUMBER, 0, float_home(insn->rd, 4));
-            x86_bytes(&e->x, UINT32_MAX, 4);
-        }
+        box_float(e, insn->rd, size);
         return;
     }
     static const enum x86_opcode opcodes[2][3] = {{X86_MOVZX_BYTE, X86_MOVZX_HALF, X86_LOAD},
@@ -382,7 +381,7 @@ void emit_step(struct emitter *e)
         emit_store(e);
     } else if (insn->kind == KIND_INTEGER && has_template(e->plan, insn->function)) {
         emit_integer(e);
-    } else if (insn->kind != KIND_FENCE) {
+    } else if (insn->kind != KIND_FENCE && !(insn->kind == KIND_FLOAT && emit_float(e))) {
         x86_number(&e->x, RDX, (uintptr_t)step->site);
         emit_helper_call(e, (uintptr_t)e->plan->helpers->compute);
     }

@@ -10,7 +10,7 @@ enum host_reg { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R
 /* Flipping bit 0 gives the opposite. */
 enum condition {
     IF_BELOW = 2, IF_NOT_BELOW, IF_EQUAL, IF_NOT_EQUAL, IF_NOT_ABOVE, IF_ABOVE, IF_NEGATIVE,
-    IF_LESS = 12, IF_NOT_LESS, IF_NOT_GREATER, IF_GREATER, ALWAYS,
+    IF_UNORDERED = 10, IF_LESS = 12, IF_NOT_LESS, IF_NOT_GREATER, IF_GREATER, ALWAYS,
 };
 
 /* What goes in ModRM's register field to choose within a group of opcodes. */
