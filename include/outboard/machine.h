@@ -34,6 +34,8 @@ OB_API ob_status ob_machine_each(void (*visit)(void *context, const ob_machine *
 OB_API const char *ob_machine_name(const ob_machine *machine);
 OB_API const char *ob_machine_description(const ob_machine *machine);
 OB_API const char *ob_machine_isa(const ob_machine *machine);
+OB_API unsigned ob_machine_harts(const ob_machine *machine);
+OB_API unsigned ob_machine_vlen(const ob_machine *machine); /* 0 without vectors */
 
 /* The machine as one self-contained file, with its settings applied. */
 OB_API const char *ob_machine_text(const ob_machine *machine);

@@ -14,6 +14,7 @@
 #include <outboard/array.h>
 #include <outboard/base.h>
 #include <outboard/build.h>
+#include <outboard/commands.h>
 #include <outboard/image.h>
 #include <outboard/machine.h>
 #include <outboard/session.h>

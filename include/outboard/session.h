@@ -52,6 +52,10 @@ typedef struct ob_session_options {
 
     /* Called a few times a second during a run, on the caller's thread. May be NULL. */
     void (*progress)(void *context, const ob_counters *counters, double seconds);
+
+    unsigned threads; /* host threads to run a kernel's harts on; 0 for one */
+    /* Told of each command in a buffer: before one that runs a kernel or syncs, after any other. */
+    void (*commanded)(void *context, const ob_command *command);
 } ob_session_options;
 
 #define OB_SESSION_OPTIONS_INIT  \
@@ -70,6 +74,8 @@ typedef struct ob_session_options {
      NULL,                       \
      false,                      \
      false,                      \
+     NULL,                       \
+     0,                          \
      NULL}
 
 typedef struct ob_run_options {
@@ -144,6 +150,10 @@ typedef struct ob_fault {
     const ob_register *registers; /* those that matter */
     size_t register_count;
 
+    /* Whether the hart was running a kernel, and which instance of which slice. */
+    bool in_kernel;
+    uint64_t instance, slice;
+
     const char *report; /* all of this as lines of text, to follow a summary */
 } ob_fault;
 
@@ -160,8 +170,9 @@ typedef struct ob_result {
     const ob_fault *findings; /* of the checks */
     size_t finding_count;
     ob_counters counters;
-    uint64_t stack_size; /* 0 if it is not known */
-    double seconds;      /* on the host */
+    uint64_t command_offset; /* after a command buffer: of the command at which it ended */
+    uint64_t stack_size;     /* 0 if it is not known */
+    double seconds;          /* on the host */
 
     /* If the session's options ask for them. With no region named or marked, that one is NULL. */
     const ob_usage *usage, *region;
@@ -179,6 +190,9 @@ OB_API void ob_session_free(ob_session *session);
  */
 OB_API ob_status ob_session_load(ob_session *session, const ob_image *image, ob_error *error);
 
+/* Takes only the names and lines from an image whose code is in memory already, or will be. */
+OB_API ob_status ob_session_describe(ob_session *session, const ob_image *image, ob_error *error);
+
 /*
  * Writes or reads the first `size` bytes of a symbol. A value that start-up code would overwrite
  * is remembered, and written again each time that a run reaches main.
@@ -194,6 +208,15 @@ OB_API ob_status ob_session_write(ob_session *session, uint64_t address, const v
 OB_API ob_status ob_session_read(ob_session *session, uint64_t address, void *data, size_t size,
                                  ob_error *error);
 
+/* Has those go through a hart's windows and private registers; or no hart's, with OB_NO_HART. */
+OB_API ob_status ob_session_select_hart(ob_session *session, unsigned hart, ob_error *error);
+
+/*
+ * A pointer to a range of the simulator's memory itself, which is good until the session is freed.
+ */
+OB_API ob_status ob_session_map(void **memory, ob_session *session, ob_range range,
+                                ob_error *error);
+
 OB_API ob_status ob_session_get_register(uint64_t *value, ob_session *session, unsigned number,
                                          ob_error *error);
 
@@ -204,6 +227,15 @@ OB_API ob_status ob_session_get_register(uint64_t *value, ob_session *session, u
  */
 OB_API ob_status ob_session_run(const ob_result **result, ob_session *session,
                                 const ob_run_options *options, ob_error *error);
+
+/*
+ * Has the machine's command processor carry out a buffer that is in its memory. Nothing is reset,
+ * and the counts are this buffer's own. A command that fails is a fault, and a kernel's exit with a
+ * status is an exit; either abandons the rest of the buffer, and leaves the device fit for the
+ * next.
+ */
+OB_API ob_status ob_session_execute(const ob_result **result, ob_session *session, ob_range buffer,
+                                    const ob_run_options *options, ob_error *error);
 
 /* Goes on after a limit, or after the core was started through its control registers. */
 OB_API ob_status ob_session_resume(const ob_result **result, ob_session *session,

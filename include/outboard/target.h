@@ -6,10 +6,13 @@
 #ifndef OUTBOARD_TARGET_H
 #define OUTBOARD_TARGET_H
 
-#include <outboard/base.h>
+#include <outboard/commands.h>
 
 /* A count that the target cannot give. */
 #define OB_UNKNOWN UINT64_MAX
+
+/* In place of a hart: the host's own view of the bus, which is also the command processor's. */
+#define OB_NO_HART 0xffffU
 
 /* Register numbers: x0 to x31 are 0 to 31. */
 enum {
@@ -25,6 +28,7 @@ typedef struct ob_trap {
     uint64_t value; /* the address or the instruction at fault */
     uint64_t x[32]; /* as they were then */
     uint64_t vtype, mstatus;
+    const char *refusal;  /* why a device refused the access, if it said; else NULL */
     uint64_t jumped_from; /* if the pc is not that of an instruction, and this is known; else 0 */
 } ob_trap;
 
@@ -32,6 +36,8 @@ typedef enum ob_stop_reason {
     OB_STOP_FINISHED,    /* the core halted in good order, or told a device to; see `status` */
     OB_STOP_FAILED,      /* the core halted with its fault line raised */
     OB_STOP_TRAPPED,     /* a trap that no handler can take */
+    OB_STOP_REFUSED,     /* a command that cannot be carried out; see `cause` */
+    OB_STOP_BARRIER,     /* this hart is at one that others will never reach; likewise */
     OB_STOP_STACK,       /* before an instruction that takes sp to `address`, below the stack */
     OB_STOP_ASLEEP,      /* in wfi, with nothing on the machine to wake it */
     OB_STOP_SPINNING,    /* at a jump to itself, with nothing on the machine to interrupt it */
@@ -51,6 +57,12 @@ typedef struct ob_stop {
     unsigned hart;
     bool in_trap; /* an exception was taken, and its handler has not returned */
     ob_trap trap; /* the first such exception */
+
+    /* Under a command processor. */
+    const char *cause;        /* valid until the next wait */
+    uint64_t command_offset;  /* in its buffer */
+    bool in_kernel;           /* else the hart and the pc mean nothing */
+    uint64_t instance, slice; /* RUN_INSTANCES has its first argument for a slice */
 } ob_stop;
 
 typedef struct ob_watchpoint {
@@ -128,6 +140,8 @@ typedef struct ob_wait {
     /* The far end of the machine's UART. `receive` must not block; it returns -1 for no byte. */
     void (*transmit)(void *context, uint8_t byte);
     int (*receive)(void *context);
+    /* Told of each command: before one that runs a kernel or syncs, and after any other. */
+    void (*commanded)(void *context, const ob_command *command);
     /* For the instruments. They may read memory and registers. */
     void (*traced)(void *context, const ob_step *step);
     void (*found)(void *context, const ob_finding *finding);
@@ -227,6 +241,17 @@ typedef struct ob_target_ops {
     /* For the checks: makes memory count as never written; and finds a byte that is undefined. */
     void (*forget)(void *target, ob_range range);
     bool (*find_undefined)(void *target, ob_range range, ob_finding *finding);
+
+    /* Registers, memory accesses and steps are the selected hart's. A stop selects its own. */
+    unsigned (*hart_count)(void *target);
+    void (*select_hart)(void *target, unsigned hart);
+
+    /* In place of `start`: has `wait` carry out a command buffer. Counts start again from 0. */
+    ob_status (*execute)(void *target, ob_range buffer, ob_error *error);
+    /* Where an address leads through any window, and for how far. A size of 0 if it is nowhere. */
+    ob_range (*translate)(void *target, uint64_t address);
+    /* The host's own pointer to a range of memory; NULL if it is not one. */
+    void *(*map)(void *target, ob_range range);
 } ob_target_ops;
 
 #endif

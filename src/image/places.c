@@ -7,8 +7,10 @@ enum { MAX_SCOPE_DEPTH = 64 };
 
 void debug_open(struct debug *debug, const ob_image *image)
 {
-    *debug = (struct debug){image, dwarf_begin_elf(image->elf, DWARF_C_READ, NULL),
-                            dwarf_getcfi_elf(image->elf)};
+    *debug = (struct debug){image};
+    if (image->elf)
+        *debug = (struct debug){image, dwarf_begin_elf(image->elf, DWARF_C_READ, NULL),
+                                dwarf_getcfi_elf(image->elf)};
 }
 
 void debug_close(struct debug *debug)

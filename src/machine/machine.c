@@ -10,18 +10,19 @@
 
 #define GIB ((uint64_t)1 << 30)
 
-static const char *const region_types[] = {"memory",   "uart16550",     "clint",
-                                           "finisher", "coral-control", NULL};
-static const uint64_t device_sizes[] = {[REGION_UART16550] = 0x100,
-                                        [REGION_CLINT] = 0x10000,
-                                        [REGION_FINISHER] = 0x1000,
-                                        [REGION_CORAL_CONTROL] = 0x1000};
+static const char *const region_types[] = {
+    "memory",        "uart16550", "clint",          "finisher",
+    "coral-control", "refsi-dma", "refsi-counters", NULL};
+static const uint64_t device_sizes[] = {
+    [REGION_UART16550] = 0x100,      [REGION_CLINT] = 0x10000,   [REGION_FINISHER] = 0x1000,
+    [REGION_CORAL_CONTROL] = 0x1000, [REGION_REFSI_DMA] = 0x100, [REGION_REFSI_COUNTERS] = 0x200};
 static const char *const timing_models[] = {"none", "in-order", NULL};
 static const char *const libc_names[] = {"full", "small", NULL};
 static const char *const runtime_names[] = {"semihosting", "htif", "coral", NULL};
 
 /* Every other section is a memory or a device. */
-static const char *const fixed_sections[] = {"machine", "core", "timing", "toolchain", NULL};
+static const char *const fixed_sections[] = {"machine",   "core",     "timing",
+                                             "toolchain", "commands", NULL};
 
 /* A memory's name is also that of a linker section, so it cannot be one that compilers use. */
 static const char *const taken_names[] = {"text",  "data", "rodata", "bss",   "sdata",   "sbss",
@@ -158,6 +159,12 @@ static ob_status read_core(ob_machine *machine, struct section section)
     isa->vlen = isa_has(isa, EXT_ZVE32X) ? (unsigned)vlen : 0;
     isa->quirks = get_choices(&section, "quirks", quirk_names);
     machine->isa_text = isa_format(isa);
+    machine->harts = 1;
+    const struct entry *harts = get_number(&section, "harts", &machine->harts, 1, MAX_HARTS);
+    if (section.status == OB_OK && machine->harts > 1 &&
+        !entries_find(section.entries, "commands", NULL))
+        REFUSE(&section, harts,
+               "only a command processor can start more harts than one; see -m refsi");
     machine->frequency = 100000000;
     get_number(&section, "frequency", &machine->frequency, 1000, 100000000000);
     TRY(finish(&section));
@@ -227,7 +234,7 @@ static ob_status check_placement(const ob_machine *machine, const struct region 
                    region->name, region->base, last, other->name, other->base,
                    other->base + other->size - 1);
         else if (region->type == other->type &&
-                 (region->type == REGION_CLINT || region->type == REGION_CORAL_CONTROL))
+                 (region->type == REGION_CLINT || region->type >= REGION_CORAL_CONTROL))
             REFUSE(section, own, "a machine has one %s, and [%s] is that already",
                    region_types[region->type], other->name);
     }
@@ -313,6 +320,17 @@ static ob_status read_toolchain(ob_machine *machine, struct section section)
     return section.status;
 }
 
+static ob_status read_commands(ob_machine *machine, struct section section)
+{
+    static const char *const processors[] = {"refsi", NULL};
+    if (!entries_find(section.entries, section.name, NULL))
+        return OB_OK;
+    get_choice(&section, "type", processors);
+    machine->hart_memory = get_memory(&section, "hart_memory", machine, ACCESS_WRITE);
+    TRY(finish(&section));
+    return machine->hart_memory ? OB_OK : missing(&section, "hart_memory", "tcdm");
+}
+
 static ob_status interpret(ob_machine *machine, const struct entries *entries, ob_error *error)
 {
 #define SECTION(title) ((struct section){.entries = entries, .name = (title), .error = error})
@@ -330,6 +348,7 @@ static ob_status interpret(ob_machine *machine, const struct entries *entries, o
         return missing(&SECTION("core"), "isa", "rv32imc");
     TRY(read_timing(machine, SECTION("timing")));
     TRY(read_toolchain(machine, SECTION("toolchain")));
+    TRY(read_commands(machine, SECTION("commands")));
 #undef SECTION
     machine->text = entries_format(entries);
     return machine->text ? OB_OK : OUT_OF_MEMORY(error);
@@ -406,6 +425,16 @@ const char *ob_machine_description(const ob_machine *machine)
 const char *ob_machine_isa(const ob_machine *machine)
 {
     return machine->isa_text.text;
+}
+
+unsigned ob_machine_harts(const ob_machine *machine)
+{
+    return (unsigned)machine->harts;
+}
+
+unsigned ob_machine_vlen(const ob_machine *machine)
+{
+    return machine->isa.vlen;
 }
 
 const char *ob_machine_text(const ob_machine *machine)

@@ -6,7 +6,7 @@
 #include "machine/timing.h"
 #include <outboard/machine.h>
 
-enum { MACHINE_FORMAT = 1, MAX_REGIONS = 12, MAX_NAME = 32, MAX_VALUE = 200 };
+enum { MACHINE_FORMAT = 1, MAX_REGIONS = 12, MAX_HARTS = 64, MAX_NAME = 32, MAX_VALUE = 200 };
 
 /* ORDER: region_types. */
 enum region_type {
@@ -15,6 +15,8 @@ enum region_type {
     REGION_CLINT,
     REGION_FINISHER,
     REGION_CORAL_CONTROL,
+    REGION_REFSI_DMA,
+    REGION_REFSI_COUNTERS,
 };
 
 enum access { ACCESS_READ = 1, ACCESS_WRITE = 2, ACCESS_EXECUTE = 4 };
@@ -45,6 +47,9 @@ struct ob_machine {
     char name[MAX_VALUE], description[MAX_VALUE];
     struct isa isa;
     struct isa_text isa_text;
+    uint64_t harts;
+    /* With a command processor, the memory whose upper half it shares out among them; else NULL. */
+    const struct region *hart_memory;
     uint64_t frequency; /* in hertz; it only turns cycles into time for the program */
     struct region regions[MAX_REGIONS];
     size_t region_count;

@@ -16,7 +16,7 @@ enum {
 
 bool fetch_instruction(ob_session *session, uint64_t pc, uint32_t *bits)
 {
-    const struct region *memory = machine_memory_at(session->machine, pc);
+    const struct region *memory = session_region_at(session, pc);
     *bits = 0;
     return memory && memory->access & ACCESS_EXECUTE &&
            (guest_read(session, pc, bits, 4) || guest_read(session, pc, bits, 2));

@@ -20,15 +20,6 @@ enum {
 
 /* ---- Addresses ---- */
 
-static const struct region *region_at(const ob_machine *machine, uint64_t address)
-{
-    for (const struct region *at = machine->regions; at < machine->regions + machine->region_count;
-         at++)
-        if (range_holds(at->base, at->size, address, 1))
-            return at;
-    return NULL;
-}
-
 static bool in_range(ob_range range, uint64_t address)
 {
     return range.size && range_holds(range.address, range.size, address, 0);
@@ -36,7 +27,7 @@ static bool in_range(ob_range range, uint64_t address)
 
 struct listed address_meaning(const ob_session *session, uint64_t address)
 {
-    const struct region *region = region_at(session->machine, address);
+    const struct region *region = session_region_at(session, address);
     struct listed meaning = address_name(session->image, address);
     const char *area = in_range(session->symbols.stack, address)  ? "the stack"
                        : in_range(session->symbols.heap, address) ? "the heap"
@@ -109,16 +100,16 @@ static void explain_access(struct scene *scene, bool stores)
     const struct insn *insn = &scene->insn;
     uint64_t address = scene->at.value;
     unsigned base = scene->has_registers && insn->rs1_role == ROLE_X ? insn->rs1 : 0;
-    const struct region *region = region_at(scene->session->machine, address);
+    const struct region *region = session_region_at(scene->session, address);
     struct listed name = address_name(scene->session->image, address);
     SAY("The address is ");
     if (!region || (base && !scene->at.x[base])) {
         say_where_nothing_is(scene, address, base);
     } else if (region->type != REGION_MEMORY) {
-        SAY("%s+0x%" PRIx64 ", which takes no such %s", region->name, address - region->base,
-            stores ? "store" : "load");
-        ADVISE(region->type == REGION_CORAL_CONTROL ? "Only the host can reach these registers."
-                                                    : "A device takes only aligned accesses.");
+        SAY("%s+0x%" PRIx64, region->name, address - region->base);
+        if (region->type == REGION_CORAL_CONTROL || scene->at.refusal)
+            ADVISE("The device refuses the %s: %s.", stores ? "store" : "load",
+                   scene->at.refusal ? scene->at.refusal : "only the host can reach it");
     } else {
         SAY("%s%sin %s, which is read-only", name.text, name.text[0] ? ", " : "",
             shouted(region->name).text);
@@ -152,7 +143,7 @@ static void explain_arrival(struct scene *scene)
 static void explain_fetch(struct scene *scene)
 {
     uint64_t address = scene->at.value;
-    const struct region *region = region_at(scene->session->machine, address);
+    const struct region *region = session_region_at(scene->session, address);
     struct listed name = address_name(scene->session->image, address);
     SAY("The pc is ");
     if (region)
@@ -244,7 +235,8 @@ static void explain_unknown(struct scene *scene)
     const struct symbol *object = image_object_at(session->image, scene->at.pc);
     const char *extension;
     size_t size;
-    if ((object && !object->code) || !image_bytes_at(session->image, scene->at.pc, &size) ||
+    if ((object && !object->code) ||
+        (session->image->segment_count && !image_bytes_at(session->image, scene->at.pc, &size)) ||
         (!(uint16_t)bits && !image_function_at(session->image, scene->at.pc) &&
          session->image->symbol_count)) {
         SAY("This is not the program's code, but lies %s%s.", object ? "at " : "",
@@ -316,12 +308,13 @@ static void explain_ecall(struct scene *scene)
 {
     enum { FIRST_LINUX_CALL = 56, LAST_LINUX_CALL = 1100 };
     uint64_t number = scene->at.x[X_A7];
-    SAY("There is no operating system to take it.");
+    SAY(scene->fault->in_kernel
+            ? "a7 is %" PRIu64 ", and a kernel has only 0 to exit, 1 to print and 2 for a barrier."
+            : "a7 is %" PRIu64 ", and there is no operating system to take it.",
+        number);
     if (number >= FIRST_LINUX_CALL && number <= LAST_LINUX_CALL)
-        ADVISE(
-            "a7 is %" PRIu64
-            ", a system call of Linux or of Spike's pk. Build for bare metal, with `outboard cc`.",
-            number);
+        ADVISE("That is a system call of Linux or of Spike's pk. Build for bare metal, with "
+               "`outboard cc`.");
 }
 
 void explain_trap(struct scene *scene)

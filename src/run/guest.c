@@ -12,7 +12,7 @@ enum { CHUNK = 16384 };
 
 static bool is_memory(const ob_session *session, uint64_t address, uint64_t size)
 {
-    return machine_memory_run(session->machine, address, size) == size;
+    return session_memory_run(session, address, size) == size;
 }
 
 bool guest_read(ob_session *session, uint64_t address, void *data, size_t size)
@@ -34,7 +34,7 @@ bool guest_write_number(ob_session *session, uint64_t address, size_t size, uint
 
 bool guest_read_path(ob_session *session, uint64_t address, uint64_t length, struct path *path)
 {
-    size_t size = machine_memory_run(session->machine, address, MIN(length, sizeof path->text - 1));
+    size_t size = session_memory_run(session, address, MIN(length, sizeof path->text - 1));
     path->text[size] = '\0';
     return guest_read(session, address, path->text, size) &&
            (size == length || strlen(path->text) < size);

@@ -100,3 +100,16 @@ ob_status ob_session_load(ob_session *session, const ob_image *image, ob_error *
         session_unload(session);
     return status;
 }
+
+ob_status ob_session_describe(ob_session *session, const ob_image *image, ob_error *error)
+{
+    session_unload(session);
+    session->image = image;
+    session->symbols = (struct conventions){0};
+    ob_status status = usage_prepare(session, image, error);
+    if (status == OB_OK && (status = session_instrument(session, NULL, error)) == OB_OK)
+        status = findings_prepare(session, error);
+    if (status != OB_OK)
+        session_unload(session);
+    return status;
+}

@@ -44,6 +44,12 @@ static void begin(struct scene *scene, ob_session *session, const ob_stop *stop,
     error_append(&session->summary, " at pc 0x%" PRIx64, fault->pc);
     if (fault->depth)
         append_place(&session->summary, fault->backtrace);
+    fault->in_kernel = stop->in_kernel;
+    fault->instance = stop->instance;
+    fault->slice = stop->slice;
+    if (stop->in_kernel)
+        error_append(&session->summary, " on hart %u, instance %" PRIu64, stop->hart,
+                     stop->instance);
 }
 
 static void describe_trap(ob_session *session, const ob_stop *stop)
@@ -79,6 +85,33 @@ static void describe_overflow(ob_session *session, const ob_stop *stop)
     scene.fault->cause = "stack overflow";
     scene.fault->address = stop->address;
     explain_overflow(&scene, stop->address);
+    scene_close(&scene);
+}
+
+static void describe_refusal(ob_session *session, const ob_stop *stop)
+{
+    uint64_t address = session->buffer.address + stop->command_offset;
+    session->result.fault =
+        (ob_fault){"command refused", address, address, .detail = keep(session, stop->cause)};
+    error_append(&session->summary,
+                 "the command at offset 0x%" PRIx64 " of the buffer at 0x%" PRIx64 " failed: %s",
+                 stop->command_offset, session->buffer.address, stop->cause);
+}
+
+static void describe_barrier(ob_session *session, const ob_stop *stop)
+{
+    struct scene scene;
+    error_append(&session->summary, "a barrier that not every hart reaches");
+    begin(&scene, session, stop, NULL, stop->pc - 4);
+    scene.fault->cause = "barrier not reached";
+    error_append(&scene.detail, "This hart waits here, but %s", stop->cause);
+    if (stop->address != OB_UNKNOWN && image_function_at(session->image, stop->address)) {
+        ob_frame other = frame_at(session, stop->address - 1);
+        append_place(&scene.detail, &other);
+    }
+    error_append(&scene.detail, ".");
+    error_append(&scene.advice, "Every work-item of a group has to pass the same barriers; look "
+                                "for one in a condition, or after an early return.");
     scene_close(&scene);
 }
 
@@ -156,6 +189,8 @@ static void describe_limit(ob_session *session, const ob_stop *stop, const ob_ru
                               : limit == OB_LIMIT_SPINNING
                                   ? "hangs in a jump to itself that nothing can interrupt"
                                   : "was interrupted");
+    if (session->buffer.size && !stop->in_kernel)
+        return;
     begin(&scene, session, stop, NULL, stop->pc - (limit == OB_LIMIT_ASLEEP ? 4 : 0));
     if (limit == OB_LIMIT_ASLEEP || limit == OB_LIMIT_SPINNING)
         explain_deafness(&scene, limit == OB_LIMIT_ASLEEP);
@@ -186,6 +221,8 @@ static ob_outcome outcome_of(ob_session *session, const ob_stop *stop, int64_t *
     case OB_STOP_FAILED:
         return (*status = status_at_ebreak(session, stop)) ? OB_OUTCOME_EXIT : OB_OUTCOME_FAULT;
     case OB_STOP_TRAPPED:
+    case OB_STOP_REFUSED:
+    case OB_STOP_BARRIER:
     case OB_STOP_STACK: return OB_OUTCOME_FAULT;
     case OB_STOP_ASLEEP: return is_in_fault(stop) ? OB_OUTCOME_FAULT : OB_OUTCOME_LIMIT;
     case OB_STOP_SPINNING: return stop->in_trap ? OB_OUTCOME_FAULT : OB_OUTCOME_LIMIT;
@@ -197,9 +234,10 @@ void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_opt
 {
     ob_result *result = &session->result;
     int64_t status;
-    *result = (ob_result){outcome_of(session, stop, &status), .summary = session->summary.message,
-                          .counters = session_counters(session),
-                          .stack_size = session->symbols.stack.size};
+    *result =
+        (ob_result){outcome_of(session, stop, &status), .summary = session->summary.message,
+                    .counters = session_counters(session), .command_offset = stop->command_offset,
+                    .stack_size = session->symbols.stack.size};
     session->summary.message[0] = '\0';
 
     if (result->outcome == OB_OUTCOME_EXIT) {
@@ -208,6 +246,8 @@ void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_opt
             describe_trap(session, stop);
     } else if (result->outcome == OB_OUTCOME_LIMIT) {
         describe_limit(session, stop, options);
+    } else if (stop->reason == OB_STOP_REFUSED || stop->reason == OB_STOP_BARRIER) {
+        (stop->reason == OB_STOP_REFUSED ? describe_refusal : describe_barrier)(session, stop);
     } else if (stop->reason == OB_STOP_STACK && !is_in_fault(stop)) {
         describe_overflow(session, stop);
     } else {

@@ -59,11 +59,14 @@ static json_t *place(const ob_fault *fault)
     for (size_t i = 0; i < fault->register_count; i++)
         json_object_set_new(registers, fault->registers[i].name,
                             address(fault->registers[i].value));
-    return json_pack("{s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "pc", address(fault->pc),
-                     "hart", (int)fault->hart, "function", text(fault->function), "file",
-                     text(fault->file), "line", line(fault->line), "instruction",
-                     text(fault->instruction), "detail", text(fault->detail), "advice",
-                     text(fault->advice), "registers", registers, "backtrace", backtrace(fault));
+    json_t *object = json_pack(
+        "{s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "pc", address(fault->pc), "hart",
+        (int)fault->hart, "function", text(fault->function), "file", text(fault->file), "line",
+        line(fault->line), "instruction", text(fault->instruction), "detail", text(fault->detail),
+        "advice", text(fault->advice), "registers", registers, "backtrace", backtrace(fault));
+    if (fault->in_kernel)
+        json_object_set_new(object, "instance", count(fault->instance));
+    return object;
 }
 
 static json_t *fault_of(const ob_fault *fault)

@@ -149,6 +149,12 @@ static void transmit(void *context, uint8_t byte)
     guest_output(context, 1, &byte, 1);
 }
 
+static void pass_command_on(void *context, const ob_command *command)
+{
+    const ob_session_options *options = &((ob_session *)context)->options;
+    options->commanded(options->context, command);
+}
+
 static int receive(void *context)
 {
     const ob_session_options *options = &((ob_session *)context)->options;
@@ -184,7 +190,15 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
                        ob_error *error)
 {
     const struct target *target = &session->target;
-    ob_wait wait = {0, step, serve, transmit, receive, tracer_write, findings_add, session};
+    ob_wait wait = {0,
+                    step,
+                    serve,
+                    transmit,
+                    receive,
+                    session->options.commanded ? pass_command_on : NULL,
+                    tracer_write,
+                    findings_add,
+                    session};
     for (;;) {
         TRY(session_instrument(session, &wait.cycle_limit, error));
         wait.cycle_limit = MIN(wait.cycle_limit, cycle_limit);
@@ -258,7 +272,9 @@ static ob_status prepare(ob_run_options *own, const ob_session *session,
 {
     *own = (ob_run_options)OB_RUN_OPTIONS_INIT;
     TRY(options_adopt(own, sizeof *own, options, error));
-    return session->image ? OB_OK : FAIL(error, OB_ERROR_ARGUMENT, "no program is loaded");
+    return session->image && (session->image != &session->blank || session->buffer.size)
+               ? OB_OK
+               : FAIL(error, OB_ERROR_ARGUMENT, "no program is loaded");
 }
 
 ob_status ob_session_run(const ob_result **result, ob_session *session,
@@ -274,6 +290,7 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
     if (session->arguments.failed)
         return OUT_OF_MEMORY(error);
 
+    session->buffer = (ob_range){0};
     session->progress = (struct progress){0};
     files_reset(&session->files);
     const struct symbol *tohost = session->symbols.tohost;
@@ -284,13 +301,38 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
     return proceed(result, session, &own, error);
 }
 
+ob_status ob_session_execute(const ob_result **result, ob_session *session, ob_range buffer,
+                             const ob_run_options *options, ob_error *error)
+{
+    const struct target *target = &session->target;
+    ob_run_options own = OB_RUN_OPTIONS_INIT;
+    TRY(options_adopt(&own, sizeof own, options, error));
+    if (!target->ops.execute)
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "this target has no command processor");
+    if (!session->image) {
+        session->blank = (ob_image){.name = "the kernel", .xlen = session->machine->isa.xlen};
+        TRY(ob_session_describe(session, &session->blank, error));
+    }
+    session->buffer = buffer;
+    session->progress = (struct progress){0};
+    TRY(target->ops.execute(target->self, buffer, error));
+
+    /* A debugger needs a hart to look at, so the commands before the first kernel go ahead. */
+    ob_stop stop = {OB_STOP_STEPPED};
+    if (own.gdb)
+        TRY(session_wait(session, UINT64_MAX, true, &stop, error));
+    if (stop.reason != OB_STOP_STEPPED)
+        own.gdb = NULL;
+    return proceed(result, session, &own, error);
+}
+
 ob_status ob_session_resume(const ob_result **result, ob_session *session,
                             const ob_run_options *options, ob_error *error)
 {
     ob_run_options own;
     TRY(prepare(&own, session, options, error));
     /* A count of zero means that the caller has reset the core through its registers. */
-    if (session_counters(session).instructions == 0)
+    if (!session->buffer.size && session_counters(session).instructions == 0)
         session->progress = (struct progress){0};
     if (session->progress.exited)
         return FAIL(error, OB_ERROR_ARGUMENT, "%s has exited, so it cannot be resumed",

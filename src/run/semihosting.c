@@ -89,7 +89,7 @@ static int64_t write_text(ob_session *session, uint64_t address, bool one_charac
 {
     char text[256];
     for (size_t size = sizeof text, length = size; length == sizeof text; address += size) {
-        size = machine_memory_run(session->machine, address, one_character ? 1 : sizeof text);
+        size = session_memory_run(session, address, one_character ? 1 : sizeof text);
         if (!size || !guest_read(session, address, text, size))
             return -EFAULT;
         length = one_character ? 1 : strnlen(text, size);
@@ -203,9 +203,8 @@ bool semihosting_serve(ob_session *session)
     /* A parameter that is not in memory reads as all ones, which no operation accepts. */
     uint8_t block[MAX_PARAMETERS * 8];
     memset(block, 0xff, sizeof block);
-    guest_read(
-        session, request.pointer, block,
-        machine_memory_run(session->machine, request.pointer, MAX_PARAMETERS * request.word));
+    guest_read(session, request.pointer, block,
+               session_memory_run(session, request.pointer, MAX_PARAMETERS * request.word));
     for (size_t i = 0; i < MAX_PARAMETERS; i++)
         request.at[i] = load_le(block + i * request.word, request.word);
 

@@ -39,6 +39,7 @@ static ob_status attach(ob_session *session, ob_error *error)
                                   pass_notice_on,
                                   options->perf_map ? add_to_perf_map : NULL,
                                   .context = session,
+                                  .threads = options->check ? 1 : options->threads,
                                   .tally = !options->usage   ? TALLY_NOTHING
                                            : options->region ? TALLY_CALLS
                                                              : TALLY_INSTRUCTIONS};
@@ -120,6 +121,58 @@ ob_status ob_session_read(ob_session *session, uint64_t address, void *data, siz
                           ob_error *error)
 {
     return session->target.ops.read(session->target.self, address, data, size, error);
+}
+
+ob_status ob_session_select_hart(ob_session *session, unsigned hart, ob_error *error)
+{
+    const struct target *target = &session->target;
+    unsigned count = target->ops.hart_count ? target->ops.hart_count(target->self) : 1;
+    if (hart >= count && hart != OB_NO_HART)
+        return FAIL(error, OB_ERROR_ARGUMENT, "there is no hart %u: %s has %u", hart,
+                    session->machine->name, count);
+    if (target->ops.select_hart)
+        target->ops.select_hart(target->self, hart);
+    return OB_OK;
+}
+
+ob_status ob_session_map(void **memory, ob_session *session, ob_range range, ob_error *error)
+{
+    if (!session->target.ops.map)
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "only the simulator's memory can be mapped");
+    *memory = session->target.ops.map(session->target.self, range);
+    return *memory ? OB_OK
+                   : FAIL(error, OB_ERROR_FIT,
+                          "the %s bytes at 0x%" PRIx64 " do not lie in one memory of %s",
+                          grouped(range.size).text, range.address, session->machine->name);
+}
+
+static ob_range translate(const ob_session *session, uint64_t address)
+{
+    const struct target *target = &session->target;
+    return target->ops.translate ? target->ops.translate(target->self, address)
+                                 : (ob_range){address, UINT64_MAX};
+}
+
+const struct region *session_region_at(const ob_session *session, uint64_t address)
+{
+    const ob_machine *machine = session->machine;
+    ob_range physical = translate(session, address);
+    for (const struct region *at = machine->regions; at < machine->regions + machine->region_count;
+         at++)
+        if (physical.size && range_holds(at->base, at->size, physical.address, 1))
+            return at;
+    return NULL;
+}
+
+uint64_t session_memory_run(const ob_session *session, uint64_t address, uint64_t size)
+{
+    uint64_t run = 0;
+    for (uint64_t more = 1; run < size && more && address + run >= address; run += more) {
+        ob_range physical = translate(session, address + run);
+        more =
+            machine_memory_run(session->machine, physical.address, MIN(physical.size, size - run));
+    }
+    return run;
 }
 
 ob_status ob_session_get_register(uint64_t *value, ob_session *session, unsigned number,

@@ -48,6 +48,8 @@ struct ob_session {
     struct target target;
 
     const ob_image *image;
+    ob_image blank;  /* stands in for it under a command buffer */
+    ob_range buffer; /* of commands, if that is what is running */
     struct conventions symbols;
     struct deferred_input *inputs; /* oldest first */
 
@@ -189,6 +191,10 @@ void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_opt
 const char *trap_name(uint64_t cause);
 
 /* ---- session.c ---- */
+
+/* The memory or device at an address, and how much of a range is memory, through any window. */
+const struct region *session_region_at(const ob_session *session, uint64_t address);
+uint64_t session_memory_run(const ob_session *session, uint64_t address, uint64_t size);
 
 struct debug *session_debug(ob_session *session);
 const struct listing *session_listing(ob_session *session);

@@ -113,8 +113,11 @@ void tracer_write(void *context, const ob_step *step)
         *line = (struct line){step->pc, step->bits,
                               listing_line(session_listing(session), step->pc, step->bits)};
 
-    fprintf(out, "%10" PRIu64 " 0x%08" PRIx64 " %-*s", step->cycle, step->pc,
-            step->change_count || step->trap ? 36 : 0, line->listed.text);
+    fprintf(out, "%10" PRIu64, step->cycle);
+    if (session->machine->harts > 1)
+        fprintf(out, " h%-2u", step->hart);
+    fprintf(out, " 0x%08" PRIx64 " %-*s", step->pc, step->change_count || step->trap ? 36 : 0,
+            line->listed.text);
     for (size_t i = 0; i < step->change_count; i++)
         write_change(out, &step->changes[i]);
     if (step->trap)

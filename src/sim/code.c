@@ -1,7 +1,6 @@
 #include "sim/board.h"
 
 #include "sim/stack.h"
-#include <stdlib.h>
 
 enum {
     ARENA_SIZE = 96 << 20, /* about 400,000 instructions */
@@ -21,7 +20,6 @@ bool code_open(struct code *code)
 void code_close(struct code *code)
 {
     arena_close(&code->arena);
-    free(code->traced);
 }
 
 void code_clear(struct code *code)
@@ -29,15 +27,15 @@ void code_clear(struct code *code)
     arena_clear(&code->arena);
     code->buckets = arena_take(&code->arena, BUCKET_COUNT * sizeof(struct site *));
     code->newest = NULL;
-    memset(code->extents, 0, sizeof code->extents);
+
     code->doomed = false;
 }
 
-void *code_allocate(struct sim *sim, size_t size)
+void *code_allocate(struct engine *engine, size_t size)
 {
-    if (arena_room(&sim->code.arena) < ARENA_RESERVE)
-        sim_discard_code(sim);
-    return arena_take(&sim->code.arena, size);
+    if (arena_room(&engine->code.arena) < ARENA_RESERVE)
+        engine_discard_code(engine);
+    return arena_take(&engine->code.arena, size);
 }
 
 struct native_result code_not_compiled(struct hart *hart, uint64_t cycles, uint64_t pc)
@@ -46,26 +44,17 @@ struct native_result code_not_compiled(struct hart *hart, uint64_t cycles, uint6
     return (struct native_result){cycles, pc};
 }
 
-static bool fetch_parcel(const struct sim *sim, uint64_t address, uint32_t *parcel)
+bool code_fetch(const struct hart *hart, uint64_t pc, uint32_t *bits)
 {
-    const struct region *memory = machine_memory_at(sim->machine, address);
-    if (!memory || !(memory->access & ACCESS_EXECUTE) || address % 2)
+    const uint8_t *low = memory_executable(hart, pc);
+    if (!low || pc % 2)
         return false;
-    const uint8_t *host = sim->memories[memory - sim->machine->regions];
-    *parcel = (uint32_t)load_le(host + (address - memory->base), 2);
-    return true;
-}
-
-bool code_fetch(const struct sim *sim, uint64_t pc, uint32_t *bits)
-{
-    uint32_t high = 0;
-    if (!fetch_parcel(sim, pc, bits))
-        return false;
-    if (((*bits & 3) == 3 || !isa_has(&sim->machine->isa, EXT_C)) &&
-        !fetch_parcel(sim, pc + 2, &high))
-        return false;
-    *bits |= high << 16;
-    return true;
+    *bits = (uint32_t)load_le(low, 2);
+    if ((*bits & 3) != 3 && isa_has(&hart->isa, EXT_C))
+        return true;
+    const uint8_t *high = memory_executable(hart, pc + 2);
+    *bits |= high ? (uint32_t)load_le(high, 2) << 16 : 0;
+    return high;
 }
 
 static struct site **bucket_of(const struct code *code, uint64_t pc)
@@ -81,64 +70,44 @@ struct site *code_find(const struct code *code, uint64_t pc)
     return site;
 }
 
-static void note_extent(struct sim *sim, uint64_t address)
+static struct site *add_site(struct engine *engine, uint64_t pc)
 {
-    const struct region *memory = machine_memory_at(sim->machine, address);
-    if (!memory)
-        return;
-    size_t index = (size_t)(memory - sim->machine->regions);
-    uint64_t *start = &sim->code.extents[index].start, *end = &sim->code.extents[index].end;
-    *start = *start == *end ? address : MIN(*start, address);
-    *end = MAX(*end, address + 2);
-}
-
-bool code_has_breakpoint(const struct code *code, uint64_t pc)
-{
-    for (size_t i = 0; i < code->breakpoint_count; i++)
-        if (code->breakpoints[i] == pc)
-            return true;
-    return false;
-}
-
-struct site *code_site(struct sim *sim, uint64_t pc)
-{
-    struct code *code = &sim->code;
-    struct site *site = code_find(code, pc);
-    if (site)
-        return site;
-
+    const struct sim *sim = engine->sim;
+    const struct hart *hart = engine->hart;
+    struct code *code = &engine->code;
+    struct site *site = code_allocate(engine, sizeof *site);
     uint32_t bits;
-    site = code_allocate(sim, sizeof *site);
     site->pc = pc;
-    site->unfetchable = !code_fetch(sim, pc, &bits);
-    site->insn = decode(&sim->machine->isa, site->unfetchable ? 0 : bits);
+    site->unfetchable = !code_fetch(hart, pc, &bits);
+    site->insn = decode(&hart->isa, site->unfetchable ? 0 : bits);
+    for (size_t half = 0; half < site->insn.length / 2 && !site->unfetchable; half++)
+        site->halves[half] = memory_executable(hart, pc + 2 * half);
     site->config.vtype = UINT16_MAX;
     site->native = code_not_compiled;
     site->hot_at = code->hot_at;
-    site->breakpoint = code_has_breakpoint(code, pc);
-    for (size_t i = 0; i < code->traced_count; i++)
-        site->traced |= range_holds(code->traced[i].address, code->traced[i].size, pc, 1);
-    site->grows_stack = sim->hart.stack.size && site_may_grow_stack(sim, site);
-    note_extent(sim, pc);
-    note_extent(sim, pc + site->insn.length - 2);
+    site->breakpoint = sim_has_breakpoint(sim, pc) || pc == sim->kernel_return;
+    for (size_t i = 0; i < sim->traced_count; i++)
+        site->traced |= range_holds(sim->traced[i].address, sim->traced[i].size, pc, 1);
+    site->grows_stack = hart->stack.size && site_may_grow_stack(hart, site);
 
+    code->lowest = code->newest ? MIN(code->lowest, pc) : pc;
+    code->highest = code->newest ? MAX(code->highest, pc) : pc;
     site->chain = *bucket_of(code, pc);
     site->older = code->newest;
     return *bucket_of(code, pc) = code->newest = site;
 }
 
-bool code_is_stale(const struct sim *sim)
+struct site *code_site(struct engine *engine, uint64_t pc)
 {
-    for (const struct site *site = sim->code.newest; site; site = site->older) {
-        uint32_t bits;
-        if (code_fetch(sim, site->pc, &bits) && (site->unfetchable || bits != site->insn.bits))
-            return true;
-    }
-    return false;
+    struct site *site = code_find(&engine->code, pc);
+    return LIKELY(site) ? site : add_site(engine, pc);
 }
 
-bool code_overlaps(const struct code *code, size_t index, uint64_t address, uint64_t size)
+bool code_is_stale(const struct code *code)
 {
-    uint64_t start = code->extents[index].start;
-    return ranges_overlap(start, code->extents[index].end - start, address, size);
+    for (const struct site *site = code->newest; site; site = site->older)
+        for (unsigned half = 0; half < 2 && site->halves[half]; half++)
+            if (load_le(site->halves[half], 2) != (site->insn.bits >> 16 * half & 0xffff))
+                return true;
+    return false;
 }

@@ -9,7 +9,9 @@
 #include "base/arena.h"
 #include "machine/machine.h"
 #include "sim/isa/vector.h"
+#include "sim/memory.h"
 
+struct engine;
 struct hart;
 struct sim;
 
@@ -43,7 +45,7 @@ struct profile {
     uint32_t went[2]; /* how often it fell through and jumped; or set a partial and a full vl */
     struct jump_target *targets;
     uint16_t target_count;
-    uint32_t spans; /* a bit for each span that it has accessed */
+    span_set spans; /* a bit for each span that it has accessed */
     struct config_profile config;
     uint32_t slide;  /* its amount at a full vl, plus one; or 0 if it has not been seen, or
                         SLIDE_VARIES */
@@ -59,6 +61,7 @@ static inline void profile_note_awkward(struct profile *profile)
 struct site {
     uint64_t pc;
     struct insn insn;
+    const uint8_t *halves[2]; /* where each 16 bits came from; NULL if they could not be fetched */
     bool unfetchable;
     bool breakpoint; /* it has had one, and may still */
     bool traced, grows_stack;
@@ -88,21 +91,14 @@ struct site {
     struct site *older;
 };
 
-enum { MAX_BREAKPOINTS = 1024 };
-
 struct code {
     struct arena arena; /* sites, and everything that points to one */
     struct site **buckets;
     struct site *newest;
     uint32_t hot_at; /* for new sites */
-    struct {
-        uint64_t start, end;
-    } extents[MAX_REGIONS]; /* what has been decoded from each memory */
-    uint64_t breakpoints[MAX_BREAKPOINTS];
-    size_t breakpoint_count;
-    ob_range *traced;
-    size_t traced_count;
-    bool doomed; /* to be cleared as soon as nothing is running it */
+
+    uint64_t lowest, highest; /* of the pcs that have been decoded */
+    bool doomed;              /* to be cleared as soon as nothing is running it */
 };
 
 bool code_open(struct code *code);
@@ -110,22 +106,24 @@ void code_close(struct code *code);
 void code_clear(struct code *code);
 
 /* Never fails: when the arena runs low the code is doomed, with room to spare until it is gone. */
-struct site *code_site(struct sim *sim, uint64_t pc);
-void *code_allocate(struct sim *sim, size_t size);
+struct site *code_site(struct engine *engine, uint64_t pc);
+void *code_allocate(struct engine *engine, size_t size);
 
 /* NULL if `pc` has not been decoded. */
 struct site *code_find(const struct code *code, uint64_t pc);
 
-bool code_has_breakpoint(const struct code *code, uint64_t pc);
-
 /* Whether any site differs from what is in memory now. */
-bool code_is_stale(const struct sim *sim);
+bool code_is_stale(const struct code *code);
 
-/* Whether the range, which is in the machine's index-th region, may hold decoded code. */
-bool code_overlaps(const struct code *code, size_t index, uint64_t address, uint64_t size);
+/* Whether the range may hold decoded code. */
+static inline bool code_overlaps(const struct code *code, uint64_t address, uint64_t size)
+{
+    return code->newest &&
+           ranges_overlap(code->lowest, code->highest - code->lowest + 4, address, size);
+}
 
 /* Reads the instruction at `pc` as the core would. */
-bool code_fetch(const struct sim *sim, uint64_t pc, uint32_t *bits);
+bool code_fetch(const struct hart *hart, uint64_t pc, uint32_t *bits);
 
 native_fn code_not_compiled;
 

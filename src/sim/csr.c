@@ -2,6 +2,7 @@
 #include "sim/csr.h"
 
 #include "sim/board.h"
+#include "sim/timing/timing.h"
 
 enum {
     MSTATUS_MIE = 1 << 3,
@@ -86,28 +87,53 @@ static uint64_t count_after(const struct hart *hart, const struct counter *count
     return hart->cycles + (hart->on_the_clock && !hart->timed);
 }
 
+/* Only RefSi defines any events, and they are only counted along with a tally. */
+static uint64_t *event_counter(struct hart *hart, unsigned index)
+{
+    if (!hart->sim->processor)
+        return NULL;
+    timing_harvest(hart);
+    return &hart->events[index];
+}
+
+uint64_t hart_counter(struct hart *hart, unsigned index)
+{
+    if (index == 0 || index == 2)
+        return index ? counter_value(&hart->csrs.minstret, hart->retired)
+                     : counter_value(&hart->csrs.mcycle, hart->cycles);
+    const uint64_t *events = event_counter(hart, index);
+    return events ? *events : 0;
+}
+
+void hart_set_counter(struct hart *hart, unsigned index, uint64_t value)
+{
+    struct counter *counter = index == 0   ? &hart->csrs.mcycle
+                              : index == 2 ? &hart->csrs.minstret
+                                           : NULL;
+    uint64_t *events = counter ? NULL : event_counter(hart, index);
+    if (counter)
+        counter_set(counter, count_after(hart, counter), value, counter->inhibited);
+    else if (events)
+        *events = value;
+}
+
 static bool read_counter(struct hart *hart, unsigned number, uint64_t *value)
 {
     bool high = number & COUNTER_HIGH_HALF;
     unsigned index = number & 31;
     if (index == 1 && (number < CSR_CYCLE || !hart->sim->clint))
         return false;
-    uint64_t whole = index == 0   ? counter_value(&hart->csrs.mcycle, hart->cycles)
-                     : index == 1 ? clint_time(hart->sim->clint)
-                     : index == 2 ? counter_value(&hart->csrs.minstret, hart->retired)
-                                  : 0; /* the event counters count nothing */
+    uint64_t whole = index == 1 ? clint_time(hart->sim->clint) : hart_counter(hart, index);
     *value = high ? whole >> 32 : hart_wrap(hart, whole);
     return !high || hart->isa.xlen == 32;
 }
 
 static void write_counter(struct hart *hart, unsigned number, uint64_t value)
 {
-    bool is_cycles = (number & 31) == 0;
-    struct counter *counter = is_cycles ? &hart->csrs.mcycle : &hart->csrs.minstret;
-    uint64_t old = counter_value(counter, is_cycles ? hart->cycles : hart->retired);
+    uint64_t old = hart_counter(hart, number & 31);
     if (hart->isa.xlen == 32)
         value = number & COUNTER_HIGH_HALF ? value << 32 | (uint32_t)old : old >> 32 << 32 | value;
-    counter_set(counter, count_after(hart, counter), value, counter->inhibited);
+    hart_set_counter(hart, number & 31, value);
 }
 
 static void inhibit(const struct hart *hart, struct counter *counter, bool inhibited)
@@ -165,6 +191,8 @@ static void write_optional(struct hart *hart, unsigned number, uint64_t value)
     uint32_t *storage = coral_storage(hart, number);
     if (storage)
         *storage = (uint32_t)value;
+    else if (within(number & ~(unsigned)COUNTER_HIGH_HALF, CSR_MCYCLE, 32))
+        write_counter(hart, number, value);
     else if (within(number, CSR_PMPADDR0, 16))
         hart->csrs.pmpaddr[number - CSR_PMPADDR0] = value & low_mask(54);
     else if (within(number, CSR_PMPCFG0, 4))

@@ -31,7 +31,7 @@ static unsigned width_of(const struct hart *hart, unsigned number)
 
 ob_status sim_get_register(struct sim *sim, unsigned number, uint64_t *value, ob_error *error)
 {
-    struct hart *hart = &sim->hart;
+    struct hart *hart = sim_hart(sim);
     const void *place = place_of(hart, number);
     if (place)
         *value = load_le(place, 8) & low_mask(width_of(hart, number));
@@ -55,7 +55,7 @@ static bool set_csr(struct hart *hart, unsigned number, uint64_t value)
 
 ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_error *error)
 {
-    struct hart *hart = &sim->hart;
+    struct hart *hart = sim_hart(sim);
     uint64_t old;
     TRY(sim_get_register(sim, number, &old, error));
     value &= low_mask(width_of(hart, number));
@@ -72,43 +72,43 @@ ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_
     if (number == OB_REGISTER_PC && value != old) {
         hart->skip_breakpoint = hart->skip_watchpoint = false;
         hart->stop.in_trap &= hart->state != HART_ENDED;
-        hart->state = hart->state == HART_IN_RESET ? HART_IN_RESET : HART_RUNNING;
+        if (hart->state == HART_ENDED || hart->state == HART_ASLEEP)
+            hart->state = HART_RUNNING;
     }
     if (hart->node)
         timing_relocate(hart, NULL);
     if (sim->checker)
-        checker_define_register(sim->checker, number);
+        checker_define_register(sim->checker, hart, number);
     return OB_OK;
 }
 
-/*
- * A site goes on running alone after its breakpoint has gone, so that one can come and go for free.
- */
+bool sim_has_breakpoint(const struct sim *sim, uint64_t pc)
+{
+    for (size_t i = 0; i < sim->breakpoint_count; i++)
+        if (sim->breakpoints[i] == pc)
+            return true;
+    return false;
+}
+
+/* A site goes on running alone afterwards, so that a breakpoint can come and go for free. */
+void sim_single_out(struct sim *sim, uint64_t pc)
+{
+    FOR_EACH_ENGINE (engine, sim) {
+        const struct site *site = code_find(&engine->code, pc);
+        if (site && !site->breakpoint)
+            engine_discard_code(engine);
+    }
+}
+
 ob_status sim_set_breakpoints(struct sim *sim, const uint64_t *addresses, size_t count,
                               ob_error *error)
 {
-    struct code *code = &sim->code;
     if (count > MAX_BREAKPOINTS)
         return FAIL(error, OB_ERROR_FIT, "the simulator has %d breakpoints", MAX_BREAKPOINTS);
-    code->breakpoint_count = count;
-    for (size_t i = 0; i < count; i++) {
-        const struct site *site = code_find(code, addresses[i]);
-        code->breakpoints[i] = addresses[i];
-        if (site && !site->breakpoint)
-            sim_discard_code(sim);
-    }
+    sim->breakpoint_count = count;
+    for (size_t i = 0; i < count; i++)
+        sim_single_out(sim, sim->breakpoints[i] = addresses[i]);
     return OB_OK;
-}
-
-static bool same_range(ob_range a, ob_range b)
-{
-    return a.address == b.address && a.size == b.size;
-}
-
-static void remap(struct sim *sim)
-{
-    memory_map(&sim->hart);
-    sim_discard_code(sim);
 }
 
 ob_status sim_set_watchpoints(struct sim *sim, const ob_watchpoint *watchpoints, size_t count,
@@ -116,55 +116,49 @@ ob_status sim_set_watchpoints(struct sim *sim, const ob_watchpoint *watchpoints,
 {
     if (count > MAX_WATCHPOINTS)
         return FAIL(error, OB_ERROR_FIT, "the simulator has %d watchpoints", MAX_WATCHPOINTS);
-    bool changed = count != sim->watchpoint_count;
-    for (size_t i = 0; i < count; i++) {
-        ob_watchpoint *old = &sim->watchpoints[i];
-        changed |= !same_range(old->range, watchpoints[i].range) ||
-                   old->loads != watchpoints[i].loads || old->stores != watchpoints[i].stores;
-        *old = watchpoints[i];
-    }
     sim->watchpoint_count = count;
-    if (changed)
-        remap(sim);
+    for (size_t i = 0; i < count; i++)
+        sim->watchpoints[i] = watchpoints[i];
+    sim_remap(sim);
     return OB_OK;
 }
 
 void sim_set_doorbell(struct sim *sim, ob_range doorbell)
 {
-    if (same_range(doorbell, sim->doorbell))
-        return;
     sim->doorbell = doorbell;
-    remap(sim);
+    sim_remap(sim);
 }
 
 static void set_stack(struct sim *sim, ob_range range, bool guarded)
 {
-    struct stack *stack = &sim->hart.stack;
-    if (same_range(range, (ob_range){stack->start, stack->size}) && guarded == stack->guarded)
+    const struct stack *old = &sim->harts->stack;
+    if (range.address == old->start && range.size == old->size && guarded == old->guarded)
         return;
-    *stack = (struct stack){range.address, range.size, range.size, guarded};
+    FOR_EACH_HART (hart, sim)
+        hart->stack = (struct stack){range.address, range.size, range.size, guarded};
     sim_discard_code(sim);
 }
 
 static bool set_traced(struct sim *sim, const ob_range *ranges, size_t count)
 {
-    struct code *code = &sim->code;
-    if (count == code->traced_count &&
-        (!count || memcmp(code->traced, ranges, count * sizeof *ranges) == 0))
+    if (count == sim->traced_count &&
+        (!count || memcmp(sim->traced, ranges, count * sizeof *ranges) == 0))
         return true;
-    free(code->traced);
-    code->traced = calloc(count + 1, sizeof *ranges);
+    free(sim->traced);
+    sim->traced = calloc(count + 1, sizeof *ranges);
     sim->trace = sim->trace ? sim->trace : trace_open();
-    code->traced_count = code->traced && sim->trace ? count : 0;
-    for (size_t i = 0; i < code->traced_count; i++)
-        code->traced[i] = ranges[i];
+    sim->traced_count = sim->traced && sim->trace ? count : 0;
+    for (size_t i = 0; i < sim->traced_count; i++)
+        sim->traced[i] = ranges[i];
     sim_discard_code(sim);
-    return code->traced_count == count;
+    return sim->traced_count == count;
 }
 
 /* It is told again before every wait, so the same again has to cost nothing. */
 ob_status sim_instrument(struct sim *sim, const ob_instruments *instruments, ob_error *error)
 {
+    if (sim->engine_count > 1 && (instruments->checks || instruments->traced_count))
+        return FAIL(error, OB_ERROR_ARGUMENT, "checks and traces need the harts on one thread");
     set_stack(sim, instruments->stack, instruments->guards_stack);
     sim->interprets = instruments->checks ||
                       (instruments->traced_count && instruments->traced->size == UINT64_MAX);

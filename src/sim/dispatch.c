@@ -1,19 +1,16 @@
-/* The loop that hands the hart to one engine or the other. */
+/* The loop that hands the hart to the interpreter or to native code. */
 #include "sim/board.h"
 
 #include "sim/interp/interp.h"
 #include "sim/jit/jit.h"
 #include "sim/timing/timing.h"
-#include <sys/resource.h>
 
-/* How much of its caller's stack a run may use for the guest's calls. */
-enum { HOST_STACK_BUDGET = 512 * 1024, LARGE_FRAME = 32 * 1024 };
-
-enum { NO_PC = 1 };
+enum { LARGE_FRAME = 32 * 1024, NO_PC = 1 };
 
 static bool run(struct hart *hart, uint64_t until, bool interpret_first)
 {
-    struct sim *sim = hart->sim;
+    const struct sim *sim = hart->sim;
+    struct engine *engine = hart->engine;
     unsigned promised = hart->ready;
     for (;;) {
         if ((hart->cycles >= hart_deadline(hart) || hart->unwinding) && !hart_attend(hart))
@@ -21,15 +18,16 @@ static bool run(struct hart *hart, uint64_t until, bool interpret_first)
         if (hart->pc == until && (jit_readiness(hart) & promised) == promised)
             return true;
 
-        struct site *site = code_site(sim, hart->pc);
-        if (sim->wait->step) {
+        struct site *site = code_site(engine, hart->pc);
+        /* Only this uses up a skip, and the breakpoint that it was for may have gone. */
+        if (sim->wait->step || hart->skip_breakpoint) {
             interpret_one(hart, site);
             hart->stepped = !hart->skip_breakpoint;
             hart_demand_attention(hart);
             continue;
         }
-        if (sim->jit && !sim->interprets && !interpret_first)
-            jit_visit(sim->jit, site);
+        if (engine->jit && !sim->interprets && !interpret_first)
+            jit_visit(engine->jit, site);
         if (hart->unwinding)
             return false;
         if (site->translation && !interpret_first) {
@@ -48,37 +46,58 @@ bool dispatch_until(struct hart *hart, uint64_t pc, bool interpret_first)
     return run(hart, pc, interpret_first);
 }
 
+static void tidy(struct engine *engine)
+{
+    if (engine->code.doomed) {
+        if (engine->jit)
+            jit_forget(engine->jit);
+        FOR_EACH_HART (hart, engine->sim)
+            if (hart->engine == engine && hart->timing)
+                timing_forget(hart);
+        code_clear(&engine->code);
+    }
+    if (engine->jit)
+        jit_tidy(engine->jit);
+}
+
 void dispatch(struct hart *hart)
 {
-    struct sim *sim = hart->sim;
-    struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_STACK, &stack);
-    hart->stack_limit =
-        (uintptr_t)__builtin_frame_address(0) - MIN(HOST_STACK_BUDGET, stack.rlim_cur / 4);
+    const struct sim *sim = hart->sim;
+    hart->engine->hart = hart;
+    hart->stack_limit = (uintptr_t)__builtin_frame_address(0) - sim->host_stack;
+    hart->yielding = false;
     do {
-        if (sim->code.doomed) {
-            if (sim->jit)
-                jit_forget(sim->jit);
-            if (sim->timing)
-                timing_forget(hart);
-            code_clear(&sim->code);
-        }
-        if (sim->jit)
-            jit_tidy(sim->jit);
+        tidy(hart->engine);
         hart->unwinding = false;
+        hart->ready = 0;
         hart_demand_attention(hart);
-        run(hart, NO_PC, false);
-    } while (!hart->stopping);
+        if (run(hart, hart->in_kernel ? sim->kernel_return : NO_PC, false)) {
+            hart->state = HART_IDLE;
+            return;
+        }
+    } while (!hart->stopping && !hart->yielding);
+}
+
+void engine_discard_code(struct engine *engine)
+{
+    engine->code.doomed = engine->hart->unwinding = true;
+    hart_demand_attention(engine->hart);
 }
 
 void sim_discard_code(struct sim *sim)
 {
-    sim->code.doomed = sim->hart.unwinding = true;
-    hart_demand_attention(&sim->hart);
+    FOR_EACH_ENGINE (engine, sim)
+        engine_discard_code(engine);
+}
+
+void engine_revalidate_code(struct engine *engine)
+{
+    if (!engine->code.doomed && code_is_stale(&engine->code))
+        engine_discard_code(engine);
 }
 
 void sim_revalidate_code(struct sim *sim)
 {
-    if (!sim->code.doomed && code_is_stale(sim))
-        sim_discard_code(sim);
+    FOR_EACH_ENGINE (engine, sim)
+        engine_revalidate_code(engine);
 }

@@ -21,13 +21,16 @@ void hart_reset(struct hart *hart, uint64_t pc)
     hart->x[X_A0] = hart->id;
     hart->pc = pc;
     hart->cycles = hart->retired = hart->interpreted = 0;
-    hart->reservation = 1;
+    hart_drop_reservation(hart);
     hart->state = HART_RUNNING;
+    hart->in_kernel = false;
+    hart->turn_ends = NEVER;
     hart->stopping = hart->skip_breakpoint = hart->skip_watchpoint = false;
     hart->stack.room = hart->stack.size;
     hart->stop = (ob_stop){.hart = hart->id};
-    if (hart->sim->timing)
+    if (hart->timing)
         timing_reset(hart);
+    memset(hart->events, 0, sizeof hart->events);
 }
 
 void hart_stop(struct hart *hart, ob_stop_reason reason)
@@ -41,12 +44,12 @@ void hart_stop(struct hart *hart, ob_stop_reason reason)
 
 /*
  * A program that never set mtvec has no handler. Where address 0 is code, the hardware would start
- * it again and again; elsewhere it would trap forever on fetching the handler.
+ * it again and again; elsewhere it would trap forever on fetching the handler. A kernel's traps
+ * all go to the command processor.
  */
 static bool has_handler(const struct hart *hart, uint64_t handler)
 {
-    const struct region *memory = machine_memory_at(hart->sim->machine, handler);
-    return hart->csrs.mtvec_written && memory && memory->access & ACCESS_EXECUTE;
+    return hart->csrs.mtvec_written && !hart->in_kernel && memory_executable(hart, handler);
 }
 
 void hart_describe_trap(struct hart *hart, ob_trap *trap, uint64_t cause, uint64_t value)
@@ -54,9 +57,11 @@ void hart_describe_trap(struct hart *hart, ob_trap *trap, uint64_t cause, uint64
     *trap = (ob_trap){cause, hart->pc, value};
     for (unsigned reg = 0; reg < COUNT_OF(trap->x); reg++)
         trap->x[reg] = hart_x(hart, reg);
-    const struct site *site = code_find(&hart->sim->code, hart->pc);
+    const struct site *site = code_find(&hart->engine->code, hart->pc);
     if (site && site->insn.kind == KIND_ILLEGAL && site->jumped_from)
         trap->jumped_from = site->jumped_from->pc;
+    if ((cause == CAUSE_LOAD_FAULT || cause == CAUSE_STORE_FAULT) && hart->refusal.text[0])
+        trap->refusal = hart->refusal.text;
     csr_read(hart, CSR_VTYPE, &trap->vtype);
     csr_read(hart, CSR_MSTATUS, &trap->mstatus);
 }
@@ -78,19 +83,19 @@ static void enter_handler(struct hart *hart, uint64_t cause, uint64_t value)
     csrs->mcause = cause;
     csrs->mpie = csrs->mie;
     csrs->mie = false;
-    hart->reservation = 1;
+    hart_drop_reservation(hart);
     if (hopeless) {
         hart_stop(hart, OB_STOP_TRAPPED);
         return;
     }
     hart->pc = handler;
-    if (hart->sim->timing)
+    if (hart->timing)
         timing_trap(hart);
 }
 
 static uint64_t coral_mtval(const struct hart *hart, enum cause cause, uint64_t value)
 {
-    const struct insn *insn = &code_site(hart->sim, hart->pc)->insn;
+    const struct insn *insn = &code_site(hart->engine, hart->pc)->insn;
     switch (cause) {
     case CAUSE_MISALIGNED_FETCH: return insn->kind == KIND_BRANCH ? 0 : value;
     case CAUSE_FETCH_FAULT: return 0;
@@ -137,6 +142,14 @@ static uint64_t next_timer_interrupt(const struct hart *hart)
     return hart->csrs.enabled >> INTERRUPT_TIMER & 1 ? hart->timer_at : NEVER;
 }
 
+void hart_idle_until(struct hart *hart, uint64_t cycle)
+{
+    if (hart->tallied && cycle > hart->cycles)
+        tally_at(hart->tally, hart->node->scope, hart_wrap(hart, hart->pc - 4))
+            ->by_cause[OB_CAUSE_IDLE] += cycle - hart->cycles;
+    hart->cycles = MAX(hart->cycles, cycle);
+}
+
 /* Idle time is skipped, not spun. */
 static void sleep_through(struct hart *hart, uint64_t limit)
 {
@@ -147,8 +160,7 @@ static void sleep_through(struct hart *hart, uint64_t limit)
         hart_stop(hart, OB_STOP_ASLEEP);
         return;
     }
-    uint64_t end = MAX(hart->cycles, MIN(hart->timer_at, limit));
-    timing_surcharge(hart, code_site(hart->sim, hart_wrap(hart, hart->pc - 4)), end - hart->cycles);
+    hart_idle_until(hart, MIN(hart->timer_at, limit));
     hart_wake(hart);
 }
 
@@ -188,17 +200,26 @@ static void take_interrupt(struct hart *hart)
 /* Lets the host answer a request in place, so that the run need not end for it. */
 static void offer_to_host(struct hart *hart)
 {
-    const ob_wait *wait = hart->sim->wait;
+    struct sim *sim = hart->sim;
     hart->stop.pc = hart->pc;
-    if (hart->stop.reason >= OB_STOP_BREAKPOINT && wait->serve &&
-        wait->serve(wait->context, &hart->stop))
-        hart->stopping = false;
+    if (hart->stop.reason < OB_STOP_BREAKPOINT || !sim->wait->serve)
+        return;
+    pthread_mutex_lock(&sim->host_lock);
+    sim->selected = hart;
+    hart->stopping = !sim->wait->serve(sim->wait->context, &hart->stop);
+    pthread_mutex_unlock(&sim->host_lock);
+}
+
+static bool must_yield(const struct hart *hart)
+{
+    return hart->state >= HART_AT_BARRIER || hart->cycles >= hart->turn_ends ||
+           atomic_load(&hart->sim->gathering);
 }
 
 bool hart_attend(struct hart *hart)
 {
     struct sim *sim = hart->sim;
-    uint64_t limit = MIN(sim->wait->cycle_limit, NEVER);
+    uint64_t limit = sim->cycle_limit;
     if (hart->stopping && !hart->unwinding)
         offer_to_host(hart);
     if (hart->unwinding)
@@ -209,17 +230,22 @@ bool hart_attend(struct hart *hart)
         hart_stop(hart, OB_STOP_STEPPED);
     if (!hart->stopping)
         sleep_through(hart, limit);
-    if (!hart->stopping && hart->cycles < limit)
+    if (!hart->stopping && hart->cycles < limit && hart->csrs.mie)
         take_interrupt(hart); /* which takes time, and may itself reach the limit */
-    if (!hart->stopping && (hart->cycles >= limit || (stepping && hart->stepped)))
+    if (!hart->stopping && hart->state < HART_AT_BARRIER &&
+        (hart->cycles >= limit || (stepping && hart->stepped)))
         hart_stop(hart, hart->cycles >= limit ? OB_STOP_CYCLE_LIMIT : OB_STOP_STEPPED);
     if (!hart->stopping) {
-        /* sim_halt raises its flag and then zeroes the deadline, so one of the two is seen. */
+        /*
+         * Another thread raises its flag and then zeroes the deadline, so one of the two is seen.
+         */
+        limit = MIN(limit, hart->turn_ends);
         atomic_store(&hart->deadline,
                      hart->csrs.mie ? MIN(limit, next_timer_interrupt(hart)) : limit);
         if (atomic_load(&sim->halt_requested) && atomic_exchange(&sim->halt_requested, false))
             hart_stop(hart, OB_STOP_HALTED);
     }
-    hart->unwinding = hart->stopping;
-    return !hart->stopping;
+    hart->yielding = !hart->stopping && hart->in_kernel && must_yield(hart);
+    hart->unwinding = hart->stopping || hart->yielding;
+    return !hart->unwinding;
 }

@@ -39,6 +39,8 @@ enum hart_state {
     HART_RUNNING,
     HART_ASLEEP, /* in wfi */
     HART_ENDED,  /* `stop` says how */
+    HART_AT_BARRIER,
+    HART_IDLE, /* between the instances of a kernel */
 };
 
 /* What native code takes for granted, in place of checking it at each instruction. */
@@ -62,6 +64,21 @@ struct csrs {
     uint64_t pmpaddr[16];
     uint8_t pmpcfg[16];
     uint32_t coral_storage[14];
+};
+
+/* What RefSi's event counters count: instructions of each kind. */
+enum counted_event {
+    EVENT_LOADS_BY_SIZE = 3, /* five of them, for 1 to 16 bytes */
+    EVENT_LOADS = 8,
+    EVENT_STORES_BY_SIZE,
+    EVENT_STORES = 14,
+    EVENT_INTEGER,
+    EVENT_FLOAT,
+    EVENT_JUMPS,
+};
+
+struct refusal {
+    char text[200];
 };
 
 /* The guest's stack. sim/stack.h says when it is looked at. */
@@ -99,12 +116,22 @@ struct hart {
     bool unwinding;               /* every native frame has to return */
 
     struct sim *sim;
+    struct engine *engine;
+    struct timing *timing; /* NULL unless it is timed or tallied */
+    struct tally *tally;
     struct isa isa;
     unsigned id;
     enum hart_state state;
     bool clock_gated;
     struct csrs csrs;
-    uint64_t reservation; /* of the last lr; odd for none */
+    _Atomic uint64_t reservation; /* the physical address of the last lr; odd for none */
+    uint64_t reserved_value;
+    uint64_t events[32];
+
+    /* While it runs kernels. */
+    bool in_kernel;
+    bool yielding; /* its turn is over */
+    uint64_t turn_ends, instance, barrier_tag;
 
     /* Interrupt lines. */
     bool software_irq, external_irq;
@@ -117,6 +144,7 @@ struct hart {
         enum cause cause;
         uint64_t value;
     } raised;
+    struct refusal refusal; /* of its last access to a device */
     bool stopping;
     ob_stop stop;
 
@@ -139,8 +167,11 @@ void hart_spin(struct hart *hart, const struct timing_node *node_before, uint64_
 /* Ends the run after the instruction in progress. */
 void hart_stop(struct hart *hart, ob_stop_reason reason);
 
-/* Deals with whatever the deadline stood for and sets the next. False if the run is to end. */
+/* Deals with whatever the deadline stood for and sets the next. False if it stops or yields. */
 bool hart_attend(struct hart *hart);
+
+/* Lets its clock run on to that cycle, in the instruction that it has just finished. */
+void hart_idle_until(struct hart *hart, uint64_t cycle);
 
 /* mip. */
 uint64_t hart_pending_interrupts(const struct hart *hart);
@@ -151,6 +182,18 @@ void hart_wake(struct hart *hart);
 static inline void hart_demand_attention(struct hart *hart)
 {
     atomic_store_explicit(&hart->deadline, 0, memory_order_relaxed);
+}
+
+/* Ends a kernel's turn after the instruction in progress. */
+static inline void hart_park(struct hart *hart, enum hart_state state)
+{
+    hart->state = state;
+    hart_demand_attention(hart);
+}
+
+static inline void hart_drop_reservation(struct hart *hart)
+{
+    atomic_store_explicit(&hart->reservation, 1, memory_order_relaxed);
 }
 
 static inline uint64_t hart_deadline(const struct hart *hart)

@@ -26,29 +26,57 @@ static void add_spans(struct span **next, struct span rest, enum direction direc
             span_is_plain(&span) && !span.latency && span.size >= 8 ? span.size - 7 : 0;
         *(*next)++ = span;
         rest.base += span.size;
+        rest.physical += span.size;
         rest.size -= span.size;
         rest.host = rest.host ? rest.host + span.size : NULL;
     }
 }
 
-void memory_map(struct hart *hart)
+static void add_place(struct span *next[2], struct hart *hart, uint64_t base,
+                      struct bus_place place)
 {
     struct sim *sim = hart->sim;
-    hart->map = (struct address_map){0};
-    struct span *loads = &hart->map.spans[LOADS][1], *stores = &hart->map.spans[STORES][1];
-    for (size_t i = 0; i < sim->machine->region_count; i++) {
-        const struct region *region = &sim->machine->regions[i];
-        struct span span = {.base = region->base, .size = region->size, .host = sim->memories[i]};
-        if (span.host)
-            span.latency = hart->timed ? (uint32_t)region->latency : 0;
-        else if (sim->devices[i].model->host_only)
-            continue;
-        else
-            span.device = &sim->devices[i];
-        add_spans(&loads, span, LOADS, sim);
-        if (span.device || region->access & ACCESS_WRITE)
-            add_spans(&stores, span, STORES, sim);
+    const struct region *region = place.region;
+    if (!region || (place.device && place.device->model->host_only))
+        return;
+    struct span span = {base,
+                        place.room,
+                        .host = place.host,
+                        .device = place.device,
+                        .physical = place.physical,
+                        .latency = hart->timed ? (uint32_t)region->latency : 0,
+                        .executable = region->access & ACCESS_EXECUTE && !place.per_hart,
+                        .per_hart = place.per_hart};
+    add_spans(&next[LOADS], span, LOADS, sim);
+    if (span.device || region->access & ACCESS_WRITE)
+        add_spans(&next[STORES], span, STORES, sim);
+}
+
+/*
+ * A hart for which a window leads out of its target is never started, so its map does not matter.
+ */
+bool memory_map(struct hart *hart)
+{
+    struct sim *sim = hart->sim;
+    struct address_map map;
+    struct span *next[] = {&map.spans[LOADS][1], &map.spans[STORES][1]};
+    memset(&map, 0, sizeof map);
+    for (const struct region *at = sim->machine->regions;
+         at < sim->machine->regions + sim->machine->region_count; at++)
+        add_place(next, hart, at->base, bus_locate(sim, hart, at->base));
+    for (const struct window_setting *at = sim->windows; at < sim->windows + OB_WINDOW_COUNT; at++)
+        if (at->size)
+            add_place(next, hart, at->base, bus_locate(sim, hart, at->base));
+
+    bool changed = false;
+    for (size_t i = 0; i < 2 * (size_t)MAX_SPANS; i++) {
+        const struct span *old = &hart->map.spans[i % 2][i / 2], *new = &map.spans[i % 2][i / 2];
+        changed |= old->base != new->base || old->size != new->size ||
+                   old->physical != new->physical || old->per_hart != new->per_hart ||
+                   old->doorbell != new->doorbell || old->watched != new->watched;
     }
+    hart->map = map;
+    return changed;
 }
 
 static const struct span *find_span(const struct hart *hart, enum direction direction,
@@ -67,8 +95,14 @@ const struct span *memory_plain_span(struct hart *hart, struct site *site, enum 
     const struct span *span = find_span(hart, direction, address, size);
     if (!span || !span_is_plain(span))
         return NULL;
-    site->profile.spans |= 1U << (span - hart->map.spans[direction]);
+    site->profile.spans |= (span_set)1 << (span - hart->map.spans[direction]);
     return span;
+}
+
+const uint8_t *memory_executable(const struct hart *hart, uint64_t address)
+{
+    const struct span *span = find_span(hart, LOADS, address, 1);
+    return span && span->executable ? span->host + (address - span->base) : NULL;
 }
 
 uint32_t memory_latency(const struct hart *hart, uint64_t address)
@@ -80,6 +114,14 @@ uint32_t memory_latency(const struct hart *hart, uint64_t address)
 static bool fault(struct hart *hart, enum direction direction, uint64_t address)
 {
     return hart_raise(hart, direction == LOADS ? CAUSE_LOAD_FAULT : CAUSE_STORE_FAULT, address);
+}
+
+static bool access_device(struct hart *hart, const struct span *span, enum direction direction,
+                          uint64_t address, unsigned size, uint64_t *value)
+{
+    uint64_t offset = address - span->base + span->physical - span->device->region->base;
+    return device_access(span->device, hart, direction, offset, size, value) ||
+           fault(hart, direction, address);
 }
 
 /* An access that straddles spans, or is watched. It happens whole or not at all. */
@@ -95,10 +137,8 @@ static bool access_bytes(struct hart *hart, enum direction direction, uint64_t a
         if (span->watched && !hart->skip_watchpoint)
             return hart_raise(hart, CAUSE_WATCHPOINT, at);
     }
-    struct device *device = spans[0] ? spans[0]->device : NULL;
-    if (device)
-        return device_access(device, direction, address - device->region->base, size, value) ||
-               fault(hart, direction, address);
+    if (spans[0] && spans[0]->device)
+        return access_device(hart, spans[0], direction, address, size, value);
 
     uint64_t loaded = 0;
     for (unsigned i = 0; i < size; i++) {
@@ -126,11 +166,10 @@ bool memory_access(struct hart *hart, struct site *site, enum direction directio
 
     if (!hart->on_the_clock)
         return hart_raise(hart, CAUSE_NEEDS_CLOCK, 0);
+    hart->refusal.text[0] = '\0';
     span = find_span(hart, direction, address, size);
     bool done = span && span->device && !span->watched
-                    ? device_access(span->device, direction, address - span->device->region->base,
-                                    size, value) ||
-                          fault(hart, direction, address)
+                    ? access_device(hart, span, direction, address, size, value)
                     : access_bytes(hart, direction, address, size, value);
     site->profile.spans |= done;
     return done;

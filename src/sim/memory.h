@@ -3,6 +3,7 @@
 #define SIM_MEMORY_H
 
 #include "machine/machine.h"
+#include <outboard/commands.h>
 
 struct hart;
 struct site;
@@ -16,11 +17,15 @@ struct span {
     uint64_t quick_size; /* an access of up to 8 bytes below this offset needs nothing but `host` */
     uint8_t *host;
     struct device *device;
+    uint64_t physical; /* where a window leads; else `base` */
     uint32_t latency;
-    bool doorbell, watched;
+    bool executable, doorbell, watched;
+    bool per_hart; /* nothing but `host` and `physical` ever differs between the harts' maps */
 };
 
-enum { MAX_SPANS = 32, MAX_WATCHPOINTS = 8 };
+enum { MAX_SPANS = 40, MAX_WATCHPOINTS = 8 };
+
+typedef uint64_t span_set;
 
 /* Native code may read, and write back unchanged, this far past the end of a memory. */
 enum { MEMORY_SLACK = 4096 };
@@ -32,7 +37,7 @@ struct address_map {
     struct span spans[2][MAX_SPANS];
 };
 
-_Static_assert(1 + MAX_REGIONS + 2 * (MAX_WATCHPOINTS + 1) <= MAX_SPANS,
+_Static_assert(1 + MAX_REGIONS + OB_WINDOW_COUNT + 2 * (MAX_WATCHPOINTS + 1) <= MAX_SPANS,
                "a watchpoint or the doorbell makes two more cuts");
 
 static inline bool span_is_plain(const struct span *span)
@@ -40,8 +45,13 @@ static inline bool span_is_plain(const struct span *span)
     return span->host && !span->doorbell && !span->watched;
 }
 
-/* Lays the map out again. Compiled code has the old one built in, so the caller discards it. */
-void memory_map(struct hart *hart);
+/*
+ * Lays the map out again. Returns whether it has changed; compiled code has the old one built in.
+ */
+bool memory_map(struct hart *hart);
+
+/* NULL unless the two bytes at `address` can be fetched. */
+const uint8_t *memory_executable(const struct hart *hart, uint64_t address);
 
 /* The plain span that holds the whole range, noted in the site's profile; or NULL. */
 const struct span *memory_plain_span(struct hart *hart, struct site *site, enum direction direction,

@@ -3,12 +3,15 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sim/accelerator/processor.h"
 #include "sim/check/checker.h"
 #include "sim/jit/jit.h"
 #include "sim/timing/timing.h"
 #include <fenv.h>
-#include <inttypes.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+
+enum { HOST_STACK_BUDGET = 512 * 1024 };
 
 /*
  * Near enough to the guest's own address, the distance fits the displacement of a host load, and
@@ -19,14 +22,9 @@ static uintptr_t preferred_address(const struct region *memory)
     return 0x40000000 + (memory->base & 0x3fff0000) + (memory->base >> 30 & 3) * 0x1000000;
 }
 
-static ob_status build(struct sim *sim, const struct sim_options *options, ob_error *error)
+static ob_status add_regions(struct sim *sim, ob_error *error)
 {
     const ob_machine *machine = sim->machine;
-    sim->hart.sim = sim;
-    sim->hart.isa = machine->isa;
-    sim->hart.timer_at = NEVER;
-    sim->hart.timed = machine->timing.model != TIMING_NONE;
-    sim->hart.tallied = options->tally != TALLY_NOTHING;
     for (size_t i = 0; i < machine->region_count; i++) {
         const struct region *region = &machine->regions[i];
         if (region->type != REGION_MEMORY) {
@@ -38,15 +36,59 @@ static ob_status build(struct sim *sim, const struct sim_options *options, ob_er
             return FAIL(error, OB_ERROR_SYSTEM, "the host cannot reserve %s bytes for %s",
                         grouped(region->size).text, region->name);
     }
-    if (!code_open(&sim->code) ||
-        ((sim->hart.timed || sim->hart.tallied) && !(sim->timing = timing_open())) ||
-        (sim->hart.tallied && !(sim->tally = tally_open(options->tally == TALLY_CALLS))))
+    return OB_OK;
+}
+
+static bool open_hart(struct sim *sim, struct hart *hart, enum tally_detail tally)
+{
+    hart->sim = sim;
+    hart->id = (unsigned)(hart - sim->harts);
+    hart->engine = &sim->engines[hart->id % sim->engine_count];
+    hart->isa = sim->machine->isa;
+    hart->timer_at = NEVER;
+    hart->timed = sim->machine->timing.model != TIMING_NONE;
+    hart->tallied = tally != TALLY_NOTHING;
+    memory_map(hart);
+    return (!(hart->timed || hart->tallied) || (hart->timing = timing_open())) &&
+           (!hart->tallied || (hart->tally = tally_open(tally == TALLY_CALLS)));
+}
+
+static ob_status open_engine(struct sim *sim, struct engine *engine,
+                             const struct sim_options *options, ob_error *error)
+{
+    engine->sim = sim;
+    engine->hart = &sim->harts[engine - sim->engines];
+    if (!code_open(&engine->code))
         return OUT_OF_MEMORY(error);
-    if (options->engine != OB_ENGINE_INTERP)
-        TRY(jit_open(&sim->jit, sim, options, error));
-    memory_map(&sim->hart);
+    bool compiles =
+        options->engine != OB_ENGINE_INTERP && (engine == sim->engines || sim->engines->jit);
+    return compiles ? jit_open(&engine->jit, engine, options, error) : OB_OK;
+}
+
+static ob_status build(struct sim *sim, const struct sim_options *options, ob_error *error)
+{
+    unsigned harts = (unsigned)sim->machine->harts, engines = MIN(MAX(options->threads, 1), harts);
+    struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_STACK, &stack);
+    sim->host_stack = MIN(HOST_STACK_BUDGET, stack.rlim_cur / 4);
+    sim->kernel_return = 1;
+    pthread_mutex_init(&sim->host_lock, NULL);
+    pthread_mutex_init(&sim->atomics_lock, NULL);
+    sim->hart_count = (sim->harts = pages_map(0, harts * sizeof *sim->harts)) ? harts : 0;
+    sim->engine_count = (sim->engines = calloc(engines, sizeof *sim->engines)) ? engines : 0;
+    if (!sim->harts || !sim->engines)
+        return OUT_OF_MEMORY(error);
+
+    TRY(add_regions(sim, error));
+    FOR_EACH_ENGINE (engine, sim)
+        TRY(open_engine(sim, engine, options, error));
+    FOR_EACH_HART (hart, sim)
+        if (!open_hart(sim, hart, options->tally))
+            return OUT_OF_MEMORY(error);
+    if (sim->machine->hart_memory)
+        TRY(processor_open(&sim->processor, sim, error));
     sim_boot(sim, 0);
-    sim->hart.state = HART_IN_RESET;
+    sim->harts->state = HART_IN_RESET;
     return OB_OK;
 }
 
@@ -69,14 +111,22 @@ void sim_close(struct sim *sim)
 {
     if (!sim)
         return;
-    jit_close(sim->jit);
+    processor_close(sim->processor);
     checker_close(sim->checker);
-    free(sim->trace);
-    timing_close(sim->timing);
-    tally_close(sim->tally);
-    code_close(&sim->code);
+    FOR_EACH_ENGINE (engine, sim) {
+        jit_close(engine->jit);
+        code_close(&engine->code);
+    }
+    FOR_EACH_HART (hart, sim) {
+        timing_close(hart->timing);
+        tally_close(hart->tally);
+    }
     for (size_t i = 0; i < sim->machine->region_count; i++)
         pages_unmap(sim->memories[i], sim->machine->regions[i].size + MEMORY_SLACK);
+    free(sim->trace);
+    free(sim->traced);
+    free(sim->engines);
+    pages_unmap(sim->harts, sim->hart_count * sizeof *sim->harts);
     pages_unmap(sim, sizeof *sim);
 }
 
@@ -85,142 +135,198 @@ const ob_machine *sim_machine(const struct sim *sim)
     return sim->machine;
 }
 
-/* Devices take the host's accesses a word at a time. */
-static ob_status access_device(struct sim *sim, enum direction direction, uint64_t address,
-                               uint8_t *data, size_t size, ob_error *error)
+unsigned sim_hart_count(const struct sim *sim)
 {
-    const ob_machine *machine = sim->machine;
-    for (size_t i = 0; i < machine->region_count && data; i++) {
-        const struct region *region = &machine->regions[i];
-        if (sim->memories[i] || !range_holds(region->base, region->size, address, size))
-            continue;
-        unsigned width = size % 4 ? 1 : 4;
-        for (size_t done = 0; done < size; done += width) {
-            uint64_t value = direction == STORES ? load_le(data + done, width) : 0;
-            if (!device_access(&sim->devices[i], direction, address + done - region->base, width,
-                               &value))
-                return FAIL(error, OB_ERROR_FIT, "%s has no register to %s at 0x%" PRIx64,
-                            region->name, direction == LOADS ? "read" : "write", address + done);
-            if (direction == LOADS)
-                store_le(data + done, width, value);
-        }
-        return OB_OK;
-    }
-    return FAIL(error, OB_ERROR_FIT, "%s has no memory at 0x%" PRIx64, machine->name,
-                address + machine_memory_run(machine, address, size));
+    return sim->hart_count;
 }
 
-static ob_status access_bus(struct sim *sim, enum direction direction, uint64_t address,
-                            uint8_t *data, size_t size, ob_error *error)
+void sim_select_hart(struct sim *sim, unsigned hart)
 {
-    const ob_machine *machine = sim->machine;
-    if (machine_memory_run(machine, address, size) < size)
-        return access_device(sim, direction, address, data, size, error);
-
-    bool touched_code = false;
-    for (size_t done = 0, part; done < size; done += part) {
-        const struct region *memory = machine_memory_at(machine, address + done);
-        size_t index = (size_t)(memory - machine->regions), offset = address + done - memory->base;
-        uint8_t *host = sim->memories[index] + offset;
-        part = MIN(size - done, memory->size - offset);
-        if (direction == LOADS)
-            memcpy(data + done, host, part);
-        else if (data)
-            memcpy(host, data + done, part);
-        else
-            pages_zero(host, part);
-        touched_code |=
-            direction == STORES && code_overlaps(&sim->code, index, address + done, part);
-    }
-    if (direction == STORES && sim->checker)
-        checker_set_memory(sim->checker, (ob_range){address, size}, true);
-    /* Between runs the check waits for the next one, by when a reload has put everything back. */
-    if (touched_code && sim->wait)
-        sim_revalidate_code(sim);
-    sim->code_suspect |= touched_code;
-    return OB_OK;
+    sim->selected = hart < sim->hart_count ? &sim->harts[hart] : NULL;
 }
+
+/* ---- The bus ---- */
 
 ob_status sim_read(struct sim *sim, uint64_t address, void *data, size_t size, ob_error *error)
 {
-    return access_bus(sim, LOADS, address, data, size, error);
+    return bus_access(sim, sim->selected, LOADS, (ob_range){address, size}, data, error);
 }
 
+/* Between runs the check waits for the next one, by when a reload has put everything back. */
 ob_status sim_write(struct sim *sim, uint64_t address, const void *data, size_t size,
                     ob_error *error)
 {
-    return access_bus(sim, STORES, address, (uint8_t *)data, size, error);
+    TRY(bus_access(sim, sim->selected, STORES, (ob_range){address, size}, (void *)data, error));
+    sim->code_suspect = true;
+    if (sim->wait && code_overlaps(&sim_hart(sim)->engine->code, address, size))
+        engine_revalidate_code(sim_hart(sim)->engine);
+    return OB_OK;
 }
 
+ob_range sim_translate(struct sim *sim, uint64_t address)
+{
+    struct bus_place place = bus_locate(sim, sim->selected, address);
+    return (ob_range){place.physical, place.room};
+}
+
+/* The checks cannot see what is written through the pointer, so they take it as written. */
+void *sim_map(struct sim *sim, ob_range range)
+{
+    struct bus_place place = bus_locate(sim, sim->selected, range.address);
+    if (!place.host || range.size > place.room)
+        return NULL;
+    if (sim->checker)
+        checker_set_memory(sim->checker, (ob_range){place.physical, range.size}, true);
+    return place.host;
+}
+
+void sim_remap(struct sim *sim)
+{
+    FOR_EACH_HART (hart, sim)
+        if (memory_map(hart))
+            engine_discard_code(hart->engine);
+}
+
+/* ---- Running ---- */
+
+uint64_t sim_now(const struct sim *sim)
+{
+    uint64_t now = 0;
+    FOR_EACH_HART (hart, sim)
+        now = MAX(now, hart->cycles);
+    return now;
+}
+
+static void restart_counts(struct sim *sim)
+{
+    sim->origin.cycles = sim_now(sim);
+    sim->origin.retired = sim->origin.interpreted = 0;
+    FOR_EACH_HART (hart, sim) {
+        sim->origin.retired += hart->retired;
+        sim->origin.interpreted += hart->interpreted;
+    }
+    FOR_EACH_ENGINE (engine, sim)
+        if (engine->jit)
+            jit_reset_counts(engine->jit);
+    atomic_store(&sim->halt_requested, false);
+    sim->code_suspect = true;
+}
+
+/* Only the first hart runs a program. The others wait for the command processor. */
 void sim_boot(struct sim *sim, uint64_t entry)
 {
-    if (sim->jit)
-        jit_reset_counts(sim->jit);
-    hart_reset(&sim->hart, entry);
+    FOR_EACH_HART (hart, sim) {
+        if (hart->engine->jit)
+            jit_note_reset(hart->engine->jit, hart);
+        hart_reset(hart, entry);
+        hart->state = hart->id ? HART_IN_RESET : HART_RUNNING;
+    }
     if (sim->checker)
         checker_reset(sim->checker);
     for (size_t i = 0; i < sim->machine->region_count; i++)
         if (!sim->memories[i])
             device_reset(&sim->devices[i]);
-    atomic_store(&sim->halt_requested, false);
-    sim->code_suspect = true; /* a reset empties the instruction cache */
+    if (sim->processor)
+        processor_abandon(sim->processor);
+    restart_counts(sim);
+}
+
+ob_status sim_execute(struct sim *sim, ob_range buffer, ob_error *error)
+{
+    if (!sim->processor)
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "%s has no command processor; try -m refsi",
+                    sim->machine->name);
+    FOR_EACH_HART (hart, sim) {
+        hart_idle_until(hart, sim_now(sim));
+        hart->stack.room = hart->stack.size;
+        if (hart->tallied)
+            timing_reset(hart);
+    }
+    restart_counts(sim);
+    processor_begin(sim->processor, buffer);
+    return OB_OK;
+}
+
+static void run_program(struct hart *hart, ob_stop *stop)
+{
+    hart->stopping = hart->stepped = false;
+    if (hart->state != HART_ENDED)
+        dispatch(hart);
+    hart->stop.pc = hart->pc;
+    *stop = hart->stop;
+    hart->sim->selected = hart;
 }
 
 ob_status sim_run(struct sim *sim, const ob_wait *wait, ob_stop *stop, ob_error *error)
 {
-    struct hart *hart = &sim->hart;
-    if (hart->state == HART_IN_RESET || hart->clock_gated)
+    struct hart *first = sim->harts;
+    bool commanded = sim->processor && processor_has_buffer(sim->processor);
+    if (!commanded && (first->state == HART_IN_RESET || first->clock_gated))
         return FAIL(error, OB_ERROR_ARGUMENT, "the core cannot run: %s",
-                    hart->clock_gated ? "its clock is gated" : "it is held in reset");
+                    first->clock_gated ? "its clock is gated" : "it is held in reset");
     if (sim->code_suspect)
         sim_revalidate_code(sim);
     sim->code_suspect = false;
 
-    if (hart->state != HART_ENDED) {
-        /* The caller's rounding mode and flush-to-zero must not reach the guest, nor ours it. */
-        fenv_t callers;
-        fegetenv(&callers);
-        fesetenv(FE_DFL_ENV);
-        sim->wait = wait;
-        hart->stopping = hart->stepped = false;
-        dispatch(hart);
-        sim->wait = NULL;
-        fesetenv(&callers);
-    }
-    hart->stop.pc = hart->pc;
-    *stop = hart->stop;
+    /* The caller's rounding mode and flush-to-zero must not reach the guest, nor ours it. */
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    sim->wait = wait;
+    sim->cycle_limit = MIN(add_saturating(sim->origin.cycles, wait->cycle_limit), NEVER);
+    if (commanded)
+        processor_run(sim->processor, stop);
+    else
+        run_program(first, stop);
+    sim->wait = NULL;
+    fesetenv(&callers);
     return OB_OK;
 }
 
 void sim_halt(struct sim *sim)
 {
     atomic_store(&sim->halt_requested, true);
-    atomic_store(&sim->hart.deadline, 0);
+    FOR_EACH_HART (hart, sim)
+        atomic_store(&hart->deadline, 0);
 }
 
 void sim_set_irq(struct sim *sim, bool level)
 {
-    sim->hart.external_irq = level;
-    hart_wake(&sim->hart);
-    hart_demand_attention(&sim->hart);
+    sim->harts->external_irq = level;
+    hart_wake(sim->harts);
+    hart_demand_attention(sim->harts);
 }
+
+/* ---- Counts ---- */
 
 void sim_count(const struct sim *sim, ob_counters *counters)
 {
-    const struct hart *hart = &sim->hart;
-    *counters = (ob_counters){.instructions = hart->retired, .cycles = hart->cycles};
-    counters->stack_used =
-        hart->tallied && hart->stack.size ? hart->stack.size - hart->stack.room : OB_UNKNOWN;
-    if (sim->jit)
-        jit_count(sim->jit, counters);
-    counters->interpreted = hart->interpreted - counters->fallbacks;
-    counters->compiled = hart->retired - hart->interpreted;
+    uint64_t retired = 0, interpreted = 0, stack_used = 0;
+    /* A host call is served while other threads run, so it is told of its own hart's time only. */
+    if (sim->wait && sim->engine_count > 1) {
+        *counters = (ob_counters){OB_UNKNOWN, sim_hart(sim)->cycles - sim->origin.cycles};
+        return;
+    }
+    FOR_EACH_HART (hart, sim) {
+        retired += hart->retired;
+        interpreted += hart->interpreted;
+        stack_used = MAX(stack_used, hart->stack.size - hart->stack.room);
+    }
+    *counters = (ob_counters){retired - sim->origin.retired, sim_now(sim) - sim->origin.cycles};
+    FOR_EACH_ENGINE (engine, sim)
+        if (engine->jit)
+            jit_count(engine->jit, counters);
+    interpreted -= sim->origin.interpreted;
+    counters->interpreted = interpreted - counters->fallbacks;
+    counters->compiled = counters->instructions - interpreted;
+    counters->stack_used = sim->harts->tallied && sim->harts->stack.size ? stack_used : OB_UNKNOWN;
 }
 
 void sim_sample(struct sim *sim, ob_sample_fn *visit, void *context)
 {
-    if (!sim->tally)
-        return;
-    timing_harvest(&sim->hart);
-    tally_visit(sim->tally, sim->hart.id, visit, context);
+    FOR_EACH_HART (hart, sim)
+        if (hart->tallied) {
+            timing_harvest(hart);
+            tally_visit(hart->tally, hart->id, visit, context);
+        }
 }

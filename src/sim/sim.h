@@ -18,6 +18,7 @@ struct sim_options {
     void *context;
 
     enum tally_detail tally;
+    unsigned threads; /* to run harts on; 0 for one */
 
     /* For tests. Unless 0, it seeds a JIT that starts early and finishes at random moments. */
     uint64_t jitter;
@@ -35,6 +36,14 @@ ob_status sim_write(struct sim *sim, uint64_t address, const void *data, size_t 
 
 /* Resets the core and the devices on its side, and lets it run from `entry`. */
 void sim_boot(struct sim *sim, uint64_t entry);
+
+/* In place of that: has sim_run carry out a command buffer. */
+ob_status sim_execute(struct sim *sim, ob_range buffer, ob_error *error);
+
+unsigned sim_hart_count(const struct sim *sim);
+void sim_select_hart(struct sim *sim, unsigned hart);
+ob_range sim_translate(struct sim *sim, uint64_t address);
+void *sim_map(struct sim *sim, ob_range range);
 
 ob_status sim_run(struct sim *sim, const ob_wait *wait, ob_stop *stop, ob_error *error);
 void sim_halt(struct sim *sim);

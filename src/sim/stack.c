@@ -1,20 +1,19 @@
 #include "sim/stack.h"
 
-#include "sim/board.h"
-
 enum { LOOKBACK_BYTES = 48 };
 
 /*
  * The instructions that lead up to `pc`, oldest first. Which have been decoded depends on the
  * engine, so they are read from memory: from some way back, since lengths soon fall into step.
  */
-static size_t read_lead_in(const struct sim *sim, uint64_t pc, uint32_t lead_in[LOOKBACK_BYTES / 2])
+static size_t read_lead_in(const struct hart *hart, uint64_t pc,
+                           uint32_t lead_in[LOOKBACK_BYTES / 2])
 {
-    bool compressed = isa_has(&sim->machine->isa, EXT_C);
+    bool compressed = isa_has(&hart->isa, EXT_C);
     for (uint64_t back = LOOKBACK_BYTES; back; back -= compressed ? 2 : 4) {
         size_t count = 0;
         uint64_t at = pc - back;
-        while (at < pc && code_fetch(sim, at, &lead_in[count]))
+        while (at < pc && code_fetch(hart, at, &lead_in[count]))
             at += (lead_in[count++] & 3) != 3 && compressed ? 2 : 4;
         if (at == pc)
             return count;
@@ -35,7 +34,7 @@ static unsigned source_of(const struct insn *insn)
  * Follows the new value back. `la sp, top` ends in an addition to sp that grows nothing, and alloca
  * ends in a copy from another register that does.
  */
-bool site_may_grow_stack(const struct sim *sim, const struct site *site)
+bool site_may_grow_stack(const struct hart *hart, const struct site *site)
 {
     const struct insn *insn = &site->insn;
     unsigned reg = insn->rd == X_SP ? source_of(insn) : 0;
@@ -45,8 +44,8 @@ bool site_may_grow_stack(const struct sim *sim, const struct site *site)
 
     bool subtracts = reg == X_SP;
     uint32_t lead_in[LOOKBACK_BYTES / 2];
-    for (size_t i = read_lead_in(sim, site->pc, lead_in); i-- > 0;) {
-        struct insn earlier = decode(&sim->machine->isa, lead_in[i]);
+    for (size_t i = read_lead_in(hart, site->pc, lead_in); i-- > 0;) {
+        struct insn earlier = decode(&hart->isa, lead_in[i]);
         if (insn_is_jump(&earlier))
             break;
         if (earlier.rd_role != ROLE_X || earlier.rd != reg)

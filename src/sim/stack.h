@@ -11,7 +11,7 @@
 #include "sim/hart.h"
 
 /* For a site that has just been decoded. */
-bool site_may_grow_stack(const struct sim *sim, const struct site *site);
+bool site_may_grow_stack(const struct hart *hart, const struct site *site);
 
 /* Whether sp may go from one value to the other. If so, the move is noted. */
 static inline bool stack_allows(struct stack *stack, uint64_t old, uint64_t new)

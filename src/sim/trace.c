@@ -62,7 +62,8 @@ void trace_before(struct hart *hart, const struct site *site)
     if (insn->kind == KIND_VSTORE)
         add_vector_stores(hart, insn);
     else if (insn->kind == KIND_STORE ||
-             (insn->function == FN_SC && hart->reservation == trace->address))
+             (insn->function == FN_SC &&
+              hart->reservation == bus_locate(hart->sim, hart, trace->address).physical))
         add(trace, true, trace->address,
             insn->rs2_role == ROLE_F ? &hart->f[insn->rs2] : &hart->x[insn->rs2], insn->row->size);
 }
@@ -84,8 +85,9 @@ static void add_results(struct hart *hart, const struct site *site)
 
     uint64_t stored;
     if (insn->kind == KIND_ATOMIC && insn->function != FN_LR && insn->function != FN_SC &&
-        machine_memory_at(hart->sim->machine, trace->address) &&
-        sim_read(hart->sim, trace->address, &stored, insn->row->size, NULL) == OB_OK)
+        bus_locate(hart->sim, hart, trace->address).host &&
+        bus_access(hart->sim, hart, LOADS, (ob_range){trace->address, insn->row->size}, &stored,
+                   NULL) == OB_OK)
         add(trace, true, trace->address, &stored, insn->row->size);
 
     if (insn->kind == KIND_VSET || hart->vl != trace->vl)
@@ -102,7 +104,8 @@ void trace_after(struct hart *hart, const struct site *site, bool completed)
 {
     const ob_wait *wait = hart->sim->wait;
     struct trace *trace = hart->sim->trace;
-    ob_step step = {hart->id, hart->cycles, site->pc, site->insn.bits, site->insn.length};
+    ob_step step = {hart->id, hart->cycles - hart->sim->origin.cycles, site->pc, site->insn.bits,
+                    site->insn.length};
     ob_trap trap;
     if (!wait->traced || (!completed && hart->raised.cause >= CAUSE_STACK_OVERFLOW))
         return;

@@ -104,6 +104,31 @@ static void target_sample(void *sim, ob_sample_fn *visit, void *context)
     sim_sample(sim, visit, context);
 }
 
+static unsigned target_hart_count(void *sim)
+{
+    return sim_hart_count(sim);
+}
+
+static void target_select_hart(void *sim, unsigned hart)
+{
+    sim_select_hart(sim, hart);
+}
+
+static ob_status target_execute(void *sim, ob_range buffer, ob_error *error)
+{
+    return sim_execute(sim, buffer, error);
+}
+
+static ob_range target_translate(void *sim, uint64_t address)
+{
+    return sim_translate(sim, address);
+}
+
+static void *target_map(void *sim, ob_range range)
+{
+    return sim_map(sim, range);
+}
+
 static void target_close(void *sim)
 {
     sim_close(sim);
@@ -129,6 +154,11 @@ static const ob_target_ops sim_ops = {
     .instrument = target_instrument,
     .forget = target_forget,
     .find_undefined = target_find_undefined,
+    .hart_count = target_hart_count,
+    .select_hart = target_select_hart,
+    .execute = target_execute,
+    .translate = target_translate,
+    .map = target_map,
 };
 
 ob_status target_open_sim(struct target *target, const ob_machine *machine,

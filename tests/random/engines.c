@@ -107,11 +107,12 @@ static bool tallies_agree(struct sim *ours, struct sim *theirs)
     struct digest a = {0}, b = {0};
     sim_sample(ours, digest_sample, &a);
     sim_sample(theirs, digest_sample, &b);
-    return (!ours->tally ||
-            (same("tallied cycles", 0, a.cycles, ours->hart.cycles) &&
-             same("tallied instructions", 0, a.instructions, ours->hart.retired))) &&
-           (!theirs->tally || (same("tally", 0, a.hash, b.hash) &&
-                               same("room", 0, ours->hart.stack.room, theirs->hart.stack.room)));
+    return (!ours->harts->tally ||
+            (same("tallied cycles", 0, a.cycles, ours->harts->cycles) &&
+             same("tallied instructions", 0, a.instructions, ours->harts->retired))) &&
+           (!theirs->harts->tally ||
+            (same("tally", 0, a.hash, b.hash) &&
+             same("room", 0, ours->harts->stack.room, theirs->harts->stack.room)));
 }
 
 static bool engines_agree(struct program *program, const ob_machine *machine, uint64_t seed,
@@ -131,10 +132,11 @@ static bool engines_agree(struct program *program, const ob_machine *machine, ui
         wait.cycle_limit += 1 + below(&program->dice, machine->timing.model ? 60000 : 6000);
         assert(sim_run(ours, &wait, &stop, NULL) == OB_OK &&
                sim_run(theirs, &wait, &stop, NULL) == OB_OK);
-        agree = harts_agree(&ours->hart, &theirs->hart);
+        agree = harts_agree(ours->harts, theirs->harts);
     } while (agree && stop.reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < CYCLE_LIMIT);
     if (!agree)
-        printf("at pc 0x%" PRIx64 ", cycle %" PRIu64 "\n", theirs->hart.pc, theirs->hart.cycles);
+        printf("at pc 0x%" PRIx64 ", cycle %" PRIu64 "\n", theirs->harts->pc,
+               theirs->harts->cycles);
     agree &= memories_agree(program, ours, theirs) && tallies_agree(ours, theirs);
 
     ob_counters counters;

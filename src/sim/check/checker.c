@@ -19,8 +19,9 @@ void checker_reset(struct checker *c)
 {
     (void)c;
 }
-void checker_define_register(struct checker *c, unsigned n)
+void checker_define_register(struct checker *c, const struct hart *h, unsigned n)
 {
+    (void)h;
     (void)c;
     (void)n;
 }
@@ -36,4 +37,11 @@ bool checker_find_undefined(struct checker *c, ob_range r, ob_finding *f)
     (void)r;
     (void)f;
     return false;
+}
+void checker_copy_memory(struct checker *c, uint64_t t, uint64_t f, uint64_t n)
+{
+    (void)c;
+    (void)t;
+    (void)f;
+    (void)n;
 }

@@ -5,7 +5,7 @@ enum { MSIP = 0x0, MTIMECMP = 0x4000, MTIME = 0xbff8 };
 
 static uint64_t ticks(const struct device *device)
 {
-    return device->sim->hart.cycles / device->region->divider;
+    return device->sim->harts->cycles / device->region->divider;
 }
 
 uint64_t clint_time(const struct device *device)
@@ -16,18 +16,20 @@ uint64_t clint_time(const struct device *device)
 /* Tells the hart the cycle at which mtime reaches mtimecmp. */
 static void schedule(struct device *device)
 {
-    struct hart *hart = &device->sim->hart;
+    struct hart *hart = device->sim->harts;
     uint64_t now = clint_time(device), compare = device->state.clint.compare;
     uint128_t at = ((uint128_t)ticks(device) + (compare - now)) * device->region->divider;
     hart->timer_at = now >= compare ? 0 : (uint64_t)MIN(at, NEVER);
     hart_demand_attention(hart);
 }
 
-static bool clint_read(struct device *device, uint64_t offset, unsigned size, uint64_t *value)
+static bool clint_read(struct device *device, struct hart *by, uint64_t offset, unsigned size,
+                       uint64_t *value)
 {
+    (void)by;
     uint64_t whole = 0;
     switch (offset & ~7U) {
-    case MSIP: whole = device->sim->hart.software_irq; break;
+    case MSIP: whole = device->sim->harts->software_irq; break;
     case MTIMECMP: whole = device->state.clint.compare; break;
     case MTIME: whole = clint_time(device); break;
     default: break;
@@ -36,13 +38,14 @@ static bool clint_read(struct device *device, uint64_t offset, unsigned size, ui
     return true;
 }
 
-static bool clint_write(struct device *device, uint64_t offset, unsigned size, uint64_t value)
+static bool clint_write(struct device *device, struct hart *by, uint64_t offset, unsigned size,
+                        uint64_t value)
 {
     uint64_t whole, lanes = low_mask(8 * size) << 8 * (offset & 7);
-    clint_read(device, offset & ~7U, 8, &whole);
+    clint_read(device, by, offset & ~7U, 8, &whole);
     whole = (whole & ~lanes) | value << 8 * (offset & 7);
     switch (offset & ~7U) {
-    case MSIP: device->sim->hart.software_irq = whole & 1; break;
+    case MSIP: device->sim->harts->software_irq = whole & 1; break;
     case MTIMECMP: device->state.clint.compare = whole; break;
     case MTIME: device->state.clint.time_offset = whole - ticks(device); break;
     default: break;
@@ -53,7 +56,7 @@ static bool clint_write(struct device *device, uint64_t offset, unsigned size, u
 
 static void clint_reset(struct device *device)
 {
-    device->sim->hart.software_irq = false;
+    device->sim->harts->software_irq = false;
     schedule(device);
 }
 

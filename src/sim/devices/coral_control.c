@@ -4,12 +4,14 @@
 #include "machine/coral.h"
 #include "sim/csr.h"
 
-static bool control_read(struct device *device, uint64_t offset, unsigned size, uint64_t *value)
+static bool control_read(struct device *device, struct hart *by, uint64_t offset, unsigned size,
+                         uint64_t *value)
 {
+    (void)by;
     static const enum csr mirrors[] = {
         CSR_MIMPID /* zero */, CSR_MEPC,     CSR_MTVAL,     CSR_MCAUSE,         CSR_MCYCLE,
         CSR_MCYCLEH,           CSR_MINSTRET, CSR_MINSTRETH, CSR_CORAL_MCONTEXT0};
-    struct hart *hart = &device->sim->hart;
+    struct hart *hart = device->sim->harts;
     uint64_t mirror = (offset - CORAL_MIRRORS) / 4;
     if (size != 4)
         return false;
@@ -24,8 +26,10 @@ static bool control_read(struct device *device, uint64_t offset, unsigned size, 
     }
 }
 
-static bool control_write(struct device *device, uint64_t offset, unsigned size, uint64_t value)
+static bool control_write(struct device *device, struct hart *by, uint64_t offset, unsigned size,
+                          uint64_t value)
 {
+    (void)by;
     struct coral_control *control = &device->state.control;
     struct sim *sim = device->sim;
     if (size != 4 || (offset != CORAL_RESET_CONTROL && offset != CORAL_PC_START))
@@ -38,8 +42,8 @@ static bool control_write(struct device *device, uint64_t offset, unsigned size,
     if ((control->reset_control | value) & CORAL_HOLD_RESET)
         sim_boot(sim, control->pc_start & ~3U);
     if (value & CORAL_HOLD_RESET)
-        sim->hart.state = HART_IN_RESET;
-    sim->hart.clock_gated = value & CORAL_GATE_CLOCK;
+        sim->harts->state = HART_IN_RESET;
+    sim->harts->clock_gated = value & CORAL_GATE_CLOCK;
     control->reset_control = (uint32_t)value;
     return true;
 }

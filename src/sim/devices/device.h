@@ -2,14 +2,18 @@
 #ifndef SIM_DEVICES_DEVICE_H
 #define SIM_DEVICES_DEVICE_H
 
-#include "sim/memory.h"
+#include "sim/hart.h"
 
 struct device;
 
 struct device_model {
-    /* Each returns false for a bus error. `offset` is a multiple of `size`. */
-    bool (*read)(struct device *device, uint64_t offset, unsigned size, uint64_t *value);
-    bool (*write)(struct device *device, uint64_t offset, unsigned size, uint64_t value);
+    /*
+     * Each returns false for a bus error. `offset` is a multiple of `size`. The host is hart NULL.
+     */
+    bool (*read)(struct device *device, struct hart *by, uint64_t offset, unsigned size,
+                 uint64_t *value);
+    bool (*write)(struct device *device, struct hart *by, uint64_t offset, unsigned size,
+                  uint64_t value);
     /* Brings the hart in line with a state of all zeros. May be NULL. */
     void (*reset)(struct device *device);
     /* It is on the host's side of the core, which can neither see it nor reset it. */
@@ -31,23 +35,41 @@ struct coral_control {
     uint32_t reset_control, pc_start;
 };
 
+enum { DMA_SLOTS = 32, COUNTER_SLOTS = 32 };
+
+/* A set of registers for each hart, and then the command processor's. */
+struct refsi_dma {
+    uint64_t slots[MAX_HARTS + 1][DMA_SLOTS];
+};
+
+struct refsi_counters {
+    uint64_t shared[COUNTER_SLOTS];
+};
+
 struct device {
     const struct device_model *model;
     struct sim *sim;
     const struct region *region;
+    struct refusal refusal; /* of the host's last access */
     union {
         struct uart16550 uart;
         struct clint clint;
         struct coral_control control;
+        struct refsi_dma dma;
+        struct refsi_counters counters;
     } state;
 };
 
-extern const struct device_model uart16550_model, clint_model, finisher_model, coral_control_model;
+extern const struct device_model uart16550_model, clint_model, finisher_model, coral_control_model,
+    refsi_dma_model, refsi_counters_model;
 
 void device_attach(struct device *device, struct sim *sim, const struct region *region);
 void device_reset(struct device *device);
-bool device_access(struct device *device, enum direction direction, uint64_t offset, unsigned size,
-                   uint64_t *value);
+bool device_access(struct device *device, struct hart *by, enum direction direction,
+                   uint64_t offset, unsigned size, uint64_t *value);
+
+/* Notes why the access in progress is refused, for whoever made it. Returns false. */
+bool device_refuse(struct device *device, struct hart *by, const char *format, ...) PRINTF_LIKE(3);
 
 /* mtime. */
 uint64_t clint_time(const struct device *device);

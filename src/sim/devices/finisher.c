@@ -3,17 +3,21 @@
 
 enum { FINISHER_FAIL = 0x3333, FINISHER_PASS = 0x5555, FINISHER_RESET = 0x7777 };
 
-static bool finisher_read(struct device *device, uint64_t offset, unsigned size, uint64_t *value)
+static bool finisher_read(struct device *device, struct hart *by, uint64_t offset, unsigned size,
+                          uint64_t *value)
 {
+    (void)by;
     (void)device, (void)offset, (void)size;
     *value = 0;
     return true;
 }
 
 /* A reset ends the run in good order, as it does under QEMU's -no-reboot. */
-static bool finisher_write(struct device *device, uint64_t offset, unsigned size, uint64_t value)
+static bool finisher_write(struct device *device, struct hart *by, uint64_t offset, unsigned size,
+                           uint64_t value)
 {
-    struct hart *hart = &device->sim->hart;
+    (void)by;
+    struct hart *hart = device->sim->harts;
     uint64_t command = value & 0xffff;
     if (offset == 0 && size >= 2 &&
         (command == FINISHER_FAIL || command == FINISHER_PASS || command == FINISHER_RESET)) {

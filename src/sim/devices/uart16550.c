@@ -44,8 +44,10 @@ static bool reaches_divisor(const struct uart16550 *uart, uint64_t index)
     return index <= INTERRUPT_ENABLE && uart->registers[LINE_CONTROL] & LINE_DIVISOR_LATCH;
 }
 
-static bool uart_read(struct device *device, uint64_t offset, unsigned size, uint64_t *value)
+static bool uart_read(struct device *device, struct hart *by, uint64_t offset, unsigned size,
+                      uint64_t *value)
 {
+    (void)by;
     struct uart16550 *uart = &device->state.uart;
     uint64_t index = offset & 7;
     (void)size;
@@ -66,8 +68,10 @@ static bool uart_read(struct device *device, uint64_t offset, unsigned size, uin
     return true;
 }
 
-static bool uart_write(struct device *device, uint64_t offset, unsigned size, uint64_t value)
+static bool uart_write(struct device *device, struct hart *by, uint64_t offset, unsigned size,
+                       uint64_t value)
 {
+    (void)by;
     struct uart16550 *uart = &device->state.uart;
     const ob_wait *wait = device->sim->wait;
     uint64_t index = offset & 7;

@@ -18,18 +18,23 @@ static __attribute__((noinline)) bool access_slowly(struct hart *hart, struct op
     if (!memory_access(hart, op->site, direction, address, size, value))
         return false;
     if (span)
-        op->span = span;
+        op->span = (size_t)((const char *)span - (const char *)hart);
     timing_surcharge(hart, op->site, span ? span->latency : memory_latency(hart, address));
     return true;
+}
+
+static ALWAYS_INLINE const struct span *span_of(const struct hart *hart, const struct op *op)
+{
+    return (const struct span *)((const char *)hart + op->span);
 }
 
 static ALWAYS_INLINE bool load(struct hart *hart, struct op *op, unsigned xlen, unsigned size,
                                bool is_signed, uint64_t *to)
 {
     uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(xlen);
-    uint64_t offset = address - op->span->base, value;
-    if (LIKELY(offset < op->span->quick_size)) {
-        value = load_le(op->span->host + offset, size);
+    uint64_t offset = address - span_of(hart, op)->base, value;
+    if (LIKELY(offset < span_of(hart, op)->quick_size)) {
+        value = load_le(span_of(hart, op)->host + offset, size);
     } else {
         uint64_t slow;
         if (!access_slowly(hart, op, LOADS, address, size, &slow))
@@ -44,10 +49,10 @@ static ALWAYS_INLINE bool store(struct hart *hart, struct op *op, unsigned xlen,
                                 uint64_t value)
 {
     uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(xlen);
-    uint64_t offset = address - op->span->base;
-    if (UNLIKELY(offset >= op->span->quick_size))
+    uint64_t offset = address - span_of(hart, op)->base;
+    if (UNLIKELY(offset >= span_of(hart, op)->quick_size))
         return access_slowly(hart, op, STORES, address, size, &(uint64_t){value});
-    store_le(op->span->host + offset, size, value);
+    store_le(span_of(hart, op)->host + offset, size, value);
     return true;
 }
 
@@ -62,6 +67,12 @@ static ALWAYS_INLINE bool access_float(struct hart *hart, struct op *op, unsigne
         return false;
     hart->f[op->rd] = float_box(hart->f[op->rd], size);
     return true;
+}
+
+static void fence(const struct hart *hart)
+{
+    if (hart->sim->engine_count > 1)
+        __sync_synchronize();
 }
 
 /* ---- Arithmetic and jumps ---- */
@@ -166,7 +177,7 @@ static ALWAYS_INLINE struct ending run_ops(struct hart *hart, const struct block
             SCALAR_FUNCTIONS(X)
 #undef X
 #undef VARIANT
-        case OP_NOTHING: continue;
+        case OP_FENCE: fence(hart); continue;
         case OP_AUIPC: x[op->rd] = op->site->pc + (uint64_t)op->imm; continue;
         case OP_ADD_UW: x[op->rd] = ((x[op->rs1] & UINT32_MAX) << op->imm) + x[op->rs2]; continue;
 
@@ -230,7 +241,7 @@ static ALWAYS_INLINE void retire(struct hart *hart, uint64_t count, bool timed)
 /* Finds the site that control has gone to, and lists it if that was by an indirect jump. */
 static struct site *link_successor(struct hart *hart, struct site *from, bool outcome)
 {
-    struct site *to = from->successor[outcome] = code_site(hart->sim, hart->pc);
+    struct site *to = from->successor[outcome] = code_site(hart->engine, hart->pc);
     struct profile *profile = &from->profile;
     to->called |= insn_is_call(&from->insn);
     if (to->insn.kind == KIND_ILLEGAL && insn_is_jump(&from->insn))
@@ -243,7 +254,7 @@ static struct site *link_successor(struct hart *hart, struct site *from, bool ou
     while (*link && (*link)->site != to)
         link = &(*link)->next;
     if (!*link) {
-        *link = code_allocate(hart->sim, sizeof **link);
+        *link = code_allocate(hart->engine, sizeof **link);
         (*link)->site = to;
         profile->target_count++;
     }
@@ -308,8 +319,7 @@ static bool run_routine(struct hart *hart, struct site *site)
 {
     if (site->unfetchable) {
         /* Half of it may lie in memory. */
-        const struct region *memory = machine_memory_at(hart->sim->machine, site->pc);
-        bool halfway = memory && memory->access & ACCESS_EXECUTE;
+        bool halfway = memory_executable(hart, site->pc);
         return hart_raise(hart, CAUSE_FETCH_FAULT, site->pc + (halfway ? 2 : 0));
     }
     if (site->insn.kind == KIND_ILLEGAL)
@@ -346,8 +356,12 @@ static bool run_alone(struct hart *hart, struct site *site)
 
 void interpret_one(struct hart *hart, struct site *site)
 {
+    if (UNLIKELY(site->breakpoint) && hart->in_kernel && site->pc == hart->sim->kernel_return) {
+        hart_park(hart, HART_IDLE);
+        return;
+    }
     if (UNLIKELY(site->breakpoint) && !hart->skip_breakpoint &&
-        code_has_breakpoint(&hart->sim->code, site->pc)) {
+        sim_has_breakpoint(hart->sim, site->pc)) {
         hart->skip_breakpoint = true;
         hart_stop(hart, OB_STOP_BREAKPOINT);
         return;
@@ -382,7 +396,7 @@ void interpret(struct hart *hart, struct site *site, uint64_t until)
             if (left <= 1 || hart->pc != site_next_pc(site, hart->isa.xlen) || hart->pc == until ||
                 hart->cycles >= hart_deadline(hart))
                 return;
-            site = code_site(hart->sim, hart->pc);
+            site = code_site(hart->engine, hart->pc);
         }
     }
     site->heat++;

@@ -47,7 +47,7 @@ static struct op op_for(struct hart *hart, struct site *site)
         .rs1 = insn->rs1,
         .rs2 = insn->rs2,
         .imm = insn->imm,
-        .span = hart->map.spans[LOADS],
+        .span = offsetof(struct hart, map.spans[LOADS][0]),
         .site = site,
     };
     switch (insn->kind) {
@@ -66,7 +66,7 @@ static struct op op_for(struct hart *hart, struct site *site)
     case KIND_BRANCH: op.code = branch_opcode(&hart->isa, site); break;
     case KIND_JAL: op.code = OP_JAL; break;
     case KIND_JALR: op.code = OP_JALR; break;
-    case KIND_FENCE: op.code = OP_NOTHING; break;
+    case KIND_FENCE: op.code = OP_FENCE; break;
     case KIND_FLOAT: op.code = OP_FLOAT; break;
     case KIND_VSET: op.code = OP_VSET; break;
     default: break;
@@ -96,9 +96,10 @@ struct block *block_build(struct hart *hart, struct site *site)
         sites[count++] = site;
         if (count == MAX_BLOCK_LENGTH || insn_decides(&site->insn))
             break;
-        site = code_site(hart->sim, site_next_pc(site, hart->isa.xlen));
+        site = code_site(hart->engine, site_next_pc(site, hart->isa.xlen));
     }
-    struct block *block = code_allocate(hart->sim, sizeof *block + (count + 1) * sizeof(struct op));
+    struct block *block =
+        code_allocate(hart->engine, sizeof *block + (count + 1) * sizeof(struct op));
     block->ops = (struct op *)(block + 1);
     fill(block, hart, sites, count);
     return block;

@@ -9,7 +9,7 @@ enum { WITH_IMMEDIATE = 1, IN_A_WORD = 2 };
 
 enum opcode {
     OP_END, /* after the last instruction, if that is not a decision */
-    OP_NOTHING,
+    OP_FENCE,
     OP_AUIPC,
     OP_GROW_STACK, /* any integer instruction that may */
     OP_ADD_UW,     /* rs2 + (the unsigned word rs1 << imm) */
@@ -47,7 +47,7 @@ struct op {
     uint8_t code; /* enum opcode */
     uint8_t rd, rs1, rs2;
     int32_t imm;
-    const struct span *span; /* where its last access went */
+    size_t span; /* where its last access went, as an offset into any hart */
     struct site *site;
 };
 

@@ -276,13 +276,13 @@ static void expand_discovery(struct walk *walk, struct node *node, enum ending e
     }
 }
 
-static uint32_t expected_spans(const struct hart *hart, const struct site *site)
+static span_set expected_spans(const struct hart *hart, const struct site *site)
 {
     if (site->profile.spans || !insn_accesses_memory(&site->insn))
         return site->profile.spans;
-    uint32_t spans = 0;
+    span_set spans = 0;
     for (unsigned i = 1; i < MAX_SPANS; i++)
-        spans |= (uint32_t)span_is_plain(&hart->map.spans[insn_direction(&site->insn)][i]) << i;
+        spans |= (span_set)span_is_plain(&hart->map.spans[insn_direction(&site->insn)][i]) << i;
     return spans;
 }
 

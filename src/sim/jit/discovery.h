@@ -66,7 +66,7 @@ struct walk {
 
 static inline struct site *site_at(struct walk *walk, uint64_t pc)
 {
-    return code_site(walk->hart->sim, pc);
+    return code_site(walk->hart->engine, pc);
 }
 
 static inline struct site *site_after(struct walk *walk, const struct site *site)

@@ -24,7 +24,7 @@ enum { QUEUE_CAPACITY = 4096 };
 enum plugin_state { PLUGIN_UNOPENED, PLUGIN_OPENING, PLUGIN_OPEN, PLUGIN_BROKEN };
 
 struct jit {
-    struct sim *sim;
+    struct engine *engine;
     struct sim_options options;
     struct worker *worker;
     enum plugin_state plugin;
@@ -33,10 +33,11 @@ struct jit {
     size_t queued;
     struct plan *in_flight;
     bool in_flight_is_stale;
-    uint64_t retired_before;         /* in earlier runs */
+    uint64_t retired_before;         /* by harts that have since been reset */
     uint64_t random, visits_to_wait; /* for the tests' jitter */
 
     struct translation *translations; /* those that have been replaced, too */
+    bool has_garbage;                 /* there may be some of those */
     struct quick_pages quick_pages;
     size_t optimised_bytes;
     struct entry_point entry_points[ENTRY_POINT_COUNT];

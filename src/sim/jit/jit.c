@@ -85,7 +85,7 @@ static struct site *dequeue(struct jit *jit)
 static bool has_room(struct jit *jit)
 {
     bool room = translations_have_room(jit);
-    jit->sim->hart.unwinding |= !room;
+    jit->engine->hart->unwinding |= !room;
     return room;
 }
 
@@ -102,7 +102,7 @@ static bool is_worth_it(const struct plan *plan)
 
 static bool compile_quickly(struct jit *jit, struct site *site)
 {
-    struct plan *plan = plan_around(&jit->sim->hart, site, FOR_QUICK_TIER);
+    struct plan *plan = plan_around(jit->engine->hart, site, FOR_QUICK_TIER);
     bool ok =
         plan && is_worth_it(plan) && plan_analyse(plan) && translation_begin(jit, plan) &&
         quick_compile(&jit->quick_pages, plan, &plan->translation->fuel, &plan->translation->code);
@@ -124,7 +124,7 @@ static bool compile_quickly(struct jit *jit, struct site *site)
 
 static void note_quick_exit(struct jit *jit, struct translation *translation, uint64_t pc)
 {
-    struct site *root = translation->root, *site = code_find(&jit->sim->code, pc);
+    struct site *root = translation->root, *site = code_find(&jit->engine->code, pc);
     if (translation->fuel < 0) {
         translation->fuel = translation->tank;
         site->heat += TANK_HEAT;
@@ -158,7 +158,7 @@ void jit_note_side_exit(struct jit *jit, struct translation *translation, uint64
 static struct plan *plan_again(struct jit *jit, struct translation *old)
 {
     struct plan *plan =
-        plan_discover(&jit->sim->hart, old->root, is_eager(jit) ? FOR_LLVM_UNSEEN : FOR_LLVM);
+        plan_discover(jit->engine->hart, old->root, is_eager(jit) ? FOR_LLVM_UNSEEN : FOR_LLVM);
     if (!plan)
         return NULL;
     bool unchanged = plan_fingerprint(plan) == old->fingerprint;
@@ -185,7 +185,7 @@ static void submit_next(struct jit *jit)
     struct site *hot = dequeue(jit);
     struct plan *plan = !hot             ? NULL
                         : hot->optimised ? plan_again(jit, hot->translation)
-                                         : plan_around(&jit->sim->hart, hot,
+                                         : plan_around(jit->engine->hart, hot,
                                                        is_eager(jit) ? FOR_LLVM_UNSEEN : FOR_LLVM);
     if (plan && translation_begin(jit, plan))
         submit(jit, plan);
@@ -259,7 +259,7 @@ static void keep_worker_busy(struct jit *jit)
         if (jit->plugin == PLUGIN_OPEN) {
             submit_next(jit);
         } else if (is_eager(jit) ||
-                   jit->retired_before + jit->sim->hart.retired >= patience(jit, WARM_UP, 0)) {
+                   jit->retired_before + jit->engine->hart->retired >= patience(jit, WARM_UP, 0)) {
             jit->plugin = PLUGIN_OPENING;
             submit(jit, NULL);
         } else {
@@ -277,7 +277,7 @@ void jit_visit(struct jit *jit, struct site *site)
         /* Once refused, a site is not planned again at every poll. */
         bool tries_quick = HAS_QUICK_TIER && !is_eager(jit) && !broken && !site->refused;
         if (!tries_quick || !has_room(jit) || !compile_quickly(jit, site)) {
-            site->refused = !jit->sim->hart.unwinding;
+            site->refused = !jit->engine->hart->unwinding;
             enqueue(jit, site);
         }
     }
@@ -285,7 +285,7 @@ void jit_visit(struct jit *jit, struct site *site)
         keep_worker_busy(jit);
 }
 
-ob_status jit_open(struct jit **result, struct sim *sim, const struct sim_options *options,
+ob_status jit_open(struct jit **result, struct engine *engine, const struct sim_options *options,
                    ob_error *error)
 {
     struct jit *jit = pages_map(0, sizeof *jit);
@@ -297,12 +297,12 @@ ob_status jit_open(struct jit **result, struct sim *sim, const struct sim_option
         pages_unmap(jit, sizeof *jit);
         return OB_OK;
     }
-    jit->sim = sim;
+    jit->engine = engine;
     jit->options = *options;
     jit->random = options->jitter;
     if (!options->code_limit)
         jit->options.code_limit = DEFAULT_CODE_LIMIT;
-    sim->code.hot_at = is_eager(jit) ? 0 : options->jitter ? 2 : HOT;
+    engine->code.hot_at = is_eager(jit) ? 0 : options->jitter ? 2 : HOT;
     *result = jit;
     return OB_OK;
 }
@@ -318,9 +318,13 @@ void jit_close(struct jit *jit)
     pages_unmap(jit, sizeof *jit);
 }
 
+void jit_note_reset(struct jit *jit, const struct hart *hart)
+{
+    jit->retired_before += hart->retired;
+}
+
 void jit_reset_counts(struct jit *jit)
 {
-    jit->retired_before += jit->sim->hart.retired;
     memset(jit->fallbacks, 0, sizeof jit->fallbacks);
 }
 
@@ -332,15 +336,18 @@ void jit_count(const struct jit *jit, ob_counters *counters)
 #undef X
     };
     _Static_assert(FALLBACK_COUNT - 1 <= OB_MAX_FALLBACKS, "there is room for every reason");
-    size_t listed = 0;
     for (size_t reason = 0; reason < FALLBACK_COUNT; reason++) {
+        size_t listed = 0;
         if (!jit->fallbacks[reason])
             continue;
+        while (counters->fallback_reasons[listed].name &&
+               counters->fallback_reasons[listed].name != names[reason])
+            listed++;
         counters->fallbacks += jit->fallbacks[reason];
         counters->fallback_reasons[listed].name = names[reason];
-        counters->fallback_reasons[listed++].count = jit->fallbacks[reason];
+        counters->fallback_reasons[listed].count += jit->fallbacks[reason];
     }
-    counters->regions = jit->regions_compiled;
-    counters->code_bytes = jit->bytes_compiled;
-    counters->compile_seconds = jit->compile_seconds;
+    counters->regions += jit->regions_compiled;
+    counters->code_bytes += jit->bytes_compiled;
+    counters->compile_seconds += jit->compile_seconds;
 }

@@ -10,7 +10,7 @@
 struct jit;
 
 /* Without the plug-in it gives notice, and succeeds with no JIT. */
-ob_status jit_open(struct jit **jit, struct sim *sim, const struct sim_options *options,
+ob_status jit_open(struct jit **jit, struct engine *engine, const struct sim_options *options,
                    ob_error *error);
 void jit_close(struct jit *jit);
 
@@ -24,8 +24,12 @@ bool jit_enter(struct hart *hart, struct site *site);
 void jit_tidy(struct jit *jit); /* frees code that has been replaced, or all if there is too much */
 void jit_forget(struct jit *jit); /* frees it all, before the sites go */
 
+/* Adds to the counters. */
 void jit_count(const struct jit *jit, ob_counters *counters);
 void jit_reset_counts(struct jit *jit);
+
+/* Before a hart's counts go back to 0, since many short runs are worth compiling for too. */
+void jit_note_reset(struct jit *jit, const struct hart *hart);
 
 static inline unsigned jit_readiness(const struct hart *hart)
 {

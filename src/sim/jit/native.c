@@ -34,7 +34,7 @@ static void from_native(struct hart *hart, struct native_result at)
     struct translation *departed = hart->departed;
     hart->departed = NULL;
     if (departed && hart->cycles + departed->longest_reach < hart_deadline(hart))
-        jit_note_side_exit(hart->sim->jit, departed, hart->pc);
+        jit_note_side_exit(hart->engine->jit, departed, hart->pc);
 }
 
 #ifdef __x86_64__
@@ -85,7 +85,7 @@ static struct native_result fall_back(struct hart *hart, uint64_t cycles, struct
     from_native(hart, (struct native_result){cycles, site->pc});
     uint64_t before = hart->retired;
     interpret_one(hart, site);
-    hart->sim->jit->fallbacks[reason] += hart->retired - before;
+    hart->engine->jit->fallbacks[reason] += hart->retired - before;
     if (resumes)
         return come_back(hart, site_next_pc(site, hart->isa.xlen), false);
 
@@ -110,7 +110,7 @@ static uint32_t float_csr(struct hart *hart, uint32_t number, uint32_t keep, uin
 static struct native_result compute(struct hart *hart, uint64_t cycles, struct site *site)
 {
     hart->interpreted++;
-    hart->sim->jit->fallbacks[FALLBACK_FIRST_TIER]++;
+    hart->engine->jit->fallbacks[FALLBACK_FIRST_TIER]++;
     if (site->insn.kind == KIND_INTEGER)
         return (struct native_result){cycles + execute_integer(hart, site), 0};
     hart->fflags |= host_float_leave();

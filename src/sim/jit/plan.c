@@ -89,6 +89,7 @@ struct plan *make_plan(struct walk *walk)
         .map = hart->map,
         .timed = hart->timed,
         .tallied = hart->tallied,
+        .threaded = hart->sim->engine_count > 1,
         .stack = hart->stack,
         .quick = walk->quick,
         .backlog = pipeline_backlog(hart->sim->machine),
@@ -124,7 +125,7 @@ uint64_t plan_fingerprint(const struct plan *plan)
 {
     uint64_t sum = 0;
     for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        sum += hash_mix(hash_mix(step->pc, (uint64_t)step->spans << 32 | step->slide),
+        sum += hash_mix(hash_mix(step->pc, hash_mix(step->spans, step->slide)),
                         (uint64_t)step->fallback << 40 | (uint64_t)step->known.vl_is_lanes << 32 |
                             (uint64_t)step->known.lanes << 16 | step->known.vtype);
     for (const struct edge *edge = plan->edges; edge < plan->edges + plan->edge_count; edge++)

@@ -118,7 +118,7 @@ struct step {
     struct site *site; /* only to be handed back to a helper */
     struct knowledge known;
     struct vector_layout layout;
-    uint32_t spans; /* where it is expected to access: at least one, if it accesses anything */
+    span_set spans; /* where it is expected to access: at least one, if it accesses anything */
     uint32_t slide; /* the amount that a register is expected to give, plus one; or 0 */
     bool grows_stack;
     bool surcharged; /* it may add to the clock for its data or its address */
@@ -244,6 +244,7 @@ struct plan {
     struct isa isa;
     struct address_map map;
     bool timed, tallied; /* as the hart is */
+    bool threaded;       /* other harts run at the same time */
     struct stack stack;
     uint32_t divide_per_bit;
     uint32_t backlog; /* the most cycles that earlier instructions can yet cost */
@@ -264,6 +265,13 @@ struct plan {
     bool calls;
     uint32_t longest_reach;
 };
+
+/* Where in the hart to find a per-hart span's host address. */
+static inline int64_t plan_host_field(const struct plan *plan, const struct span *span)
+{
+    return (int64_t)offsetof(struct hart, map) +
+           ((const char *)&span->host - (const char *)&plan->map);
+}
 
 static inline bool plan_walks_nodes(const struct plan *plan)
 {

@@ -57,7 +57,7 @@ struct plan *plan_around(struct hart *hart, struct site *site, enum purpose purp
     static struct site *(*const searches[])(const struct code *, struct site *,
                                             enum purpose) = {enclosing_function, enclosing_loop};
     for (size_t i = 0; i < COUNT_OF(searches) && !site->seam && purpose != FOR_LLVM_UNSEEN; i++) {
-        struct site *root = searches[i](&hart->sim->code, site, purpose);
+        struct site *root = searches[i](&hart->engine->code, site, purpose);
         if (root == site)
             break;
         struct plan *plan = root ? plan_discover(hart, root, purpose) : NULL;

@@ -9,7 +9,7 @@ bool translation_begin(struct jit *jit, struct plan *plan)
     struct translation *translation = plan->translation = calloc(1, sizeof *translation);
     if (!translation)
         return false;
-    translation->root = code_find(&jit->sim->code, plan->blocks[0].pc);
+    translation->root = code_find(&jit->engine->code, plan->blocks[0].pc);
     translation->quick = plan->quick;
     translation->cautious = plan->cautious;
     translation->fingerprint = plan_fingerprint(plan);
@@ -30,6 +30,7 @@ void translation_install(struct jit *jit, const struct plan *plan)
     jit->bytes_compiled += code->size;
     jit->regions_compiled++;
 
+    jit->has_garbage |= root->translation != NULL;
     root->translation = translation;
     root->optimised = !translation->quick;
     root->native = code->entry;
@@ -45,6 +46,7 @@ void translation_unlink(struct jit *jit, struct site *root)
     struct entry_point *entry = &jit->entry_points[entry_point_index(root->pc)];
     if (entry->native == root->native)
         *entry = (struct entry_point){0};
+    jit->has_garbage = true;
     root->translation = NULL;
     root->optimised = false;
     root->native = code_not_compiled;
@@ -68,7 +70,7 @@ static void drop(struct jit *jit, bool quick, bool optimised)
         }
         if (root->translation == translation) {
             translation_unlink(jit, root);
-            site_cool(root, jit->sim->code.hot_at);
+            site_cool(root, jit->engine->code.hot_at);
         }
         if (!translation->quick) {
             jit->optimised_bytes -= translation->code.size;
@@ -79,12 +81,14 @@ static void drop(struct jit *jit, bool quick, bool optimised)
     }
     if (quick)
         quick_release(&jit->quick_pages);
+    jit->has_garbage = false;
 }
 
 void jit_tidy(struct jit *jit)
 {
     bool full = !translations_have_room(jit);
-    drop(jit, full, false);
+    if (full || jit->has_garbage)
+        drop(jit, full, false);
     if (full && jit->optimised_bytes > jit->options.code_limit / 2)
         drop(jit, true, true);
 }

@@ -2,12 +2,13 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/thread.h"
 #include "sim/jit/planner.h"
 
 #include <errno.h>
-#include <pthread.h>
+
 #include <semaphore.h>
-#include <signal.h>
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -64,19 +65,10 @@ static void *work(void *context)
     return NULL;
 }
 
-/* The thread takes no signals: they belong to the program that uses this library. */
 static bool start(struct worker *worker)
 {
-    sigset_t all;
-    pthread_attr_t attributes;
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &all);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    int failure = pthread_create(&worker->thread, &attributes, work, worker);
-    pthread_attr_destroy(&attributes);
     error_set(&worker->result.error, OB_ERROR_SYSTEM, "no thread to compile on");
-    return !failure;
+    return thread_start(&worker->thread, STACK_SIZE, work, worker);
 }
 
 ob_status worker_open(struct worker **result, ob_error *error)

@@ -59,10 +59,10 @@ static const struct pipeline *intern_state(struct timing *timing, const struct p
 }
 
 /* `state` is the position's, if that is known to be in the table; or NULL. */
-static struct timing_node *intern(const struct hart *hart, const struct position *at,
+static struct timing_node *intern(struct hart *hart, const struct position *at,
                                   const struct pipeline *state)
 {
-    struct timing *timing = hart->sim->timing;
+    struct timing *timing = hart->timing;
     if (!state)
         state = intern_state(timing, &at->state);
     uint32_t config = config_key(at->config);
@@ -87,14 +87,14 @@ static struct timing_node *intern(const struct hart *hart, const struct position
     return node;
 }
 
-static struct walker walker_at(const struct hart *hart, const struct timing_node *node)
+static struct walker walker_at(struct hart *hart, const struct timing_node *node)
 {
-    return (struct walker){hart->sim, {*node->state, node->pc, node->config, node->scope}};
+    return (struct walker){hart, {*node->state, node->pc, node->config, node->scope}};
 }
 
 /* ---- The tally ---- */
 
-static void harvest_edge(const struct hart *hart, struct timing_node *node, unsigned edge)
+static void harvest_edge(struct hart *hart, struct timing_node *node, unsigned edge)
 {
     if (!hart->tallied || !node->taken[edge] || edge == PATH_EMPTY)
         return;
@@ -107,26 +107,22 @@ static void harvest_edge(const struct hart *hart, struct timing_node *node, unsi
         walk_path(&walker, edge);
 }
 
-static void add_surcharge(const struct hart *hart, scope where, const struct site *site,
-                          uint64_t cycles)
+static void add_surcharge(struct hart *hart, scope where, const struct site *site, uint64_t cycles)
 {
-    ob_cause cause = site->insn.function == FN_WFI         ? OB_CAUSE_IDLE
-                     : site->insn.row->unit == UNIT_MEMORY ? OB_CAUSE_MEMORY
-                                                           : OB_CAUSE_HAZARD;
-    tally_at(hart->sim->tally, where, site->pc)->by_cause[cause] += cycles;
+    ob_cause cause = site->insn.row->unit == UNIT_MEMORY ? OB_CAUSE_MEMORY : OB_CAUSE_HAZARD;
+    tally_at(hart->tally, where, site->pc)->by_cause[cause] += cycles;
 }
 
 void timing_harvest(struct hart *hart)
 {
     for (size_t bucket = 0; bucket < BUCKET_COUNT && hart->tallied; bucket++)
-        for (struct timing_node *node = hart->sim->timing->nodes[bucket]; node;
-             node = node->chain) {
+        for (struct timing_node *node = hart->timing->nodes[bucket]; node; node = node->chain) {
             if (node->pc & 1)
                 continue;
             for (unsigned edge = 0; edge < EDGE_COUNT; edge++)
                 harvest_edge(hart, node, edge);
             if (node->surcharges)
-                add_surcharge(hart, node->scope, code_find(&hart->sim->code, node->pc),
+                add_surcharge(hart, node->scope, code_find(&hart->engine->code, node->pc),
                               node->surcharges);
             node->surcharges = 0;
         }
@@ -134,15 +130,15 @@ void timing_harvest(struct hart *hart)
 
 void timing_note(struct hart *hart, const struct site *site, uint64_t cycles)
 {
-    /* These have been charged for already. Any other may be the first after a marker. */
-    if (site->insn.kind != KIND_ATOMIC && site->insn.kind != KIND_SYSTEM)
+    /* An atomic has been charged for already. Any other may be the first after a marker. */
+    if (site->insn.kind != KIND_ATOMIC)
         timing_advance(hart, site->pc);
     add_surcharge(hart, hart->node->scope, site, cycles);
 }
 
 void timing_note_failure(struct hart *hart, const struct site *site)
 {
-    ob_usage *usage = tally_at(hart->sim->tally, hart->node->scope, site->pc);
+    ob_usage *usage = tally_at(hart->tally, hart->node->scope, site->pc);
     usage->instructions--;
     usage->by_cause[OB_CAUSE_DISPATCH] -= !hart->timed;
 }
@@ -154,27 +150,32 @@ static struct timing_node *transplant(struct hart *hart, const struct timing_nod
 {
     struct walker walker = walker_at(hart, node);
     timing_harvest(hart);
-    clear(hart->sim->timing);
+    clear(hart->timing);
     return intern(hart, &walker.at, NULL);
 }
 
 /* Makes sure that one more node and state fit. Only the node given survives that for certain. */
 static struct timing_node *with_room(struct hart *hart, struct timing_node *node)
 {
-    return arena_room(&hart->sim->timing->arena) < 4096 ? transplant(hart, node) : node;
+    return arena_room(&hart->timing->arena) < 4096 ? transplant(hart, node) : node;
+}
+
+void timing_restart(struct hart *hart)
+{
+    if (hart->node)
+        with_room(hart, hart->node);
+    hart->node =
+        intern(hart, &(struct position){.pc = hart->pc, .config = hart_vector_config(hart)}, NULL);
+    hart->path = PATH_EMPTY;
 }
 
 void timing_reset(struct hart *hart)
 {
-    if (hart->node)
-        with_room(hart, hart->node);
     if (hart->tallied) {
         timing_harvest(hart);
-        tally_reset(hart->sim->tally);
+        tally_reset(hart->tally);
     }
-    hart->node =
-        intern(hart, &(struct position){.pc = hart->pc, .config = hart_vector_config(hart)}, NULL);
-    hart->path = PATH_EMPTY;
+    timing_restart(hart);
 }
 
 void timing_forget(struct hart *hart)
@@ -241,7 +242,7 @@ void timing_relocate(struct hart *hart, const struct site *site)
     struct timing_node *node = with_room(hart, hart->node);
     struct position at = {.pc = hart->pc, .config = config, .scope = node->scope};
     if (leaves_trap)
-        at.scope = scope_leave_trap(hart->sim->tally, at.scope);
+        at.scope = scope_leave_trap(hart->tally, at.scope);
     hart->node = intern(hart, &at, node->state);
 }
 

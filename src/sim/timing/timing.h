@@ -56,7 +56,7 @@ struct timing_node {
 struct timing *timing_open(void);
 void timing_close(struct timing *timing);
 
-/* Starts the hart with an empty pipeline. */
+/* Zeroes the tally, and restarts. */
 void timing_reset(struct hart *hart);
 
 /* Drops every node but the hart's own, which changes no count. */
@@ -90,6 +90,9 @@ void timing_note_failure(struct hart *hart, const struct site *site);
 
 /* Brings the tally up to date. */
 void timing_harvest(struct hart *hart);
+
+/* Starts the hart afresh at its pc, with an empty pipeline and no calls behind it. */
+void timing_restart(struct hart *hart);
 
 /* Charges for the flush that a trap causes. The hart's pc is the handler's. */
 void timing_trap(struct hart *hart);

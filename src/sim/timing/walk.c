@@ -6,19 +6,14 @@
 
 static const struct site *site_at(const struct walker *walker, uint64_t pc)
 {
-    const struct site *site = code_find(&walker->sim->code, pc);
+    const struct site *site = code_find(&walker->hart->engine->code, pc);
     assert(site);
     return site;
 }
 
-static bool is_timed(const struct walker *walker)
-{
-    return walker->sim->machine->timing.model != TIMING_NONE;
-}
-
 static ob_usage *add_cycles(const struct walker *walker, const uint32_t by_cause[OB_CAUSE_COUNT])
 {
-    ob_usage *usage = tally_at(walker->sim->tally, walker->at.scope, walker->at.pc);
+    ob_usage *usage = tally_at(walker->hart->tally, walker->at.scope, walker->at.pc);
     for (size_t cause = 0; cause < OB_CAUSE_COUNT; cause++)
         usage->by_cause[cause] += walker->times * by_cause[cause];
     return usage;
@@ -30,18 +25,34 @@ static bool has_lanes(const struct insn *insn)
            insn->function != FN_FROM_SCALAR;
 }
 
+/* A vector access counts once, and has no size. */
+static void count_events(uint64_t *events, const struct insn *insn, uint64_t times)
+{
+    bool stores = insn->kind == KIND_STORE || insn->kind == KIND_VSTORE;
+    if (insn->kind == KIND_LOAD || insn->kind == KIND_STORE)
+        events[(stores ? EVENT_STORES_BY_SIZE : EVENT_LOADS_BY_SIZE) + bit_length(insn->row->size) -
+               1] += times;
+    if (insn->row->unit == UNIT_MEMORY)
+        events[stores ? EVENT_STORES : EVENT_LOADS] += times;
+    else if (insn->row->unit != UNIT_SYSTEM)
+        events[insn_is_jump(insn)    ? EVENT_JUMPS
+               : insn_is_float(insn) ? EVENT_FLOAT
+                                     : EVENT_INTEGER] += times;
+}
+
 static void charge(struct walker *walker, const struct insn *insn, unsigned outcome)
 {
-    const ob_machine *machine = walker->sim->machine;
+    const ob_machine *machine = walker->hart->sim->machine;
     struct position *at = &walker->at;
-    uint32_t by_cause[OB_CAUSE_COUNT] = {[OB_CAUSE_DISPATCH] = !is_timed(walker)};
-    if (is_timed(walker))
+    uint32_t by_cause[OB_CAUSE_COUNT] = {[OB_CAUSE_DISPATCH] = !walker->hart->timed};
+    if (walker->hart->timed)
         walker->cost += pipeline_step(machine, &at->state, insn, at->pc, at->config, outcome,
                                       walker->times ? by_cause : NULL);
     if (!walker->times)
         return;
     ob_usage *usage = add_cycles(walker, by_cause);
     usage->instructions += walker->times;
+    count_events(walker->hart->events, insn, walker->times);
     if (has_lanes(insn)) {
         usage->lanes_used += walker->times * at->config.vl;
         usage->lanes_offered += walker->times * vtype_vlmax(&machine->isa, at->config.vtype);
@@ -50,20 +61,20 @@ static void charge(struct walker *walker, const struct insn *insn, unsigned outc
 
 static void enter(struct walker *walker, const struct site *site)
 {
-    const struct sim *sim = walker->sim;
+    const struct hart *hart = walker->hart;
     struct position *at = &walker->at;
-    if (sim->tally && insn_is_call(&site->insn))
-        at->scope = scope_call(sim->tally, at->scope, (ob_call){site->pc, at->pc},
-                               site_next_pc(site, sim->machine->isa.xlen));
-    else if (sim->tally && insn_is_return(&site->insn))
-        at->scope = scope_return(sim->tally, at->scope, at->pc);
+    if (hart->tally && insn_is_call(&site->insn))
+        at->scope = scope_call(hart->tally, at->scope, (ob_call){site->pc, at->pc},
+                               site_next_pc(site, hart->isa.xlen));
+    else if (hart->tally && insn_is_return(&site->insn))
+        at->scope = scope_return(hart->tally, at->scope, at->pc);
 }
 
 /* Runs one instruction through the model, and moves past it. Neither marker is in its region. */
 static void pass(struct walker *walker, const struct site *site, unsigned outcome)
 {
     const struct insn *insn = &site->insn;
-    const struct isa *isa = &walker->sim->machine->isa;
+    const struct isa *isa = &walker->hart->sim->machine->isa;
     struct position *at = &walker->at;
     if (insn->bits == OB_MARKER_END)
         at->scope &= ~(scope)SCOPE_MARKED;
@@ -120,11 +131,11 @@ void walk_to(struct walker *walker, uint64_t key, bool by_config)
 
 void walk_trap(struct walker *walker, uint64_t pc)
 {
-    struct tally *tally = walker->sim->tally;
+    struct tally *tally = walker->hart->tally;
     uint32_t by_cause[OB_CAUSE_COUNT] = {0};
     walker->at.pc = pc;
-    if (is_timed(walker))
-        walker->cost += pipeline_flush(walker->sim->machine, &walker->at.state, by_cause);
+    if (walker->hart->timed)
+        walker->cost += pipeline_flush(walker->hart->sim->machine, &walker->at.state, by_cause);
     if (!tally)
         return;
     walker->at.scope = scope_call(tally, walker->at.scope, (ob_call){OB_UNKNOWN, pc}, OB_UNKNOWN);

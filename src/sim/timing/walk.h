@@ -14,7 +14,7 @@ struct position {
 };
 
 struct walker {
-    const struct sim *sim;
+    struct hart *hart;
     struct position at;
     uint32_t cost;
     uint64_t times; /* to add what it passes to the tally; 0 just to find where an edge leads */

@@ -453,7 +453,9 @@ static void lift_step(struct lifter *l)
     case KIND_VREDUCE: lift_vector_reduction(l); break;
     case KIND_VMASK: lift_vector_mask(l); break;
     case KIND_VPERMUTE: lift_vector_permutation(l); break;
-    default: break; /* a fence: one hart sees its own accesses in order */
+    default: /* a fence; one thread sees its own accesses in order */
+        if (l->plan->threaded)
+            LLVMBuildFence(l->ir.builder, LLVMAtomicOrderingSequentiallyConsistent, false, "");
     }
     clock_count_instruction(l);
 }

@@ -5,7 +5,10 @@ static struct window window_of(const struct lifter *l, const struct span *span)
 {
     return (struct window){
         x_constant(l, span->base), x_constant(l, MIN(span->size, low_mask(l->xlen))),
-        constant_pointer(&l->ir, (uintptr_t)span->host), x_constant(l, span->latency)};
+        span->per_hart
+            ? load(&l->ir, l->ir.pointer, at(&l->ir, l->hart, plan_host_field(l->plan, span)))
+            : constant_pointer(&l->ir, (uintptr_t)span->host),
+        x_constant(l, span->latency)};
 }
 
 static const struct span *step_span(const struct lifter *l, unsigned index)
@@ -92,6 +95,9 @@ value access_pointer(struct lifter *l, value size, value *latency)
 
     /* The host adds the immediate for free, unless the guest's sum might wrap around. */
     const struct span *span = step_span(l, bit_length(step->spans) - 1);
+    if (span->per_hart)
+        return l->pointers[step - l->plan->steps] =
+                   at_offset(ir, window.host, resize(ir, offset, 64, false));
     bool may_wrap =
         l->xlen == 32 && (span->base < 2048 || span->base + span->size > UINT32_MAX - 2048);
     uintptr_t bias = (uintptr_t)span->host - span->base;

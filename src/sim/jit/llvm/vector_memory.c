@@ -36,7 +36,8 @@ static value interleave(const struct ir *ir, const value *parts, unsigned fields
 
 /*
  * With lanes inactive it still moves them all, which is far faster than the host's masked accesses:
- * a store puts back what it found. Memories have the slack for that.
+ * a store puts back what it found. Memories have the slack for that. It would undo another
+ * thread's store, though.
  */
 static void move_run(struct lifter *l, struct transfer *t)
 {
@@ -60,10 +61,12 @@ static void move_run(struct lifter *l, struct transfer *t)
     }
     value data = interleave(ir, parts, t->fields);
     commit(l);
-    store(ir,
-          t->active ? choose(ir, interleave(ir, actives, t->fields), data, load(ir, whole, pointer))
-                    : data,
-          pointer);
+    value active = t->active ? interleave(ir, actives, t->fields) : NULL;
+    if (active && l->plan->threaded)
+        intrinsic_of(ir, "masked.store", 2, (type[]){whole, ir->pointer},
+                     LIST(data, pointer, constant(ir->i32, 1), active));
+    else
+        store(ir, active ? choose(ir, active, data, load(ir, whole, pointer)) : data, pointer);
 }
 
 /* Where each lane is: at origin + offsets[i], or else at origin + i * stride. */

@@ -299,9 +299,12 @@ static struct operand enter_span(struct emitter *e, const struct span *span)
 {
     if (span->latency)
         x86_alu_number(&e->x, 8, ALU_ADD, in(CLOCK), (int32_t)span->latency);
-    if (fits_32((intptr_t)span->host))
+    if (span->per_hart)
+        x86_op(&e->x, 8, X86_LOAD, RCX, at(HART, plan_host_field(e->plan, span)));
+    else if (fits_32((intptr_t)span->host))
         return at(RAX, (intptr_t)span->host);
-    x86_number(&e->x, RCX, (uintptr_t)span->host);
+    else
+        x86_number(&e->x, RCX, (uintptr_t)span->host);
     return indexed(RAX, RCX, 0, 0);
 }
 
@@ -313,9 +316,9 @@ static struct operand locate(struct emitter *e)
     enum host_reg base = read_x(e, step->insn.rs1);
     uint8_t *found[MAX_SPANS];
     size_t count = 0;
-    unsigned left = step->spans;
+    span_set left = step->spans;
     for (; !is_power_of_two(left); left &= left - 1) {
-        const struct span *span = &spans[__builtin_ctz(left)];
+        const struct span *span = &spans[__builtin_ctzll(left)];
         find_offset(e, base, span);
         compare_offset(e, span);
         uint8_t *elsewhere = x86_jump(&e->x, IF_NOT_BELOW);
@@ -323,7 +326,7 @@ static struct operand locate(struct emitter *e)
         found[count++] = x86_jump(&e->x, ALWAYS);
         x86_land(elsewhere, e->x.next);
     }
-    const struct span *span = &spans[__builtin_ctz(left)];
+    const struct span *span = &spans[__builtin_ctzll(left)];
     find_offset(e, base, span);
     if (!step->checked) {
         compare_offset(e, span);
@@ -381,7 +384,10 @@ void emit_step(struct emitter *e)
         emit_store(e);
     } else if (insn->kind == KIND_INTEGER && has_template(e->plan, insn->function)) {
         emit_integer(e);
-    } else if (insn->kind != KIND_FENCE && !(insn->kind == KIND_FLOAT && emit_float(e))) {
+    } else if (insn->kind == KIND_FENCE) {
+        if (e->plan->threaded)
+            x86_op(&e->x, 4, X86_FENCE, FENCE_ALL, in(RAX));
+    } else if (insn->kind != KIND_FLOAT || !emit_float(e)) {
         x86_number(&e->x, RDX, (uintptr_t)step->site);
         emit_helper_call(e, (uintptr_t)e->plan->helpers->compute);
     }

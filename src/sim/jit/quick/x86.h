@@ -18,6 +18,7 @@ enum { ALU_ADD, ALU_OR, ALU_AND = 4, ALU_SUB, ALU_XOR, ALU_CMP };
 enum { SHIFT_ROL, SHIFT_ROR, SHIFT_SHL = 4, SHIFT_SHR, SHIFT_SAR = 7 };
 enum { UNARY_NOT = 2, UNARY_NEG, UNARY_MUL, UNARY_IMUL, UNARY_DIV, UNARY_IDIV };
 enum { INDIRECT_INC, INDIRECT_CALL = 2, INDIRECT_JMP = 4 };
+enum { FENCE_ALL = 6 };
 
 /* A high byte of 0x0f is the escape that comes first. */
 enum x86_opcode {
@@ -26,7 +27,7 @@ enum x86_opcode {
     X86_RET = 0xc3, X86_STORE_NUMBER = 0xc7, X86_SHIFT_CL = 0xd3, X86_UNARY = 0xf7,
     X86_INDIRECT = 0xff, X86_CMOV = 0x0f40, X86_SET = 0x0f90, X86_BT = 0x0fa3, X86_BTS = 0x0fab,
     X86_IMUL = 0x0faf, X86_BTR = 0x0fb3, X86_MOVZX_BYTE = 0x0fb6, X86_MOVZX_HALF = 0x0fb7,
-    X86_BTC = 0x0fbb, X86_MOVSX_BYTE = 0x0fbe, X86_MOVSX_HALF = 0x0fbf,
+    X86_BTC = 0x0fbb, X86_MOVSX_BYTE = 0x0fbe, X86_MOVSX_HALF = 0x0fbf, X86_FENCE = 0x0fae,
 };
 /* clang-format on */
 

@@ -1,0 +1,272 @@
+#include "sim/accelerator/kernel.h"
+
+#include "base/error.h"
+#include "sim/accelerator/crew.h"
+#include "sim/board.h"
+#include "sim/check/checker.h"
+#include "sim/timing/timing.h"
+#include <inttypes.h>
+
+enum { TURN = 200000 }; /* cycles: long enough to hide the change, short enough for a spin lock */
+
+enum { X_A7 = 17 };
+
+/* ---- Instances ---- */
+
+static void set_register(struct hart *hart, unsigned reg, uint64_t value)
+{
+    hart->x[reg] = value;
+    if (hart->sim->checker)
+        checker_define_register(hart->sim->checker, hart, reg);
+}
+
+static void start_instance(const struct kernel_start *start, struct hart *hart, uint64_t instance)
+{
+    hart->instance = instance;
+    hart->state = HART_RUNNING;
+    hart->turn_ends = 0;
+    hart->pc = hart_wrap(hart, start->entry);
+    set_register(hart, X_RA, start->return_pc);
+    set_register(hart, X_SP, start->sp + hart->id * start->sp_step);
+    set_register(hart, X_A0, instance);
+    for (unsigned i = 0; i < start->argument_count; i++)
+        set_register(hart, X_A0 + 1 + i, start->arguments[i]);
+    hart->x[X_A0 + start->argument_count] += hart->id * start->last_argument_step;
+    if (hart->timing)
+        timing_restart(hart);
+}
+
+/* Returns false if the engine has no part in that round. */
+static bool start_round(struct kernel *kernel, unsigned engine, uint64_t first_instance)
+{
+    const struct kernel_start *start = &kernel->start;
+    struct sim *sim = kernel->sim;
+    uint64_t count = MIN(start->harts, start->instances - first_instance);
+    kernel->shifts[engine] = (struct shift){first_instance, engine};
+    for (unsigned id = engine; id < count; id += sim->engine_count)
+        start_instance(start, &sim->harts[id], first_instance + id);
+    return engine < count;
+}
+
+static bool start_next_round(struct kernel *kernel, unsigned engine)
+{
+    uint64_t first = kernel->shifts[engine].first_instance;
+    return kernel->start.instances - first > kernel->start.harts &&
+           start_round(kernel, engine, first + kernel->start.harts);
+}
+
+void kernel_begin(struct kernel *kernel, const struct kernel_start *start)
+{
+    struct sim *sim = kernel->sim;
+    kernel->start = *start;
+    sim_single_out(sim, sim->kernel_return = hart_wrap(sim->harts, start->return_pc));
+    FOR_EACH_HART (hart, sim) {
+        hart->state = HART_IDLE;
+        hart->in_kernel = true;
+        hart->csrs.float_on = isa_has(&hart->isa, EXT_F);
+        hart->csrs.vector_on = hart->isa.vlen;
+        hart->vstart = 0;
+        hart->stop.in_trap = hart->skip_breakpoint = hart->skip_watchpoint = false;
+        hart->stop.status = 0;
+    }
+    for (unsigned engine = 0; engine < sim->engine_count; engine++)
+        start_round(kernel, engine, 0);
+}
+
+/* ---- One engine's part ---- */
+
+static void gather(struct sim *sim)
+{
+    atomic_store(&sim->gathering, true);
+    FOR_EACH_HART (hart, sim)
+        atomic_store(&hart->deadline, 0);
+}
+
+static bool can_run(const struct hart *hart)
+{
+    return hart->state == HART_RUNNING || hart->state == HART_ASLEEP;
+}
+
+/* A turn that a stop cuts short is taken up again, so that stopping changes no order of events. */
+static bool take_turn(struct hart *hart)
+{
+    if (hart->cycles >= hart->turn_ends)
+        hart->turn_ends = hart->cycles + TURN;
+    dispatch(hart);
+    if (hart->stopping)
+        gather(hart->sim);
+    return !atomic_load_explicit(&hart->sim->gathering, memory_order_relaxed);
+}
+
+static void work_shift(void *context, unsigned engine)
+{
+    struct kernel *kernel = context;
+    struct sim *sim = kernel->sim;
+    struct shift *shift = &kernel->shifts[engine];
+    for (;;) {
+        for (; shift->turn < kernel->start.harts; shift->turn += sim->engine_count)
+            if (can_run(&sim->harts[shift->turn]) && !take_turn(&sim->harts[shift->turn]))
+                return;
+        shift->turn = engine;
+
+        bool running = false, waiting = false;
+        for (unsigned id = engine; id < kernel->start.harts; id += sim->engine_count) {
+            running |= can_run(&sim->harts[id]);
+            waiting |= sim->harts[id].state == HART_AT_BARRIER;
+        }
+        if (!running && (waiting || !start_next_round(kernel, engine)))
+            return;
+    }
+}
+
+bool kernel_open(struct kernel *kernel, struct sim *sim)
+{
+    kernel->sim = sim;
+    kernel->crew = crew_open(sim->engine_count, work_shift, kernel);
+    return kernel->crew;
+}
+
+void kernel_close(struct kernel *kernel)
+{
+    crew_close(kernel->crew);
+}
+
+/* ---- Where they all meet ---- */
+
+/* The one with the earliest instance, so that the choice does not depend on the threads. */
+static struct hart *first_at_barrier(const struct sim *sim)
+{
+    struct hart *first = NULL;
+    FOR_EACH_HART (hart, sim)
+        if (hart->state == HART_AT_BARRIER && (!first || hart->instance < first->instance))
+            first = hart;
+    return first;
+}
+
+/* Lets the harts of that one's round go on together, or else stops it with the reason. */
+static bool pass_barrier(struct kernel *kernel, struct hart *first)
+{
+    struct sim *sim = kernel->sim;
+    uint64_t round = first->instance - first->id,
+             count = MIN(kernel->start.harts, kernel->start.instances - round), now = 0;
+    for (const struct hart *hart = sim->harts; hart < sim->harts + count; hart++) {
+        bool arrived = hart->state == HART_AT_BARRIER && hart->instance == round + hart->id;
+        now = MAX(now, hart->cycles);
+        if (arrived && hart->barrier_tag == first->barrier_tag)
+            continue;
+        error_set(&kernel->cause, OB_OK,
+                  arrived ? "hart %u (instance %" PRIu64 ") waits at another barrier"
+                          : "hart %u has ended instance %" PRIu64 " without reaching it",
+                  hart->id, round + hart->id);
+        first->stop.address = arrived ? hart->barrier_tag : OB_UNKNOWN;
+        first->stop.cause = kernel->cause.message;
+        hart_stop(first, OB_STOP_BARRIER);
+        return false;
+    }
+    for (struct hart *hart = sim->harts; hart < sim->harts + count; hart++) {
+        hart_idle_until(hart, now);
+        hart->state = HART_RUNNING;
+        hart->turn_ends = 0;
+    }
+    return true;
+}
+
+/* An end counts for more than a pause, and then an earlier instance for more than a later. */
+static struct hart *first_stopped(const struct sim *sim)
+{
+    struct hart *first = NULL;
+    FOR_EACH_HART (hart, sim) {
+        bool ended = hart->state == HART_ENDED, first_ended = first && first->state == HART_ENDED;
+        if ((hart->stopping || ended) &&
+            (!first || ended > first_ended ||
+             (ended == first_ended && hart->instance < first->instance)))
+            first = hart;
+    }
+    return first;
+}
+
+/* The others stand still. A hart that cannot move counts as having stepped. */
+static struct hart *step(struct hart *hart)
+{
+    uint64_t turn_ends = hart->turn_ends;
+    hart->turn_ends = NEVER;
+    if (can_run(hart))
+        dispatch(hart);
+    hart->turn_ends = turn_ends;
+    if (!hart->stopping)
+        hart->stop.reason = OB_STOP_STEPPED;
+    return hart;
+}
+
+static struct hart *run_until_stop(struct kernel *kernel)
+{
+    struct sim *sim = kernel->sim;
+    FOR_EACH_HART (hart, sim)
+        hart->stopping = hart->stepped = false;
+    struct hart *hart = first_stopped(sim);
+    if (hart || sim->wait->step)
+        return hart ? hart : step(sim_hart(sim));
+    do {
+        crew_work(kernel->crew);
+        atomic_store_explicit(&sim->gathering, false, memory_order_relaxed);
+        if ((hart = first_stopped(sim)))
+            return hart;
+    } while ((hart = first_at_barrier(sim)) && pass_barrier(kernel, hart));
+    return hart;
+}
+
+bool kernel_run(struct kernel *kernel, ob_stop *stop)
+{
+    struct sim *sim = kernel->sim;
+    struct hart *hart = sim->selected = run_until_stop(kernel);
+    if (!hart) {
+        uint64_t now = sim_now(sim);
+        FOR_EACH_HART (each, sim)
+            hart_idle_until(each, now);
+        return true;
+    }
+    *stop = hart->stop;
+    stop->pc = hart->pc;
+    stop->in_kernel = true;
+    stop->instance = hart->instance;
+    stop->slice = kernel->start.argument_count ? kernel->start.arguments[0] : 0;
+    return false;
+}
+
+/* ---- Calls ---- */
+
+/* A string comes out whole, whatever other threads are printing. */
+static bool print(struct hart *hart, uint64_t address)
+{
+    struct sim *sim = hart->sim;
+    struct bus_place place = bus_locate(sim, hart, address);
+    const uint8_t *end = place.host ? memchr(place.host, 0, place.room) : NULL;
+    if (!end)
+        return hart_raise(hart, CAUSE_LOAD_FAULT, address + (place.host ? place.room : 0));
+    pthread_mutex_lock(&sim->host_lock);
+    for (const uint8_t *at = place.host; at < end && sim->wait->transmit; at++)
+        sim->wait->transmit(sim->wait->context, *at);
+    pthread_mutex_unlock(&sim->host_lock);
+    return true;
+}
+
+bool kernel_call(struct hart *hart)
+{
+    enum { EXIT, PRINT, BARRIER };
+    uint64_t argument = hart_x(hart, X_A0);
+    switch (hart_x(hart, X_A7)) {
+    case EXIT:
+        hart->stop.status = sign_extend(argument, hart->isa.xlen);
+        if (argument)
+            hart_stop(hart, OB_STOP_FINISHED);
+        else
+            hart_park(hart, HART_IDLE);
+        return true;
+    case PRINT: return print(hart, argument);
+    case BARRIER:
+        hart->barrier_tag = argument;
+        hart_park(hart, HART_AT_BARRIER);
+        return true;
+    default: return hart_raise(hart, CAUSE_ECALL, 0);
+    }
+}
