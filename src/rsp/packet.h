@@ -1,0 +1,54 @@
+/* What a packet of GDB's remote protocol says, apart from how it travels: writing and reading. */
+#ifndef RSP_PACKET_H
+#define RSP_PACKET_H
+
+#include "base/util.h"
+
+enum { PACKET_LIMIT = 16384 };
+
+/* Any bytes at all. Running out of room is remembered, to be checked once. */
+struct packet {
+    size_t size;
+    bool overflowed;
+    char data[PACKET_LIMIT + 1]; /* formatting needs room for a NUL */
+};
+
+static inline void packet_clear(struct packet *packet)
+{
+    packet->size = 0;
+    packet->overflowed = false;
+}
+
+void packet_add(struct packet *packet, const char *format, ...) PRINTF_LIKE(2);
+void packet_add_bytes(struct packet *packet, const void *bytes, size_t size);
+void packet_add_hex(struct packet *packet, const void *bytes, size_t size);
+
+/* The part of a packet that has yet to be read. */
+struct fields {
+    const char *at, *end;
+};
+
+static inline struct fields fields_of(const struct packet *packet)
+{
+    return (struct fields){packet->data, packet->data + packet->size};
+}
+
+static inline size_t fields_left(const struct fields *fields)
+{
+    return (size_t)(fields->end - fields->at);
+}
+
+/* Each of these takes what comes next, and returns false if that is something else. */
+
+bool fields_take(struct fields *fields, const char *text);
+
+/* In hex, and of at most 64 bits. */
+bool fields_take_number(struct fields *fields, uint64_t *number);
+
+/* Two numbers with a comma between them. */
+bool fields_take_pair(struct fields *fields, uint64_t *first, uint64_t *second);
+
+/* Exactly `size` bytes, as two digits each. */
+bool fields_take_hex(struct fields *fields, void *bytes, size_t size);
+
+#endif
