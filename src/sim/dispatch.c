@@ -21,7 +21,8 @@ static bool run(struct hart *hart, uint64_t until, bool interpret_first)
             return true;
 
         struct site *site = code_site(sim, hart->pc);
-        if (sim->wait->step) {
+        /* Only this uses up a skip, and the breakpoint that it was for may have gone. */
+        if (sim->wait->step || hart->skip_breakpoint) {
             interpret_one(hart, site);
             hart->stepped = !hart->skip_breakpoint;
             hart_demand_attention(hart);
