@@ -191,8 +191,8 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
         if (session->progress.htif_unsure)
             wait.cycle_limit =
                 MIN(wait.cycle_limit, add_saturating(session_counters(session).cycles, HTIF_GRACE));
-        if (session->halt_reason)
-            halt(session, session->halt_reason); /* it may have come before the core was started */
+        if (session->halt_reason && target->ops.halt)
+            target->ops.halt(target->self); /* it may have come before the core was started */
         *stop = (ob_stop){0};
         TRY(target->ops.wait(target->self, &wait, stop, error));
         report_progress(session);
