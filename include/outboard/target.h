@@ -227,6 +227,13 @@ typedef struct ob_target_ops {
     /* For the checks: makes memory count as never written; and finds a byte that is undefined. */
     void (*forget)(void *target, ob_range range);
     bool (*find_undefined)(void *target, ob_range range, ob_finding *finding);
+
+    /*
+     * With either of these NULL there is one hart. Registers, memory accesses and a step refer to
+     * the one that is selected, and a stop says which one it was.
+     */
+    unsigned (*hart_count)(void *target);
+    void (*select_hart)(void *target, unsigned hart);
 } ob_target_ops;
 
 #endif
