@@ -237,6 +237,8 @@ int command_run(char **arguments)
         return STATUS_CANNOT_RUN;
     if (run.help)
         return fputs(help, stdout) < 0;
+    if (run.limits.gdb)
+        setvbuf(stdout, NULL, _IONBF, 0); /* at a stop, all that was printed has to be there */
 
     ob_machine *machine;
     ob_image *image;
