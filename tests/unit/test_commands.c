@@ -1,0 +1,448 @@
+/* RefSi's command processor, windows, DMA and harts, through the public API. */
+#include <outboard/outboard.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum {
+    TCDM = 0x10000000,
+    SHARES = 0x10200000,
+    WINDOW = 0x14000000,
+    DMA = 0x20002000,
+    COUNTERS = 0x20100000,
+    BUFFER = 0x50000000,
+    DATA = 0x60000000,
+};
+
+static ob_image *kernels;
+
+struct device {
+    ob_machine *machine;
+    ob_session *session;
+    uint64_t *chunks, *data;
+    size_t count;
+    char printed[64];
+};
+
+static void must(ob_status status, const ob_error *error)
+{
+    if (status != OB_OK)
+        fail_msg("%s", error->message);
+}
+
+#define MUST(function, ...)                            \
+    do {                                               \
+        ob_error error_;                               \
+        must(function(__VA_ARGS__, &error_), &error_); \
+    } while (0)
+
+static void collect(void *context, int stream, const void *bytes, size_t size)
+{
+    (void)stream;
+    strncat(((struct device *)context)->printed, bytes, size);
+}
+
+static void open_device(struct device *d, ob_engine engine, unsigned threads, const char *setting)
+{
+    ob_session_options options = OB_SESSION_OPTIONS_INIT;
+    *d = (struct device){0};
+#ifdef __SANITIZE_THREAD__
+    engine = OB_ENGINE_INTERP; /* it cannot see what native code does */
+#endif
+    options.engine = engine;
+    options.threads = threads;
+    options.output = collect;
+    options.context = d;
+    options.usage = setting && !*setting;
+    MUST(ob_machine_open, &d->machine, "refsi",
+         (const char *[]){setting && *setting ? setting : NULL, NULL});
+    MUST(ob_session_open, &d->session, d->machine, &options);
+    MUST(ob_session_load, d->session, kernels);
+    MUST(ob_session_map, (void **)&d->chunks, d->session, (ob_range){BUFFER, 4096});
+    MUST(ob_session_map, (void **)&d->data, d->session, (ob_range){DATA, 1 << 20});
+}
+
+static void close_device(struct device *d)
+{
+    ob_session_free(d->session);
+    ob_machine_free(d->machine);
+}
+
+/* The header is spelt out here, from the manual, and not by the library's own function. */
+static void add(struct device *d, uint64_t opcode, uint64_t operand, size_t count,
+                const uint64_t *payload)
+{
+    d->chunks[d->count++] = operand << 32 | 3U << 30 | 2 * count << 16 | opcode << 8;
+    for (size_t i = 0; i < count; i++)
+        d->chunks[d->count++] = payload[i];
+}
+
+#define ADD(d, command, operand, ...)                                            \
+    add(d, OB_COMMAND_##command, operand, sizeof((uint64_t[]){__VA_ARGS__}) / 8, \
+        (uint64_t[]){__VA_ARGS__})
+
+static const ob_result *execute_with(struct device *d, const ob_run_options *options)
+{
+    const ob_result *result;
+    MUST(ob_session_execute, &result, d->session, (ob_range){BUFFER, 8 * d->count}, options);
+    d->count = 0;
+    return result;
+}
+
+static const ob_result *succeed(struct device *d)
+{
+    const ob_result *result = execute_with(d, NULL);
+    assert_string_equal(result->summary, "");
+    assert_int_equal(ob_result_exit_status(result), 0);
+    return result;
+}
+
+static const ob_result *fail_saying(struct device *d, const char *words)
+{
+    const ob_result *result = execute_with(d, NULL);
+    assert_int_equal(result->outcome, OB_OUTCOME_FAULT);
+    if (!strstr(result->summary, words) &&
+        !(result->fault.report && strstr(result->fault.report, words)))
+        fail_msg("'%s' is not in: %s", words, result->summary);
+    return result;
+}
+
+static void choose(struct device *d, const char *kernel)
+{
+    ob_symbol symbol;
+    MUST(ob_image_symbol, &symbol, kernels, kernel);
+    ADD(d, WRITE_REG64, OB_CMP_ENTRY, symbol.address);
+}
+
+static void add_window(struct device *d, unsigned index, uint64_t base, uint64_t size,
+                       uint64_t target, uint64_t scale)
+{
+    ADD(d, WRITE_REG64, OB_CMP_WINDOW_BASE + index, base);
+    ADD(d, WRITE_REG64, OB_CMP_WINDOW_TARGET + index, target);
+    ADD(d, WRITE_REG64, OB_CMP_WINDOW_SCALE + index, scale ? (scale / 4 - 1) << 32 | 3 : 0);
+    ADD(d, WRITE_REG64, OB_CMP_WINDOW_MODE + index, (size - 1) << 32 | (scale ? 3 : 1));
+}
+
+/* With a stack for each hart, in a window. */
+static void run(struct device *d, const char *kernel, uint64_t instances, uint64_t a1, uint64_t a2,
+                uint64_t a3)
+{
+    add_window(d, 1, WINDOW, 0x8000, SHARES, 0x8000);
+    ADD(d, WRITE_REG64, OB_CMP_STACK_TOP, WINDOW + 0x8000);
+    choose(d, kernel);
+    ADD(d, RUN_INSTANCES, 3 << 8, instances, a1, a2, a3);
+}
+
+static void registers_and_memory(void **unused)
+{
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_AUTO, 1, NULL);
+    d.data[0] = 11;
+    ADD(&d, NOP, 0, 1, 2, 3);
+    ADD(&d, LOAD_REG64, OB_CMP_SCRATCH, DATA);
+    ADD(&d, STORE_REG64, OB_CMP_SCRATCH, DATA + 8);
+    ADD(&d, STORE_IMM64, DATA + 16, 22);
+    ADD(&d, WRITE_REG64, 7, 33);
+    add(&d, OB_COMMAND_SYNC_CACHE, 3, 0, NULL);
+    add(&d, OB_COMMAND_FINISH, 0, 0, NULL);
+    ADD(&d, STORE_IMM64, DATA, 99);
+    succeed(&d);
+    ADD(&d, STORE_REG64, 7, DATA + 24);
+    ADD(&d, COPY_MEM64, 2, DATA + 16, DATA + 32, 0);
+    ADD(&d, COPY_MEM64, 2, DATA + 40, DATA + 48, 0);
+    succeed(&d);
+    assert_memory_equal(d.data, ((uint64_t[]){11, 11, 22, 33, 22, 33, 33, 33, 0}),
+                        9 * sizeof(uint64_t));
+    assert_int_equal(ob_command_header(OB_COMMAND_WRITE_REG64, 1, 1), 0x1c0020200);
+    close_device(&d);
+}
+
+static void a_bad_command_names_its_offset_and_leaves_the_device_usable(void **unused)
+{
+    static const struct {
+        uint64_t chunks[4];
+        size_t count;
+        const char *says;
+    } cases[] = {
+        {{0x12345678}, 1, "is not a header"},
+        {{0xc0004200}, 1, "no opcode 66"},
+        {{0xc0020200}, 1, "the buffer ends after 0"},
+        {{0xc0000200}, 1, "takes 1 payload chunks, not 0"},
+        {{0x28c0020200, 0}, 2, "no register 40"},
+        {{0xc0020300, 0x30000000}, 2, "no memory at 0x30000000"},
+        {{0x1c0060600, DATA + 4, DATA, 0}, 4, "not a multiple of 8"},
+        {{0x100000c0060600, TCDM, DATA, 0}, 4, "runs past the end of tcdm"},
+        {{0x1c0060600, DATA, DATA, 0x03000004}, 4, "names hart 4"},
+        {{0x5c0040700, 1, 0}, 3, "asks for 5 harts"},
+        {{0x200c0020800, 1}, 2, "takes 3 payload chunks, not 1"},
+        {{0x18c0020200, 5}, 2, "neither shared nor per-hart"},
+        {{0x18c0020200, 1}, 2, "its target, 0x0, is in no memory"},
+        {{(uint64_t)DMA << 32 | 0xc0020500, 1}, 2, "needs 1, 2 or 3 dimensions"},
+    };
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_AUTO, 1, NULL);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        ADD(&d, STORE_IMM64, DATA, i);
+        memcpy(d.chunks + d.count, cases[i].chunks, 8 * cases[i].count);
+        d.count += cases[i].count;
+        const ob_result *result = fail_saying(&d, cases[i].says);
+        assert_non_null(strstr(result->summary, "offset 0x10 of the buffer at 0x50000000"));
+        assert_int_equal(d.data[0], i);
+    }
+    close_device(&d);
+}
+
+static void instances_get_their_harts_and_arguments(void **unused)
+{
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_AUTO, 1, NULL);
+    d.data[512] = 77;
+    choose(&d, "identify");
+    ADD(&d, WRITE_REG64, OB_CMP_UNIFORM_BLOCK, DATA + 4000);
+    ADD(&d, WRITE_REG64, OB_CMP_THREAD_DATA, (uint64_t)8 << 40 | 96 << 16);
+    ADD(&d, RUN_KERNEL_SLICE, 2, 5, DATA);
+    succeed(&d);
+    for (uint64_t i = 0, copy, share = 1 << 20; i < 5; i++) {
+        uint64_t expected[] = {i, i % 2, DATA + 4000, SHARES + i % 2 * share,
+                               SHARES + (i % 2 + 1) * share};
+        assert_memory_equal(d.data + 5 * i, expected, sizeof expected);
+        MUST(ob_session_read, d.session, expected[3], &copy, sizeof copy);
+        assert_int_equal(copy, 77);
+    }
+    run(&d, "identify", 7, DATA, 8, 9);
+    succeed(&d);
+    assert_memory_equal(d.data + 30, ((uint64_t[]){6, 2, 8, 9, WINDOW + 0x8000, 0}),
+                        6 * sizeof(uint64_t));
+    run(&d, "greet", 6, 0, 0, 0);
+    succeed(&d);
+    assert_string_equal(d.printed, "abcdef");
+    close_device(&d);
+}
+
+static void each_hart_sees_its_own_side_of_a_window(void **unused)
+{
+    (void)unused;
+    for (ob_engine engine = OB_ENGINE_AUTO; engine <= OB_ENGINE_JIT; engine++) {
+        struct device d;
+        uint64_t word;
+        open_device(&d, engine, 2, "core.harts=64");
+        for (uint64_t side = 0; side < 2; side++) {
+            add_window(&d, 7, 0x30000000, 32, DATA + side * 4096, 32);
+            run(&d, "accumulate", 64, 0x30000000, 20000, 0);
+            const ob_counters *counters = &succeed(&d)->counters;
+            assert_true(!counters->regions || counters->compiled > counters->instructions / 10 * 9);
+            for (uint64_t i = 0; i < 256; i++)
+                assert_int_equal(d.data[side * 512 + i], (i / 4 + 1) * 5000);
+        }
+        assert_int_not_equal(ob_session_read(d.session, 0x30000000, &word, 8, NULL), OB_OK);
+        MUST(ob_session_select_hart, d.session, 9);
+        MUST(ob_session_read, d.session, 0x30000000, &word, 8);
+        assert_int_equal(word, 50000);
+
+        run(&d, "accumulate", 1, 0x30000008, 4, 0);
+        assert_int_equal(fail_saying(&d, "access fault")->fault.address, 0x30000020);
+        add_window(&d, 7, 0x30000000, 32, TCDM, 1 << 20);
+        run(&d, "accumulate", 64, 0x30000000, 1, 0);
+        fail_saying(&d, "for hart 4, window 7 leads past the end of tcdm");
+        close_device(&d);
+    }
+}
+
+static void code_in_a_window_is_seen_afresh_without_a_cache_command(void **unused)
+{
+    enum { SD_A0_0_A1 = 0x00a5b023, RET = 0x00008067 };
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_JIT, 1, NULL);
+    add_window(&d, 0, 0x10000, 0x1000, DATA + 4096, 0);
+    ADD(&d, WRITE_REG64, OB_CMP_ENTRY, 0x10000);
+    for (uint32_t value = 1; value < 4; value++) {
+        memcpy(d.data + 512, (uint32_t[]){value << 20 | 0x513 /* li a0 */, SD_A0_0_A1, RET}, 12);
+        ADD(&d, RUN_INSTANCES, 1 << 8, 1, DATA);
+        succeed(&d);
+        assert_int_equal(d.data[0], value);
+    }
+    ADD(&d, WRITE_REG64, OB_CMP_WINDOW_TARGET, DATA);
+    ADD(&d, RUN_INSTANCES, 1 << 8, 1, DATA);
+    fail_saying(&d, "instruction access fault");
+    add_window(&d, 2, TCDM + 16, 16, DATA, 0);
+    fail_saying(&d, "is inside tcdm");
+    close_device(&d);
+}
+
+static void add_transfer(struct device *d, uint64_t control, const uint64_t settings[9])
+{
+    for (uint64_t i = 0; i < 9; i++)
+        ADD(d, STORE_IMM64, DMA + 24 + 8 * i, settings[i]);
+    ADD(d, STORE_IMM64, DMA, control | 1);
+}
+
+static void dma_agrees_with_a_loop(void **unused)
+{
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_AUTO, 1, NULL);
+    uint8_t *from = (uint8_t *)d.data, *to = from + 4096;
+    for (size_t i = 0; i < 4096; i++)
+        from[i] = (uint8_t)(i * 7 + i / 256 + 1);
+    for (uint64_t form = 0, started = 0; form < 12; form++) {
+        uint64_t dimensions = 1 + form / 4, strided_to = form & 1, strided_from = form >> 1 & 1;
+        uint8_t expected[4096] = {0};
+        memset(to, 0, sizeof expected);
+        add_transfer(&d, dimensions << 4 | strided_to << 6 | strided_from << 7,
+                     (uint64_t[]){DATA + 1, DATA + 4096, 5, 3, 2, 9, 100, 16, 256});
+        ADD(&d, LOAD_REG64, OB_CMP_SCRATCH, DMA + 16);
+        ADD(&d, STORE_REG64, OB_CMP_SCRATCH, DATA + 8192);
+        if (dimensions == 1 && form) {
+            fail_saying(&d, "has no strides");
+            continue;
+        }
+        succeed(&d);
+        for (size_t z = 0; z < (dimensions > 2 ? 2U : 1); z++)
+            for (size_t y = 0; y < (dimensions > 1 ? 3U : 1); y++)
+                memcpy(expected + (strided_to ? 256 * z + 16 * y : 15 * z + 5 * y),
+                       from + 1 + (strided_from ? 100 * z + 9 * y : 15 * z + 5 * y), 5);
+        assert_memory_equal(to, expected, sizeof expected);
+        assert_int_equal(d.data[1024], ++started);
+    }
+    add_transfer(&d, 2 << 4 | 1 << 7, (uint64_t[]){DATA, DATA + 4096, 2, 2, 0, 0, 0, 0, 0});
+    succeed(&d);
+    assert_memory_equal(to, ((uint8_t[]){1, 8, 1, 8}), 4);
+    add_transfer(&d, 1 << 4, (uint64_t[]){DATA, TCDM + (4 << 20) - 8, 9, 0, 0, 0, 0, 0, 0});
+    fail_saying(&d, "the destination, from 0x103ffff8, runs past the end");
+    close_device(&d);
+}
+
+static void counters_count_each_harts_own_work(void **unused)
+{
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_AUTO, 1, "");
+    run(&d, "accumulate", 2, DATA + 4096, 1000, 0);
+    for (uint64_t hart = 0; hart < 4; hart++)
+        ADD(&d, COPY_MEM64, 18, COUNTERS, DATA + 256 * hart, 3 << 24 | hart);
+    const ob_result *result = succeed(&d);
+    const uint64_t *first = d.data, *second = d.data + 32, *idle = d.data + 64;
+    assert_int_equal(first[2] + second[2], result->counters.instructions);
+    assert_int_equal(first[0], result->counters.cycles);
+    assert_memory_equal(first + 3, ((uint64_t[]){0, 0, 0, 1000, 0, 1000, 0, 0, 0, 1000, 0, 1000}),
+                        12 * sizeof(uint64_t));
+    assert_int_equal(first[8] + first[14] + first[15] + first[17], first[2]);
+    assert_int_equal(idle[2], 0);
+    close_device(&d);
+}
+
+static void barriers_give_the_same_on_any_number_of_threads(void **unused)
+{
+    enum { HARTS = 8, INSTANCES = 3 * HARTS, TURNS = 203 };
+    ob_counters first = {0};
+    (void)unused;
+    for (unsigned threads = 1; threads <= 4; threads++) {
+        struct device d;
+        open_device(&d, (ob_engine)(threads % 3), threads, "core.harts=8");
+        for (uint64_t i = 0; i < INSTANCES; i++)
+            d.data[i] = i;
+        run(&d, "rotate", INSTANCES, DATA, HARTS, TURNS);
+        ob_counters counters = succeed(&d)->counters;
+        for (uint64_t i = 0; i < INSTANCES; i++)
+            assert_int_equal(d.data[i], i / HARTS * HARTS + (i + TURNS) % HARTS);
+        first = threads == 1 ? counters : first;
+        assert_int_equal(counters.cycles, first.cycles);
+        assert_int_equal(counters.instructions, first.instructions);
+        close_device(&d);
+    }
+}
+
+static void atomics_and_partial_stores_lose_nothing(void **unused)
+{
+    enum { TRIPS = 30000 };
+    uint64_t cycles[2];
+    (void)unused;
+    for (unsigned i = 0; i < 4; i++) {
+        struct device d;
+        open_device(&d, i % 2 ? OB_ENGINE_JIT : OB_ENGINE_INTERP, i < 2 ? 1 : 4, NULL);
+        run(&d, "count", 4, DATA, TRIPS, 0);
+        cycles[i % 2] = succeed(&d)->counters.cycles;
+        assert_memory_equal(d.data, ((uint64_t[]){4 * TRIPS, 0, 4 * TRIPS}), 3 * sizeof(uint64_t));
+        assert_true(i != 1 || cycles[0] == cycles[1]); /* on one thread, even a race repeats */
+
+        run(&d, "interleave", 4, DATA + 64, 7 * TRIPS, 0);
+        succeed(&d);
+        for (size_t byte = 0; byte < 12; byte++)
+            assert_int_equal(((uint8_t *)d.data)[64 + byte], 7 * TRIPS % 256);
+        close_device(&d);
+    }
+}
+
+static void no_kernel_fails_in_silence(void **unused)
+{
+    (void)unused;
+    for (unsigned threads = 1; threads <= 4; threads += 3) {
+        struct device d;
+        ob_run_options limited = OB_RUN_OPTIONS_INIT;
+        open_device(&d, OB_ENGINE_AUTO, threads, NULL);
+        run(&d, "misbehave", 12, 0, 0, 0);
+        ADD(&d, STORE_IMM64, DATA, 1);
+        assert_int_equal(execute_with(&d, NULL)->exit_code, 42);
+        assert_int_equal(d.data[0], 0);
+
+        run(&d, "misbehave", 12, 1, 0, 0);
+        const ob_fault *fault = &fail_saying(&d, "on hart 2, instance 6, address 0x48")->fault;
+        assert_string_equal(fault->function, "misbehave");
+        run(&d, "misbehave", 12, 2, 0, 0);
+        fail_saying(&d, "hart 2 has ended instance 6 without reaching it");
+        run(&d, "misbehave", 12, 3, 0, 0);
+        fail_saying(&d, "hart 2 (instance 6) waits at another barrier");
+        run(&d, "misbehave", 1, 4, 0, 0);
+        fail_saying(&d, "wait for ever for transfer 9");
+
+        run(&d, "misbehave", 12, 5, 0, 0);
+        limited.timeout = 0.05;
+        assert_int_equal(execute_with(&d, &limited)->limit, OB_LIMIT_TIME);
+        run(&d, "accumulate", UINT64_MAX, WINDOW, 0, 0);
+        limited = (ob_run_options){sizeof limited, .max_cycles = 10000};
+        assert_int_equal(execute_with(&d, &limited)->counters.cycles, 10000);
+        run(&d, "greet", 1, 0, 0, 0);
+        succeed(&d);
+        assert_string_equal(d.printed, "a");
+        close_device(&d);
+    }
+}
+
+static int build_kernels(void **unused)
+{
+    ob_machine *machine;
+    ob_build_options options = OB_BUILD_OPTIONS_INIT;
+    (void)unused;
+    options.arguments = (const char *[]){"programs/instances.c", "-nostdlib", "-Wl,-e,identify",
+                                         "-fno-vectorize", NULL};
+    MUST(ob_machine_open, &machine, "refsi", NULL);
+    MUST(ob_build_image, &kernels, machine, &options);
+    ob_machine_free(machine);
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(registers_and_memory),
+        cmocka_unit_test(a_bad_command_names_its_offset_and_leaves_the_device_usable),
+        cmocka_unit_test(instances_get_their_harts_and_arguments),
+        cmocka_unit_test(each_hart_sees_its_own_side_of_a_window),
+        cmocka_unit_test(code_in_a_window_is_seen_afresh_without_a_cache_command),
+        cmocka_unit_test(dma_agrees_with_a_loop),
+        cmocka_unit_test(counters_count_each_harts_own_work),
+        cmocka_unit_test(barriers_give_the_same_on_any_number_of_threads),
+        cmocka_unit_test(atomics_and_partial_stores_lose_nothing),
+        cmocka_unit_test(no_kernel_fails_in_silence),
+    };
+    int failures = cmocka_run_group_tests(tests, build_kernels, NULL);
+    ob_image_free(kernels);
+    return failures;
+}
