@@ -40,6 +40,14 @@ struct ob_image {
 /* The symbol with exactly this name, preferring a global one; NULL if there is none. */
 const struct symbol *image_find(const ob_image *image, const char *name);
 
+struct source_name {
+    char text[256];
+    size_t bare; /* where a static variable's own name starts, after its function's */
+};
+
+/* What the source calls a symbol, as in "ns::table" or "main::counter"; else the symbol itself. */
+struct source_name symbol_source_name(const char *symbol);
+
 /* The function, or failing that the code label, that holds `pc`; NULL if there is none. */
 const struct symbol *image_function_at(const ob_image *image, uint64_t pc);
 

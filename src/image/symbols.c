@@ -3,7 +3,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 const struct symbol *image_find(const ob_image *image, const char *name)
 {
@@ -37,31 +39,121 @@ const struct symbol *image_object_at(const ob_image *image, uint64_t address)
     return NULL;
 }
 
-/* "a::b" as C++ mangles it: "1a1b". */
-static void mangle(char *out, size_t capacity, const char *name)
+/* ---- Names in the source. The C++ ones follow section 5.1 of the Itanium ABI. ---- */
+
+/* Reads a length and that many letters, as in "5table", and any ABI tags. NULL if it is not one. */
+static const char *read_identifier(const char *at, const char **word, size_t *length)
 {
-    *out = '\0';
-    for (size_t used = 0; *name && used < capacity; name += strspn(name, ":")) {
-        size_t length = strcspn(name, ":");
-        used += (size_t)snprintf(out + used, capacity - used, "%zu%.*s", length, (int)length, name);
-        name += length;
+    char *end;
+    if (*at < '1' || *at > '9')
+        return NULL;
+    *length = strtoul(at, &end, 10);
+    *word = end;
+    if (strnlen(end, *length) < *length)
+        return NULL;
+    for (at = end + *length; at[0] == 'B' && isdigit((unsigned char)at[1]);) {
+        size_t tag = strtoul(at + 1, &end, 10);
+        at = end + strnlen(end, tag);
     }
+    return at;
 }
 
-/* Whether `symbol` is what a compiler made of `name`: mangled, or a function's static variable. */
-static bool stands_for(const char *symbol, const char *name, const char *mangled)
+static void add_identifier(struct source_name *name, const char *word, size_t length)
 {
-    if (strncmp(symbol, "_Z", 2) == 0) {
-        bool nested = symbol[2] == 'N';
-        const char *rest = symbol + 2 + strspn(symbol + 2, "NL");
-        size_t length = strlen(mangled);
-        return strncmp(rest, mangled, length) == 0 && (!nested || rest[length] == 'E');
+    size_t used = strlen(name->text);
+    if (strncmp(word, "_GLOBAL__N", 10) != 0) /* a namespace without a name */
+        snprintf(name->text + used, sizeof name->text - used, "%s%.*s", used ? "::" : "",
+                 (int)length, word);
+}
+
+/* "5table" or "N2ns5tableE". It fails on operators, constructors and members of templates. */
+static bool read_qualified(struct source_name *name, const char *at)
+{
+    bool nested = *at == 'N';
+    const char *word;
+    size_t length;
+    at += strspn(at, "NVKRO");
+    do {
+        at = read_identifier(at + (*at == 'L'), &word, &length);
+        if (!at)
+            return false;
+        add_identifier(name, word, length);
+    } while (nested && *at != 'E');
+    return true;
+}
+
+/*
+ * "4mainE7counter", and then a number if the function has several. The function's parameters can be
+ * any type at all, so the variable is found as the identifier that ends the name.
+ */
+static bool read_local(struct source_name *name, const char *at)
+{
+    if (!read_qualified(name, at))
+        *name = (struct source_name){0};
+    while ((at = strchr(at, 'E'))) {
+        const char *word;
+        size_t length;
+        const char *rest = read_identifier(++at, &word, &length);
+        if (rest && !rest[strspn(rest, "_.0123456789")]) {
+            size_t bare = name->text[0] ? strlen(name->text) + strlen("::") : 0;
+            add_identifier(name, word, length);
+            name->bare = MIN(bare, strlen(name->text));
+            return true;
+        }
     }
-    const char *dot = strchr(symbol, '.');
-    size_t length = strlen(name);
-    return dot && (strcmp(dot + 1, name) == 0 || /* clang: function.name; GCC: name.0 */
-                   (dot == symbol + length && strncmp(symbol, name, length) == 0 &&
-                    dot[1 + strspn(dot + 1, "0123456789")] == '\0'));
+    return false;
+}
+
+struct source_name symbol_source_name(const char *symbol)
+{
+    struct source_name name = {0};
+    if (strncmp(symbol, "_Z", 2) == 0 &&
+        (symbol[2] == 'Z' ? read_local(&name, symbol + 3) : read_qualified(&name, symbol + 2)))
+        return name;
+
+    /* For a static variable in C, clang writes function.name and GCC name.0. */
+    name = (struct source_name){0};
+    snprintf(name.text, sizeof name.text, "%s", symbol);
+    char *dot = strchr(name.text, '.');
+    if (dot && !dot[1 + strspn(dot + 1, "0123456789")])
+        *dot = '\0';
+    else if (dot)
+        name.bare = (size_t)(dot + 1 - name.text);
+    return name;
+}
+
+/* ---- Looking a name up ---- */
+
+/* ORDER: from the best match to none. */
+enum match { MATCH_GLOBAL, MATCH_EXACT, MATCH_SOURCE, MATCH_BARE, MATCH_NONE };
+
+static enum match match_of(const struct symbol *symbol, const char *name)
+{
+    if (strcmp(symbol->name, name) == 0)
+        return symbol->global ? MATCH_GLOBAL : MATCH_EXACT;
+    if (strncmp(symbol->name, "_Z", 2) != 0 && !strchr(symbol->name, '.'))
+        return MATCH_NONE;
+    struct source_name own = symbol_source_name(symbol->name);
+    return strcmp(own.text, name) == 0              ? MATCH_SOURCE
+           : strcmp(own.text + own.bare, name) == 0 ? MATCH_BARE
+                                                    : MATCH_NONE;
+}
+
+/* Empty if there is none near enough. */
+static struct source_name nearest_name(const ob_image *image, const char *name)
+{
+    struct nearest nearest = {.word = name};
+    struct source_name best = {0};
+    for (size_t i = 0; i < image->symbol_count; i++) {
+        struct source_name own = symbol_source_name(image->symbols[i].name);
+        nearest_offer(&nearest, own.text + own.bare);
+        nearest_offer(&nearest, own.text);
+        if (nearest.best && nearest.best != best.text) {
+            snprintf(best.text, sizeof best.text, "%s", nearest.best);
+            nearest.best = best.text;
+        }
+    }
+    return best;
 }
 
 static ob_status unknown_symbol(const ob_image *image, const char *name, ob_error *error)
@@ -70,12 +162,10 @@ static ob_status unknown_symbol(const ob_image *image, const char *name, ob_erro
         return FAIL(error, OB_ERROR_NOT_FOUND,
                     "%s has no symbol '%s', or any other: use a build that was not stripped",
                     image->name, name);
-    struct nearest nearest = {.word = name};
-    for (size_t i = 0; i < image->symbol_count; i++)
-        nearest_offer(&nearest, image->symbols[i].name);
+    struct source_name nearest = nearest_name(image, name);
     error_set(error, OB_ERROR_NOT_FOUND, "%s has no symbol '%s'", image->name, name);
-    if (nearest.best)
-        error_append(error, "; did you mean '%s'?", nearest.best);
+    if (nearest.text[0])
+        error_append(error, "; did you mean '%s'?", nearest.text);
     else
         error_append(error, " (a compiler may remove a variable that is static)");
     return OB_ERROR_NOT_FOUND;
@@ -84,21 +174,24 @@ static ob_status unknown_symbol(const ob_image *image, const char *name, ob_erro
 static ob_status look_up(const struct symbol **result, const ob_image *image, const char *name,
                          ob_error *error)
 {
-    const struct symbol *exact = image_find(image, name), *found = exact;
-    char mangled[256];
-    if (!exact)
-        mangle(mangled, sizeof mangled, name);
-    for (size_t i = 0; i < image->symbol_count && !(exact && exact->global); i++) {
+    const struct symbol *found = NULL, *rival = NULL;
+    enum match best = MATCH_NONE;
+    for (size_t i = 0; i < image->symbol_count; i++) {
         const struct symbol *symbol = &image->symbols[i];
-        if (exact ? strcmp(symbol->name, name) != 0 : !stands_for(symbol->name, name, mangled))
-            continue;
-        if (found && found->address != symbol->address)
-            return FAIL(error, OB_ERROR_ARGUMENT,
-                        "'%s' is ambiguous in %s: it could be %s at 0x%llx or %s at 0x%llx", name,
-                        image->name, found->name, (unsigned long long)found->address, symbol->name,
-                        (unsigned long long)symbol->address);
-        found = symbol;
+        enum match match = match_of(symbol, name);
+        if (match < best) {
+            best = match;
+            found = symbol;
+            rival = NULL;
+        } else if (found && match == best && symbol->address != found->address) {
+            rival = symbol;
+        }
     }
+    if (rival)
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "'%s' is ambiguous in %s: it could be %s at 0x%llx or %s at 0x%llx", name,
+                    image->name, found->name, (unsigned long long)found->address, rival->name,
+                    (unsigned long long)rival->address);
     *result = found;
     return found ? OB_OK : unknown_symbol(image, name, error);
 }
