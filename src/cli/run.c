@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char help[] =
@@ -16,7 +17,7 @@ static const char help[] =
     "\n"
     "  -m MACHINE               a name or a machine file (default: the one it was built for)\n"
     "  --set SECTION.KEY=VALUE  change one value of the machine\n"
-    "  --in SYMBOL=SOURCE       write a variable: from a FILE, a TYPE:VALUE or an &SYMBOL\n"
+    "  --in SYMBOL=SOURCE       write a variable: from a FILE, [TYPE:]VALUE,... or &SYMBOL\n"
     "  --out SYMBOL=FILE[:TYPE] save a variable afterwards\n"
     "  --print SYMBOL[:TYPE]    print a variable afterwards\n"
     "  --expect SYMBOL=FILE     compare a variable afterwards\n"
@@ -181,6 +182,35 @@ static bool open_program(struct run *run, ob_machine **machine, ob_image **image
            succeeded(ob_image_rename(*image, run->program, &error), &error);
 }
 
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat one, two;
+    return stat(path, &one) == 0 && S_ISREG(one.st_mode) && stat(other, &two) == 0 &&
+           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
+/* `output` may be NULL. */
+static bool spares_inputs(const struct run *run, const char *option, const char *output)
+{
+    for (size_t i = 0; output && i < run->inputs.count; i++)
+        if (is_same_file(output, run->inputs.items[i]))
+            return complain(
+                "%s would overwrite %s, which the program comes from; name another file", option,
+                run->inputs.items[i]);
+    return true;
+}
+
+/* It is one slip of the shell's completion to name the program where an output was meant. */
+static bool outputs_spare_inputs(const struct run *run)
+{
+    for (const struct data_option *at = run->data.items; at < run->data.items + run->data.count;
+         at++)
+        if (at->role == DATA_OUT && !spares_inputs(run, "--out", at->file))
+            return false;
+    return spares_inputs(run, "--json", run->json) &&
+           spares_inputs(run, "--trace", run->limits.trace);
+}
+
 static void print_fault(const struct run *run, const ob_result *result)
 {
     if (!*result->summary)
@@ -247,7 +277,7 @@ int command_run(char **arguments)
         !open_program(&run, &machine, &image) ||
         !succeeded(ob_session_open(&session, machine, &run.session, &error), &error) ||
         !succeeded(ob_session_load(session, image, &error), &error) ||
-        !data_prepare(&run.data, session, image))
+        !data_prepare(&run.data, session, image) || !outputs_spare_inputs(&run))
         return STATUS_CANNOT_RUN;
     catch_signals(session);
     if (!succeeded(ob_session_run(&result, session, &run.limits, &error), &error))
