@@ -1,10 +1,11 @@
 """--in, --out, --print and --expect. NumPy is the judge of .npy files."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, SAMPLES, build, outboard, result_of
+from conftest import ROOT, SAMPLES, build, outboard, result_of, write
 
 COPY = """
 #include <stdint.h>
@@ -99,3 +100,108 @@ def test_a_fault_leaves_old_outputs_alone(elf):
     Path("out.npy").write_text("precious")
     outboard("run", elf, "--in", "crash=i32:1", "--out", "destination=out.npy", status=126)
     assert Path("out.npy").read_text() == "precious"
+
+
+VARIABLES = """
+int in[4] = {1, 2, 3, 4}, grid[2][3] = {{1, 2, 3}, {4, 5, 6}};
+float gain = 1, pair[2] = {1, 2};
+double wide = 1;
+unsigned char buffer[8] = {0, 0, 0x80, 0x3f, 0, 0, 0, 0x40};
+int main(void) { return 0; }
+"""
+
+
+def build_variables(*options):
+    """The program never uses them, so they are kept by being in one section."""
+    return build(VARIABLES, "-fno-data-sections", "-Wl,--no-gc-sections", *options)
+
+
+def test_expect_compares_numbers_of_the_same_kind():
+    run = ["run", build_variables(), "--tolerance", "1e-6", "--expect"]
+    np.save("zeros.npy", np.zeros(4, "f4"))
+    for wrong, own in [("in=f32:0,0,0,0", "i32"), ("in=zeros.npy", "i32"), ("gain=i32:1", "f32"), ("pair=f64:2", "f32")]:
+        assert f"give the values as {own}" in outboard(*run, wrong, status=125).stderr
+    np.array([1, 2], "f4").tofile("pair.bin")
+    for right in ["buffer=f32:1,2", "pair=pair.bin", "gain=u8:1,0,0x80,0x3f", "in=u32:1,2,3,4", "in=1,2,3,4"]:
+        assert outboard(*run, right).stderr == ""
+    assert "grid[1][2] is 6, expected 7" in outboard(*run, "grid=1,2,3,4,5,7", status=126).stderr
+
+
+def test_inputs_that_look_wrong_get_a_warning():
+    run = ["run", build_variables(), "--in"]
+    np.save("long.npy", np.array([1, 2], "i8"))
+    np.save("tall.npy", np.zeros((3, 2), "i4"))
+    for doubtful, words in [
+        ("gain=i32:2", "holds i32 and 'gain' is f32"),
+        ("in=f32:1,2,3,4", "holds f32 and 'in' is i32"),
+        ("in=long.npy", "holds i64 and 'in' is i32"),
+        ("grid=tall.npy", "is 3x2 and 'grid' is 2x3"),
+        ("grid=i32:3x2:1,2,3,4,5,6", "is 3x2 and 'grid' is 2x3"),
+    ]:
+        assert words in outboard(*run, doubtful).stderr
+    for sound in ["buffer=f32:1,2", "in=u32:1,2,3,4", "grid=i32:1,2,3,4,5,6", "gain=u8:0,0,0,0"]:
+        assert outboard(*run, sound).stderr == ""
+
+
+def test_bare_numbers_and_shapes():
+    run = ["run", build_variables(), "--in"]
+    write("7", "\0\0\0\0")
+    for given, printed in [
+        ("gain=2.5", "2.5"),
+        ("gain=-3", "-3"),
+        ("gain=7", "0"),
+        ("wide=1e-3", "0.001"),
+        ("in=-1,0x10,1K,4", "-1 16 1024 4"),
+        ("in=i32:2x2:5,6,7,8", "5 6 7 8"),
+    ]:
+        name = given.split("=")[0]
+        assert outboard(*run, given, "--print", name).stdout == f"{name} = {printed}\n"
+    for given, words in [
+        ("in=1,2.5,3,4", "'2.5' is not a number that fits i32"),
+        ("in=1,2", "(2 of i32)"),
+        ("in=i32:2x2:1,2,3", "takes 4 values, not 3"),
+        ("in=i32:2y2:1,2,3,4", "not a shape"),
+        ("in=1.bin", "No such file"),
+    ]:
+        assert words in outboard(*run, given, status=125).stderr
+
+
+def test_without_debug_information_a_type_is_suggested():
+    elf = build_variables("-g0")
+    for given, better in [("gain=2.5", "gain=f32:2.5"), ("wide=2.5", "wide=f64:2.5"), ("in=1,2,3,4", "in=i32:1,2,3,4")]:
+        assert better in outboard("run", elf, "--in", given, status=125).stderr
+
+
+@pytest.mark.parametrize("option", ["--json {}", "--trace {}", "--out stored={}", "--out stored={}:u8"])
+def test_outputs_never_replace_the_program(elf, option):
+    os.symlink(elf, "soft")
+    os.link(elf, "hard")
+    write("second.c", "int second;")
+    before = {name: Path(name).read_bytes() for name in [elf, "second.c"]}
+    sources = ["-DTYPE=int", "program.c", "second.c"]
+    for program, output in [([elf], elf), ([elf], "soft"), ([elf], "hard"), (sources, "./second.c")]:
+        assert "would overwrite" in outboard("run", *program, *option.format(output).split(), status=125).stderr
+    assert before == {name: Path(name).read_bytes() for name in before}
+
+
+NAMES = """
+namespace ns { int table[2] = {1, 2}; static volatile int own = 3; }
+namespace { volatile int hidden = 4; }
+static volatile int shared = 5;
+struct Filter { int step(const char *, Filter *) const; };
+int Filter::step(const char *, Filter *) const { static volatile int calls = 6, twin = 7; return calls + twin; }
+int main() {
+    static volatile int counter = 8, twin = 9, shared = 10;
+    return ns::table[0] + ns::own + hidden + ::shared + counter + twin + shared + Filter().step(0, 0) == 0;
+}
+"""
+
+
+def test_names_in_cxx():
+    elf = build(NAMES, name="names.cc")
+    values = {"ns::table": "1 2", "ns::own": 3, "hidden": 4, "shared": 5, "calls": 6, "Filter::step::twin": 7,
+              "counter": 8, "_ZZ4mainE7counter": 8, "main::twin": 9, "main::shared": 10}
+    printed = outboard("run", elf, *(f"--print={name}" for name in values)).stdout
+    assert printed == "".join(f"{name} = {value}\n" for name, value in values.items())
+    for name, words in [("ns::tabel", "mean 'ns::table'?"), ("countr", "mean 'counter'?"), ("twin", "ambiguous")]:
+        assert words in outboard("run", elf, "--print", name, status=125).stderr

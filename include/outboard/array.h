@@ -43,7 +43,7 @@ OB_API size_t ob_layout_bytes(const ob_layout *layout);
 /* Makes an array of zeros. */
 OB_API ob_status ob_array_create(ob_array *array, const ob_layout *layout, ob_error *error);
 
-/* Makes an array from "TYPE:VALUE" or "TYPE:VALUE,VALUE,...". */
+/* Makes an array from "TYPE:VALUE", "TYPE:VALUE,VALUE,..." or "TYPE:SHAPE:VALUE,VALUE,...". */
 OB_API ob_status ob_array_parse(ob_array *array, const char *text, ob_error *error);
 
 /* The name's ending chooses the format. A raw file is read as u8. */

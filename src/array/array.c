@@ -131,17 +131,37 @@ static bool parse_integer(void *element, ob_type type, const char *text)
     return magnitude <= most;
 }
 
+/* Reads "TYPE" or "TYPE:SHAPE" from before `values`, which is the last colon. */
+static ob_status parse_heading(ob_layout *layout, const char *text, const char *values,
+                               ob_error *error)
+{
+    char *heading = strndup(text, (size_t)(values - text));
+    ob_status status = heading ? ob_layout_parse(layout, heading, error) : OUT_OF_MEMORY(error);
+    free(heading);
+    TRY(status);
+    if (!*values)
+        return FAIL(error, OB_ERROR_ARGUMENT, "a value must follow the type, as in u32:7");
+
+    size_t count = 1;
+    for (const char *at = values; *at; at++)
+        count += *at == ',';
+    if (!layout->rank)
+        layout->shape[layout->rank++] = count;
+    if (ob_layout_count(layout) != count)
+        return FAIL(error, OB_ERROR_ARGUMENT, "%.*s takes %zu values, not %zu",
+                    (int)(values - text), text, ob_layout_count(layout), count);
+    return OB_OK;
+}
+
 ob_status ob_array_parse(ob_array *array, const char *text, ob_error *error)
 {
-    ob_layout layout = {.rank = 1, .shape = {1}};
+    const char *colon = strrchr(text, ':'), *values = colon ? colon : text + strlen(text);
+    ob_layout layout;
     array->data = NULL;
-    TRY(parse_type(&layout.type, &text, error));
-    if (!*text)
-        return FAIL(error, OB_ERROR_ARGUMENT, "a value must follow the type, as in u32:7");
-    for (const char *at = text; *at; at++)
-        layout.shape[0] += *at == ',';
+    TRY(parse_heading(&layout, text, values, error));
     TRY(ob_array_create(array, &layout, error));
 
+    text = values;
     for (uint8_t *element = array->data; *text++; element += ob_type_size(layout.type)) {
         char word[128];
         int length = (int)strcspn(text, ",");

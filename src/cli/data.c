@@ -1,9 +1,9 @@
 #include "cli/data.h"
 
+#include "cli/source.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { DIFFERENCES_SHOWN = 8 };
 
@@ -39,7 +39,12 @@ bool take_data_option(struct parser *parser, struct data_options *options)
     return take_real(parser, "--tolerance", &options->tolerance);
 }
 
-static bool went_well(const struct data_option *option, ob_status status, const ob_error *error)
+const char *data_option_name(const struct data_option *option)
+{
+    return roles[option->role].name;
+}
+
+bool went_well(const struct data_option *option, ob_status status, const ob_error *error)
 {
     return status == OB_OK ||
            complain("%s %s: %s", roles[option->role].name, option->text, error->message);
@@ -88,68 +93,6 @@ static bool choose_layout(ob_layout *layout, const struct data_option *option, c
                     option->symbol, (unsigned long long)symbol->room);
 }
 
-static ob_status address_of(ob_array *array, const ob_image *image, const char *name,
-                            ob_error *error)
-{
-    ob_symbol symbol;
-    ob_status status = ob_image_symbol(&symbol, image, name, error);
-    if (status != OB_OK)
-        return status;
-    char text[32];
-    snprintf(text, sizeof text, "%s:%llu", ob_type_name(ob_image_pointer_type(image)),
-             (unsigned long long)symbol.address);
-    return ob_array_parse(array, text, error);
-}
-
-/* Reads the right-hand side of an --in or an --expect, which has to fill the symbol exactly. */
-static bool read_value(ob_array *array, const struct data_option *option, const ob_image *image,
-                       const ob_symbol *symbol)
-{
-    const char *source = option->file;
-    bool literal = strcspn(source, ":") < strcspn(source, "/.") && access(source, F_OK) != 0;
-    ob_error error;
-    if (!went_well(option,
-                   *source == '&' ? address_of(array, image, source + 1, &error)
-                   : literal      ? ob_array_parse(array, source, &error)
-                                  : ob_array_load(array, source, &error),
-                   &error))
-        return false;
-
-    size_t size = ob_layout_bytes(&array->layout);
-    ob_layout own;
-    if (symbol->size ? size == symbol->size : size && size <= symbol->room)
-        return true;
-    char theirs[64] = "", ours[64] = "";
-    if (literal || ob_array_file_is_typed(source))
-        snprintf(theirs, sizeof theirs, " (%zu of %s)", ob_layout_count(&array->layout),
-                 ob_type_name(array->layout.type));
-    if (ob_image_layout(&own, image, symbol))
-        snprintf(ours, sizeof ours, " (%zu of %s)", ob_layout_count(&own), ob_type_name(own.type));
-    return complain("%s %s: %s has %zu bytes%s, and '%s' holds %llu%s", roles[option->role].name,
-                    option->text, source, size, theirs, option->symbol,
-                    (unsigned long long)symbol->room, ours);
-}
-
-static bool is_float(ob_type type)
-{
-    return type == OB_F32 || type == OB_F64;
-}
-
-/*
- * The bytes of an integer make a poor float, and the other way round. Raw bytes are what they are.
- */
-static void warn_of_other_kind(const struct data_option *option, const ob_image *image,
-                               const ob_symbol *symbol)
-{
-    ob_layout own;
-    ob_type type = option->array.layout.type;
-    if (ob_array_file_is_typed(option->file) && type != OB_U8 &&
-        ob_image_layout(&own, image, symbol) && ob_type_size(own.type) > 1 &&
-        (is_float(type) || is_float(own.type)) && type != own.type)
-        complain("warning: %s holds %s and '%s' is %s; its bytes go in unconverted", option->file,
-                 ob_type_name(type), option->symbol, ob_type_name(own.type));
-}
-
 static bool prepare(struct data_option *option, ob_session *session, const ob_image *image)
 {
     option->symbol = strdup(option->text);
@@ -170,9 +113,8 @@ static bool prepare(struct data_option *option, ob_session *session, const ob_im
     if (!went_well(option, ob_image_symbol(&symbol, image, option->symbol, &error), &error))
         return false;
     if (option->role == DATA_IN) {
-        if (!read_value(&option->array, option, image, &symbol))
+        if (!source_read(&option->array, option, image, &symbol))
             return false;
-        warn_of_other_kind(option, image, &symbol);
         return went_well(option,
                          ob_session_write_symbol(session, option->symbol, option->array.data,
                                                  ob_layout_bytes(&option->array.layout), &error),
@@ -180,12 +122,8 @@ static bool prepare(struct data_option *option, ob_session *session, const ob_im
     }
 
     if (option->role == DATA_EXPECT) {
-        if (!read_value(&option->expected, option, image, &symbol))
+        if (!source_read(&option->expected, option, image, &symbol))
             return false;
-        /* Raw bytes are compared as whatever the program says they are. */
-        if (option->expected.layout.type == OB_U8 && !ob_array_file_is_typed(option->file) &&
-            ob_image_layout(&layout, image, &symbol))
-            option->expected.layout = layout;
         layout = option->expected.layout;
     } else if (!choose_layout(&layout, option, given, image, &symbol)) {
         return false;

@@ -25,6 +25,12 @@ struct data_options {
 struct data_options data_options_for(char **arguments);
 bool take_data_option(struct parser *parser, struct data_options *options);
 
+/* "--in" and so on. */
+const char *data_option_name(const struct data_option *option);
+
+/* Complains of the option unless the status is OB_OK. */
+bool went_well(const struct data_option *option, ob_status status, const ob_error *error);
+
 /* Each complains and returns false if something is wrong. */
 bool data_prepare(struct data_options *options, ob_session *session, const ob_image *image);
 
