@@ -64,10 +64,9 @@ const char *listing_foreign_extension(const struct listing *listing, uint32_t bi
                                       struct listed *listed)
 {
     static const char *const names[] = {
-        "zicond", "zfhmin", "zfh",    "zfa",    "zfbfmin",  "zcb",      "zbkb",
-        "zbkx",   "zknd",   "zkne",   "zknh",   "zksed",    "zksh",     "zacas",
-        "zabha",  "zawrs",  "zicbom", "zicboz", "zimop",    "zvkb",     "zvbb",
-        "zvbc",   "zvkg",   "zvkned", "zvknhb", "zvfbfmin", "zvfbfwma", "h"};
+        "zicond", "zfhmin", "zfh",   "zfa",  "zfbfmin", "zcb",    "zbkb",     "zbkx",     "zknd",
+        "zkne",   "zknh",   "zksed", "zksh", "zabha",   "zawrs",  "zicbom",   "zicboz",   "zimop",
+        "zvkb",   "zvbb",   "zvbc",  "zvkg", "zvkned",  "zvknhb", "zvfbfmin", "zvfbfwma", "h"};
     for (size_t i = 0; i < COUNT_OF(names) && listing->state; i++) {
         void *state = open_with(listing, names[i]);
         struct listed found = ask_llvm(listing, state, 0, bits);
