@@ -15,6 +15,7 @@
 #include <outboard/base.h>
 #include <outboard/build.h>
 #include <outboard/image.h>
+#include <outboard/inspect.h>
 #include <outboard/machine.h>
 #include <outboard/session.h>
 #include <outboard/target.h>
