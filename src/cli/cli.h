@@ -9,10 +9,14 @@ enum { STATUS_FAILURE = 1, STATUS_USAGE = 2, STATUS_CANNOT_RUN = 125 };
 /* Each takes the arguments after its name, NULL-terminated, and returns the exit status. */
 int command_run(char **arguments);
 int command_cc(char **arguments);
+int command_inspect(char **arguments);
 int command_machines(char **arguments);
 
 /* Writes a line to stderr, after "outboard: " and after any output so far. Returns false. */
 bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Writes a line to stdout, without the control characters that a name from a file may have. */
+void show(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Complains unless the status is OB_OK. */
 bool succeeded(ob_status status, const ob_error *error);

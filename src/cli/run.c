@@ -1,5 +1,6 @@
 /* outboard run */
 #include "cli/data.h"
+#include "cli/dump.h"
 #include "cli/stats.h"
 #include "cli/terminal.h"
 
@@ -20,6 +21,7 @@ static const char help[] =
     "  --in SYMBOL=SOURCE       write a variable: from a FILE, [TYPE:]VALUE,... or &SYMBOL\n"
     "  --out SYMBOL=FILE[:TYPE] save a variable afterwards\n"
     "  --print SYMBOL[:TYPE]    print a variable afterwards\n"
+    "  --dump RANGE             show memory afterwards: a SYMBOL, ADDRESS:LENGTH or FROM..TO\n"
     "  --expect SYMBOL=FILE     compare a variable afterwards\n"
     "  --tolerance X            the absolute difference that --expect allows\n"
     "  --max-cycles N           stop after N cycles\n"
@@ -52,6 +54,7 @@ struct run {
     ob_session_options session;
     ob_run_options limits;
     struct data_options data;
+    struct list dumps;
     const char *json;
     bool help;
 };
@@ -112,6 +115,8 @@ static bool take_own_option(struct parser *parser, struct run *run)
         run->session.usage = (run->session.region = parser->value);
     else if (take_value(parser, "--json"))
         run->json = parser->value;
+    else if (take_value(parser, "--dump"))
+        list_add(&run->dumps, parser->value);
     else if (take_value(parser, "--dir"))
         run->session.directory = parser->value;
     else if (take_value(parser, "--target"))
@@ -231,12 +236,13 @@ static void print_findings(const struct run *run, const ob_result *result)
     }
 }
 
-static int report(struct run *run, ob_session *session, const ob_result *own)
+static int report(struct run *run, ob_session *session, const ob_image *image, const ob_result *own)
 {
     ob_error error;
     bool matched = true;
     progress_clear();
     bool ok = data_collect(&run->data, session, own, &matched);
+    ok &= dumps_print(&run->dumps, image, session);
     ob_result result = *own;
     if (!matched)
         result.outcome = OB_OUTCOME_CHECK;
@@ -256,6 +262,7 @@ int command_run(char **arguments)
     struct run run = {
         .machine = {NULL, list_for(arguments)},
         .inputs = list_for(arguments),
+        .dumps = list_for(arguments),
         .build = OB_BUILD_OPTIONS_INIT,
         .session = OB_SESSION_OPTIONS_INIT,
         .limits = OB_RUN_OPTIONS_INIT,
@@ -277,10 +284,11 @@ int command_run(char **arguments)
         !open_program(&run, &machine, &image) ||
         !succeeded(ob_session_open(&session, machine, &run.session, &error), &error) ||
         !succeeded(ob_session_load(session, image, &error), &error) ||
-        !data_prepare(&run.data, session, image) || !outputs_spare_inputs(&run))
+        !data_prepare(&run.data, session, image) || !dumps_check(&run.dumps, image, machine) ||
+        !outputs_spare_inputs(&run))
         return STATUS_CANNOT_RUN;
     catch_signals(session);
     if (!succeeded(ob_session_run(&result, session, &run.limits, &error), &error))
         return STATUS_CANNOT_RUN;
-    return report(&run, session, result);
+    return report(&run, session, image, result);
 }
