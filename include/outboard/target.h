@@ -97,7 +97,8 @@ typedef struct ob_finding {
     unsigned hart;
     uint64_t pc;      /* the instruction has yet to run */
     uint64_t address; /* that is written, or that holds the output */
-    bool partly;      /* the lowest byte of each operand is defined */
+    bool partly;      /* the lowest byte of each operand is defined; or some of a byte's bits */
+    bool spilled;     /* it got to memory as part of a whole vector register */
 
     /* Where the undefined value came from. */
     ob_origin origin;

@@ -1,43 +1,367 @@
-#include "run/session.h"
-ob_status findings_prepare(ob_session *s, ob_error *e)
+/* What the checks find: which of it is worth telling, whose line it is, and in what words. */
+#include "run/diagnosis.h"
+
+#include "base/error.h"
+#include "image/sections.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MAX_FINDINGS = 20 };
+
+struct findings {
+    ob_range *constants;
+    size_t constant_count;
+    ob_finding found[MAX_FINDINGS];
+    ob_fault faults[MAX_FINDINGS];
+    size_t count;
+};
+
+static bool overlap(ob_range a, ob_range b)
 {
-    (void)s;
-    (void)e;
+    return ranges_overlap(a.address, a.size, b.address, b.size);
+}
+
+static bool is_in_stack_or_heap(const ob_session *session, ob_range range)
+{
+    return overlap(range, session->symbols.stack) || overlap(range, session->symbols.heap);
+}
+
+/*
+ * Start-up code has to write a section that is stored elsewhere. And one that only reserves room
+ * may have no flag to say that it is writable.
+ */
+static bool may_be_written(const ob_session *session, ob_range section)
+{
+    return image_stored_at(session->image, section.address) != section.address ||
+           is_in_stack_or_heap(session, section);
+}
+
+ob_status findings_prepare(ob_session *session, ob_error *error)
+{
+    const struct target *target = &session->target;
+    if (!session->options.check)
+        return OB_OK;
+    if (!target->ops.forget || !target->ops.find_undefined)
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "only the simulator can check");
+    struct findings *findings = session->findings = calloc(1, sizeof *findings);
+    if (!findings)
+        return OUT_OF_MEMORY(error);
+    size_t count;
+    TRY(image_constant_ranges(&findings->constants, &count, session->image, error));
+    for (size_t i = 0; i < count; i++)
+        if (!may_be_written(session, findings->constants[i]))
+            findings->constants[findings->constant_count++] = findings->constants[i];
+
+    /* The loader may have cleared these, but no program can count on that. */
+    target->ops.forget(target->self, session->symbols.stack);
+    target->ops.forget(target->self, session->symbols.heap);
     return OB_OK;
 }
-void findings_free(ob_session *s)
+
+void findings_free(ob_session *session)
 {
-    (void)s;
+    if (session->findings)
+        free(session->findings->constants);
+    free(session->findings);
+    session->findings = NULL;
 }
-void findings_plan(const ob_session *s, ob_instruments *i)
+
+void findings_plan(const ob_session *session, ob_instruments *instruments)
 {
-    (void)s;
-    (void)i;
+    if (!session->findings)
+        return;
+    instruments->constants = session->findings->constants;
+    instruments->constant_count = session->findings->constant_count;
 }
-void findings_forget(ob_session *s)
+
+void findings_forget(ob_session *session)
 {
-    (void)s;
+    if (session->findings)
+        session->findings->count = 0;
 }
-void findings_add(void *c, const ob_finding *f)
+
+/* ---- Whose line it is ---- */
+
+static bool is_users(const ob_frame *frame)
 {
-    (void)c;
-    (void)f;
+    static const char *const others[] = {"newlib/lib", "/picolibc/", "/libgcc/", "device/runtime/",
+                                         "/include/c++/"};
+    for (size_t i = 0; i < COUNT_OF(others) && frame->file; i++)
+        if (strstr(frame->file, others[i]))
+            return false;
+    return frame->file;
 }
-void findings_check_output(ob_session *s, uint64_t a, uint64_t n)
+
+/* NULL if there is none. */
+static const ob_frame *users_frame(const ob_fault *fault)
 {
-    (void)s;
-    (void)a;
-    (void)n;
+    for (size_t i = 0; i < fault->depth; i++)
+        if (is_users(&fault->backtrace[i]))
+            return &fault->backtrace[i];
+    return NULL;
 }
-void findings_describe(ob_session *s)
+
+static void blame(ob_fault *fault, const ob_frame *frame)
 {
-    (void)s;
+    fault->function = frame->function;
+    fault->file = frame->file;
+    fault->line = frame->line;
 }
-ob_status ob_session_check_output(ob_session *s, const char *n, size_t z, ob_error *e)
+
+/* ---- What is worth telling ---- */
+
+/* These compare whole words, and look at single bytes only once a word has the string's end. */
+static bool is_past_a_string(const ob_session *session, const ob_finding *finding)
 {
-    (void)s;
-    (void)n;
-    (void)z;
-    (void)e;
+    static const char *const routines[] = {"strcmp", "strncmp", "strlen", "strnlen", "strcpy",
+                                           "stpcpy", "strncpy", "strchr", "memchr",  NULL};
+    const struct symbol *function = image_function_at(session->image, finding->pc);
+    return finding->misuse == OB_MISUSE_BRANCH && finding->partly && function &&
+           word_index(routines, function->name) >= 0;
+}
+
+/* A load in the library, as in memcpy, works for many callers, and so is not one origin. */
+static bool has_known_origin(const struct findings *findings, const ob_finding *finding,
+                             const ob_frame *origin)
+{
+    for (const ob_finding *old = findings->found; old < findings->found + findings->count; old++)
+        if (finding->origin_pc != OB_UNKNOWN && old->origin_pc == finding->origin_pc &&
+            (!origin->file || is_users(origin) || old->origin_address == finding->origin_address))
+            return true;
+    return false;
+}
+
+static bool has_known_place(const struct findings *findings, const ob_fault *fault)
+{
+    for (const ob_fault *old = findings->faults; old < findings->faults + findings->count; old++)
+        if (fault->line && old->line
+                ? fault->line == old->line && strcmp(fault->file, old->file) == 0
+                : fault->pc == old->pc && fault->address == old->address)
+            return true;
+    return false;
+}
+
+/* ---- The words ---- */
+
+static const char *const origin_names[] = {
+    [OB_ORIGIN_UNWRITTEN] = "memory that was never written",
+    [OB_ORIGIN_TAIL] = "the tail of an agnostic vector operation",
+    [OB_ORIGIN_MASKED] = "a masked-off element of an agnostic vector operation",
+};
+
+static void append_address(ob_error *text, const ob_session *session, uint64_t address)
+{
+    struct listed meaning = address_meaning(session, address);
+    error_append(text, "0x%" PRIx64, address);
+    if (meaning.text[0])
+        error_append(text, " (%s)", meaning.text);
+}
+
+static const char *subject_of(const ob_finding *finding, const struct insn *insn)
+{
+    if (finding->misuse != OB_MISUSE_ADDRESS)
+        return finding->misuse == OB_MISUSE_BRANCH ? "a branch" : "output";
+    return insn->kind == KIND_JALR   ? "the target of a jump"
+           : insn->kind == KIND_VSET ? "a vector length"
+           : insn_is_vector(insn)    ? "the address or mask of a vector access"
+                                     : "an address";
+}
+
+static void explain_constant(struct scene *scene, const ob_finding *finding, ob_error *cause)
+{
+    const ob_image *image = scene->session->image;
+    const struct symbol *object = image_object_at(image, finding->address);
+    const char *section = image_section_at(image, finding->address);
+    bool is_code = object ? object->code : section && strncmp(section, ".text", 5) == 0;
+    error_append(cause, "a store overwrites %s", is_code ? "code" : "read-only data");
+    error_append(&scene->detail, "It writes to ");
+    append_address(&scene->detail, scene->session, finding->address);
+    error_append(&scene->detail, ", in the section %s.", section ? section : "of constants");
+}
+
+static bool makes_mask(ob_session *session, uint64_t pc)
+{
+    uint32_t bits;
+    fetch_instruction(session, pc, &bits);
+    return decode(&session->machine->isa, bits).rd_role == ROLE_V_MASK;
+}
+
+static void explain_agnostic(struct scene *scene, const ob_finding *finding, const ob_frame *origin)
+{
+    bool is_tail = finding->origin == OB_ORIGIN_TAIL;
+    error_append(&scene->detail, "The value was %s the instruction at 0x%" PRIx64,
+                 is_tail ? "past vl for" : "masked off in", finding->origin_pc);
+    append_place(&scene->detail, origin);
+    error_append(&scene->detail, ", so a core may keep it or fill it with ones.");
+    if (is_tail && makes_mask(scene->session, finding->origin_pc))
+        error_append(&scene->advice,
+                     "No policy keeps the tail of a mask; use only its first vl bits.");
+    else
+        error_append(&scene->advice,
+                     "To keep such elements, use the %s policy (intrinsics in _%s).",
+                     is_tail ? "tail-undisturbed" : "mask-undisturbed", is_tail ? "tu" : "mu");
+}
+
+static void explain_unwritten(struct scene *scene, const ob_finding *finding,
+                              const ob_frame *origin)
+{
+    bool loaded = finding->origin_pc != OB_UNKNOWN;
+    error_append(&scene->detail, loaded ? "The value was loaded from " : "Nothing has written ");
+    append_address(&scene->detail, scene->session, finding->origin_address);
+    if (loaded) {
+        error_append(&scene->detail, " at 0x%" PRIx64, finding->origin_pc);
+        append_place(&scene->detail, origin);
+    }
+    error_append(&scene->detail, ".");
+}
+
+static void explain(struct scene *scene, const ob_finding *finding, const ob_frame *origin,
+                    const char *variable)
+{
+    const ob_frame *own = users_frame(scene->fault);
+    ob_error cause = {0};
+    if (finding->misuse == OB_MISUSE_CONSTANT) {
+        explain_constant(scene, finding, &cause);
+    } else {
+        if (variable)
+            error_append(&cause, "'%s'", variable);
+        else
+            error_append(&cause, "%s", subject_of(finding, &scene->insn));
+        error_append(&cause, " depends on %s", origin_names[finding->origin]);
+        (finding->origin == OB_ORIGIN_UNWRITTEN ? explain_unwritten
+                                                : explain_agnostic)(scene, finding, origin);
+    }
+    if (variable) {
+        error_append(&scene->detail, " Its first undefined byte is at ");
+        append_address(&scene->detail, scene->session, finding->address);
+        error_append(&scene->detail, ".");
+    } else if (own && own != scene->fault->backtrace && own[-1].function) {
+        error_append(&cause, ", inside %s", own[-1].function);
+    }
+    scene->fault->cause = keep(scene->session, cause.message);
+}
+
+/* ---- Taking them in ---- */
+
+/* What is found in a variable is found too late for registers, or for a chain of calls. */
+static void open_scene(struct scene *scene, ob_session *session, const ob_finding *finding,
+                       bool afterwards)
+{
+    ob_fault *fault = &session->findings->faults[session->findings->count];
+    const ob_trap past = {.pc = finding->pc};
+    scene_open(scene, session, fault, afterwards ? &past : NULL, finding->pc, finding->hart);
+    scene->has_registers &= !afterwards;
+    if (finding->misuse == OB_MISUSE_OUTPUT || finding->misuse == OB_MISUSE_CONSTANT)
+        fault->address = finding->address;
+}
+
+/* `variable` is NULL unless the undefined bytes were found in one, after the run. */
+static void add(ob_session *session, const ob_finding *finding, const char *variable)
+{
+    struct findings *findings = session->findings;
+    if (findings->count == MAX_FINDINGS || is_past_a_string(session, finding))
+        return;
+    ob_frame origin = {0};
+    if (finding->origin_pc != OB_UNKNOWN)
+        origin = frame_at(session, finding->origin_pc);
+    if (has_known_origin(findings, finding, &origin))
+        return;
+
+    struct scene scene;
+    open_scene(&scene, session, finding, variable);
+    /* By the time that main's result is looked at, only its origin is a line of the user's. */
+    const ob_frame *own = users_frame(scene.fault);
+    if (own || is_users(&origin))
+        blame(scene.fault, own ? own : &origin);
+    if (has_known_place(findings, scene.fault))
+        return;
+    explain(&scene, finding, &origin, variable);
+    scene_close(&scene);
+    if (scene.fault->cause)
+        findings->found[findings->count++] = *finding;
+}
+
+void findings_add(void *context, const ob_finding *finding)
+{
+    ob_session *session = context;
+    if (session->findings)
+        add(session, finding, NULL);
+}
+
+static bool find_undefined(ob_session *session, uint64_t address, uint64_t size,
+                           ob_finding *finding)
+{
+    const struct target *target = &session->target;
+    return session->findings &&
+           target->ops.find_undefined(target->self, (ob_range){address, size}, finding);
+}
+
+void findings_check_output(ob_session *session, uint64_t address, uint64_t size)
+{
+    ob_finding finding;
+    if (find_undefined(session, address, size, &finding) &&
+        ob_session_get_register(&finding.pc, session, OB_REGISTER_PC, NULL) == OB_OK)
+        add(session, &finding, NULL);
+}
+
+/* If no instruction has touched the bytes, the place to blame is where the program ended. */
+static void add_for_variable(ob_session *session, ob_finding *finding, const char *name)
+{
+    finding->pc = finding->origin_pc;
+    if (finding->pc == OB_UNKNOWN)
+        ob_session_get_register(&finding->pc, session, OB_REGISTER_PC, NULL);
+    add(session, finding, name);
+}
+
+/*
+ * A kernel's results are often just left in a variable, for a host to fetch. Padding may end up
+ * there too, so only what an agnostic operation left counts; and not the spare bits of a mask.
+ */
+static void check_variable(ob_session *session, const struct symbol *variable)
+{
+    ob_finding finding;
+    for (uint64_t done = 0;
+         find_undefined(session, variable->address + done, variable->size - done, &finding);
+         done = finding.address + 1 - variable->address)
+        if (finding.origin != OB_ORIGIN_UNWRITTEN && !finding.partly && !finding.spilled) {
+            add_for_variable(session, &finding, variable->name);
+            return;
+        }
+}
+
+static void publish(ob_session *session)
+{
+    ob_result *result = &session->result;
+    result->findings = session->findings->faults;
+    result->finding_count = session->findings->count;
+    if (result->finding_count && result->outcome == OB_OUTCOME_EXIT)
+        result->outcome = OB_OUTCOME_CHECK;
+}
+
+void findings_describe(ob_session *session)
+{
+    const ob_image *image = session->image;
+    if (!session->findings)
+        return;
+    for (size_t i = 0; i < image->symbol_count && session->result.outcome == OB_OUTCOME_EXIT; i++) {
+        const struct symbol *symbol = &image->symbols[i];
+        if (!symbol->code &&
+            !is_in_stack_or_heap(session, (ob_range){symbol->address, symbol->size}))
+            check_variable(session, symbol);
+    }
+    publish(session);
+}
+
+ob_status ob_session_check_output(ob_session *session, const char *name, size_t size,
+                                  ob_error *error)
+{
+    ob_symbol symbol;
+    ob_finding finding;
+    if (!session->findings)
+        return OB_OK;
+    TRY(ob_image_symbol(&symbol, session->image, name, error));
+    if (find_undefined(session, symbol.address, MIN(size, symbol.room), &finding))
+        add_for_variable(session, &finding, name);
+    publish(session);
     return OB_OK;
 }

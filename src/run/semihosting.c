@@ -93,6 +93,7 @@ static int64_t write_text(ob_session *session, uint64_t address, bool one_charac
         if (!size || !guest_read(session, address, text, size))
             return -EFAULT;
         length = one_character ? 1 : strnlen(text, size);
+        findings_check_output(session, address, length + (!one_character && length < size));
         guest_output(session, 1, text, length);
     }
     return 0;
@@ -131,6 +132,8 @@ static int64_t finish(const struct request *request, enum operation operation)
 {
     bool has_block = operation == SYS_EXIT_EXTENDED || request->word == 8;
     bool normal = (has_block ? request->at[0] : request->pointer) == APPLICATION_EXIT;
+    if (has_block && normal)
+        findings_check_output(request->session, request->pointer + request->word, sizeof(int32_t));
     session_exit(request->session, !normal ? 1 : has_block ? (int32_t)request->at[1] : 0);
     request->session->progress.abnormally = !normal;
     return 0;

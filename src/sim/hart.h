@@ -121,6 +121,7 @@ struct hart {
     ob_stop stop;
 
     uint64_t interpreted;
+    struct hart_shadow *shadow; /* the checker's, which observes the interpreter; or NULL */
 
     struct address_map map;
     _Alignas(64) uint8_t v[32 * MAX_VLENB]; /* register n starts at n * VLENB */

@@ -2,6 +2,7 @@
 #include "sim/interp/ops.h"
 
 #include "sim/board.h"
+#include "sim/check/observer.h"
 #include "sim/isa/integer.h"
 #include "sim/isa/softfloat.h"
 #include "sim/stack.h"
@@ -151,12 +152,23 @@ static ALWAYS_INLINE struct ending jump(struct hart *hart, const struct block *b
     return (struct ending){NULL, target, true, true};
 }
 
+/* Between two ops, of which the first has completed. */
+static ALWAYS_INLINE void observe(struct hart *hart, const struct op *next, uint64_t concerns)
+{
+    observe_after(hart, true);
+    if (concerns & hart->shadow->doubtful)
+        observe_before(hart, next->site);
+}
+
 static ALWAYS_INLINE struct ending run_ops(struct hart *hart, const struct block *block,
-                                           unsigned xlen)
+                                           unsigned xlen, bool observed)
 {
     uint64_t *x = hart->x;
+    const uint64_t *concerns = block->concerns;
     for (struct op *op = block->ops;; op++) {
         bool ok;
+        if (observed)
+            observe(hart, op, *concerns++);
         switch (op->code) {
 #define VARIANT(name, variant)                       \
     case OP_INTEGER + 4 * FN_##name + (variant):     \
@@ -257,11 +269,13 @@ static ALWAYS_INLINE bool fits_before_deadline(const struct hart *hart, const st
 
 /* Returns the site that raised something, with the hart stopped just before it; or NULL. */
 static ALWAYS_INLINE struct site *run_blocks(struct hart *hart, const struct block *block,
-                                             uint64_t until, unsigned xlen)
+                                             uint64_t until, unsigned xlen, bool observed)
 {
     const bool timed = hart->timed, walks = hart->node, alone = hart->on_the_clock;
     for (;;) {
-        struct ending end = run_ops(hart, block, xlen);
+        struct ending end = run_ops(hart, block, xlen, observed);
+        if (observed)
+            observe_after(hart, !end.failed);
         if (UNLIKELY(end.failed)) {
             retire(hart, (uint64_t)(end.failed - block->ops), timed);
             hart->pc = end.failed->site->pc;
@@ -290,17 +304,26 @@ static ALWAYS_INLINE struct site *run_blocks(struct hart *hart, const struct blo
 
 static struct site *run_blocks_32(struct hart *hart, const struct block *block, uint64_t until)
 {
-    return run_blocks(hart, block, until, 32);
+    return run_blocks(hart, block, until, 32, false);
 }
 
 static struct site *run_blocks_64(struct hart *hart, const struct block *block, uint64_t until)
 {
-    return run_blocks(hart, block, until, 64);
+    return run_blocks(hart, block, until, 64, false);
+}
+
+static struct site *run_blocks_observed(struct hart *hart, const struct block *block,
+                                        uint64_t until)
+{
+    return hart->isa.xlen == 32 ? run_blocks(hart, block, until, 32, true)
+                                : run_blocks(hart, block, until, 64, true);
 }
 
 static struct site *run(struct hart *hart, const struct block *block, uint64_t until)
 {
-    return (hart->isa.xlen == 32 ? run_blocks_32 : run_blocks_64)(hart, block, until);
+    return (hart->shadow           ? run_blocks_observed
+            : hart->isa.xlen == 32 ? run_blocks_32
+                                   : run_blocks_64)(hart, block, until);
 }
 
 /* The instructions that have no op. */
@@ -319,9 +342,13 @@ static bool run_routine(struct hart *hart, struct site *site)
     hart->pc = site_next_pc(site, hart->isa.xlen);
     if (hart->node)
         timing_advance(hart, hart->pc);
+    if (hart->shadow)
+        observe_before(hart, site);
     bool ok = site->insn.kind == KIND_CSR      ? execute_csr(hart, site)
               : site->insn.kind == KIND_ATOMIC ? execute_atomic(hart, site)
                                                : execute_system(hart, site);
+    if (hart->shadow)
+        observe_after(hart, ok);
     if (ok) {
         retire(hart, 1, hart->timed);
         site->profile.went[0]++;

@@ -1,6 +1,7 @@
 #include "sim/interp/ops.h"
 
 #include "sim/board.h"
+#include "sim/check/observer.h"
 #include "sim/timing/pipeline.h"
 #include "sim/timing/timing.h"
 
@@ -88,6 +89,14 @@ static void fill(struct block *block, struct hart *hart, struct site *const *sit
     block->ops[count] = (struct op){.code = OP_END};
 }
 
+static const uint64_t *list_concerns(struct sim *sim, struct site *const *sites, uint32_t count)
+{
+    uint64_t *concerns = code_allocate(sim, (count + 1) * sizeof *concerns);
+    for (uint32_t i = 0; i < count; i++)
+        concerns[i] = insn_concerns(&sites[i]->insn);
+    return concerns;
+}
+
 struct block *block_build(struct hart *hart, struct site *site)
 {
     struct site *sites[MAX_BLOCK_LENGTH];
@@ -101,12 +110,16 @@ struct block *block_build(struct hart *hart, struct site *site)
     struct block *block = code_allocate(hart->sim, sizeof *block + (count + 1) * sizeof(struct op));
     block->ops = (struct op *)(block + 1);
     fill(block, hart, sites, count);
+    if (hart->shadow)
+        block->concerns = list_concerns(hart->sim, sites, count);
     return block;
 }
 
 void block_of_one(struct block *block, struct op ops[2], struct hart *hart, struct site *site)
 {
-    *block = (struct block){ops, site, site_next_pc(site, hart->isa.xlen), .count = 1};
+    static const uint64_t concerns[2] = {UINT64_MAX, 0};
+    *block = (struct block){ops, site, site_next_pc(site, hart->isa.xlen), .count = 1,
+                            .concerns = concerns};
     ops[0] = op_for(hart, site);
     ops[1] = (struct op){.code = OP_END};
 }

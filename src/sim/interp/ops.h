@@ -57,8 +57,9 @@ struct block {
     struct op *ops;
     struct site *last;
     uint64_t next_pc;
-    uint32_t count;      /* 0 if the first instruction runs alone */
-    uint32_t worst_case; /* in cycles */
+    uint32_t count;           /* 0 if the first instruction runs alone */
+    uint32_t worst_case;      /* in cycles */
+    const uint64_t *concerns; /* the checker's, for each op, if the hart has a shadow */
 };
 
 /* The longest run from `site` that needs nothing but ops. */

@@ -1,0 +1,116 @@
+/* The uses that are findings, and how the host gets to hear of them. */
+#include "sim/check/shadow.h"
+
+#include "sim/board.h"
+
+/* The address in memory that ends in these 32 bits. */
+static uint64_t whole_address(const struct checker *checker, uint32_t low)
+{
+    for (size_t i = 0; i < checker->memory_count; i++) {
+        uint32_t offset = low - (uint32_t)checker->memories[i].base;
+        if (offset < checker->memories[i].size)
+            return checker->memories[i].base + offset;
+    }
+    return low;
+}
+
+ob_finding finding_from(const struct checker *checker, ob_misuse misuse, struct origin origin)
+{
+    ob_finding finding = {misuse, .origin_pc = OB_UNKNOWN};
+    if (origin.pc || origin.detail)
+        finding.origin_pc = whole_address(checker, origin.pc & ~1U);
+    if (origin_is_agnostic(origin)) {
+        finding.origin = origin.detail & ~(unsigned)SPILLED;
+        finding.spilled = origin.detail & SPILLED;
+    } else {
+        finding.origin_address = whole_address(checker, origin.detail);
+    }
+    return finding;
+}
+
+/* Adds it to the set, unless that is full. */
+static bool is_new(struct checker *checker, uint64_t hash)
+{
+    size_t slot = hash % COUNT_OF(checker->reported);
+    for (hash |= 1; checker->reported[slot]; slot = (slot + 1) % COUNT_OF(checker->reported))
+        if (checker->reported[slot] == hash)
+            return false;
+    if (checker->report_count == MAX_REPORTS)
+        return false;
+    checker->report_count++;
+    checker->reported[slot] = hash;
+    return true;
+}
+
+/* 0 if ra is being used for something else. */
+static uint64_t last_call(const struct hart *hart)
+{
+    for (unsigned length = 2; length <= 4; length += 2) {
+        const struct site *site = code_find(&hart->sim->code, hart_x(hart, X_RA) - length);
+        if (site && insn_is_call(&site->insn))
+            return site->pc;
+    }
+    return 0;
+}
+
+/*
+ * A loop must not ask the host for a backtrace on every trip. But a library routine may have
+ * several callers at fault, so the last call helps to tell findings apart.
+ */
+static void report(struct hart *hart, const struct site *site, ob_misuse misuse, struct doubt doubt,
+                   uint64_t address)
+{
+    struct checker *checker = hart->shadow->checker;
+    const ob_wait *wait = hart->sim->wait;
+    bool partly = doubt.undefined && !(doubt.undefined & 0xff);
+    uint64_t place = hash_mix(hash_mix(site->pc, misuse << 1 | partly), doubt.origin.pc);
+    if (!wait->found || !is_new(checker, hash_mix(place, last_call(hart))))
+        return;
+    ob_finding finding = finding_from(checker, misuse, doubt.origin);
+    finding.hart = hart->id;
+    finding.pc = site->pc;
+    finding.address = address;
+    finding.partly = partly;
+    wait->found(wait->context, &finding);
+}
+
+void check_use(struct hart *hart, const struct site *site, ob_misuse misuse, struct doubt doubt)
+{
+    if (doubt.undefined)
+        report(hart, site, misuse, doubt, site->pc);
+}
+
+static bool touches(ob_range range, uint64_t address, size_t size)
+{
+    return ranges_overlap(range.address, range.size, address, size);
+}
+
+static bool touches_constant(struct hart_shadow *shadow, uint64_t address, size_t size)
+{
+    const struct checker *checker = shadow->checker;
+    const struct shadow_memory *memory = memory_holding(shadow, address, size);
+    if (!memory || !touches(memory->guarded, address, size))
+        return false;
+    for (size_t i = 0; i < checker->constant_count; i++)
+        if (touches(checker->constants[i], address, size))
+            return true;
+    return false;
+}
+
+static bool leaves_the_core(const struct sim *sim, uint64_t address, size_t size)
+{
+    const struct region *regions = sim->machine->regions;
+    for (size_t i = 0; i < sim->machine->region_count; i++)
+        if (!sim->memories[i] && range_holds(regions[i].base, regions[i].size, address, size))
+            return true;
+    return touches(sim->doorbell, address, size);
+}
+
+void check_store(struct hart *hart, const struct site *site, uint64_t address, size_t size,
+                 struct doubt doubt)
+{
+    if (touches_constant(hart->shadow, address, size))
+        report(hart, site, OB_MISUSE_CONSTANT, NO_DOUBT, address);
+    if (doubt.undefined && leaves_the_core(hart->sim, address, size))
+        report(hart, site, OB_MISUSE_OUTPUT, doubt, address);
+}

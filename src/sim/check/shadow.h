@@ -1,0 +1,232 @@
+/*
+ * What the checker knows of memory and of a hart's registers: which bits are defined, and where the
+ * others came from.
+ */
+#ifndef SIM_CHECK_SHADOW_H
+#define SIM_CHECK_SHADOW_H
+
+#include "sim/code.h"
+#include "sim/hart.h"
+
+/*
+ * The instruction that brought an undefined value in. Addresses are cut to 32 bits, which is enough
+ * to find them again among a machine's few memories. All zeros is memory that nothing has touched.
+ */
+struct origin {
+    uint32_t pc;     /* odd for an agnostic vector operation */
+    uint32_t detail; /* then its ob_origin, perhaps with SPILLED; else the address that it loaded */
+};
+
+enum { SPILLED = 1 << 8 };
+
+static inline struct origin agnostic_origin(uint64_t pc, ob_origin kind)
+{
+    return (struct origin){(uint32_t)pc | 1, kind};
+}
+
+static inline bool origin_is_agnostic(struct origin origin)
+{
+    return origin.pc & 1;
+}
+
+/* The shadow of one value. Its origin means nothing unless some bit is undefined. */
+struct doubt {
+    uint64_t undefined;
+    struct origin origin;
+};
+
+#define NO_DOUBT ((struct doubt){0})
+
+/* The first of the two that has any. */
+static inline struct doubt either_doubt(struct doubt a, struct doubt b)
+{
+    return a.undefined ? a : b;
+}
+
+/* ---- The shadow of an array of bytes ---- */
+
+enum { GRANULE = 4 }; /* the bytes that share an origin */
+
+struct shadow {
+    uint8_t *defined; /* bit for bit, so that pages which the host has yet to touch are unwritten */
+    struct origin *origins;
+};
+
+/* These two take 1, 2, 4 or 8 bytes. */
+static ALWAYS_INLINE struct doubt shadow_get(struct shadow shadow, size_t offset, size_t size)
+{
+    uint64_t undefined = ~load_le(shadow.defined + offset, size) & low_mask(8 * (unsigned)size);
+    if (LIKELY(!undefined))
+        return NO_DOUBT;
+    size_t first = offset + (unsigned)__builtin_ctzll(undefined) / 8;
+    return (struct doubt){undefined, shadow.origins[first / GRANULE]};
+}
+
+static ALWAYS_INLINE void shadow_set(struct shadow shadow, size_t offset, size_t size,
+                                     struct doubt doubt)
+{
+    store_le(shadow.defined + offset, size, ~doubt.undefined);
+    if (doubt.undefined & low_mask(8 * (unsigned)size))
+        for (size_t at = offset / GRANULE; at <= (offset + size - 1) / GRANULE; at++)
+            shadow.origins[at] = doubt.origin;
+}
+
+/* How many bytes from `offset` on are wholly defined, up to `size`. It reads up to 7 further. */
+static inline size_t shadow_defined_run(struct shadow shadow, size_t offset, size_t size)
+{
+    for (size_t done = 0; done < size; done += 8) {
+        uint64_t undefined = ~load_le(shadow.defined + offset + done, 8);
+        if (undefined)
+            return MIN(size, done + (unsigned)__builtin_ctzll(undefined) / 8);
+    }
+    return size;
+}
+
+/* ---- Memory, which the harts share ---- */
+
+struct shadow_memory {
+    uint64_t base, size;
+    const uint8_t *host; /* the memory itself */
+    struct shadow shadow;
+    ob_range guarded; /* one range round all the constants that the core could overwrite */
+};
+
+enum { MAX_REPORTS = 1 << 13 };
+
+struct checker {
+    struct sim *sim;
+    struct shadow_memory memories[MAX_REGIONS];
+    size_t memory_count;
+    ob_range *constants;
+    size_t constant_count;
+    uint64_t reported[2 * MAX_REPORTS]; /* a set of hashes */
+    size_t report_count;
+};
+
+/* ---- A hart ---- */
+
+enum { SHADOW_F0 = 32 }; /* the f registers are numbered after the x ones */
+
+/* What a scalar instruction will have changed, if it completes. */
+struct scalar_effect {
+    unsigned reg; /* 0 for none */
+    struct doubt result;
+    uint64_t address;
+    unsigned size; /* 0 unless it stores */
+    struct doubt stored;
+};
+
+/* The same for a vector instruction. The active elements of its body are defined unless listed. */
+struct vector_effect {
+    const struct site *site;
+    struct vector_layout layout;
+    size_t start, end; /* the body */
+    bool masked;
+    uint8_t mask[MAX_VLENB]; /* v0 as it was, if so */
+    size_t listed_count;
+    struct listed_element {
+        uint16_t field, index;
+        struct doubt doubt;
+    } listed[MAX_GROUP_BYTES];
+};
+
+struct hart_shadow {
+    /* A bit for each scalar register that has undefined bits. That of x0 is always set. */
+    uint64_t doubtful;
+    /* Unless NULL, it applies the effect of the instruction in progress. */
+    void (*finish)(struct hart *hart, bool completed);
+
+    struct checker *checker;
+    const struct shadow_memory *recent; /* where its last access went */
+    bool building_sp;                   /* sp holds only the upper part of an address */
+    struct doubt scalars[64];
+    struct scalar_effect scalar;
+
+    uint32_t doubtful_vectors; /* a bit for each register that may have undefined bits */
+    uint8_t v_defined[32 * MAX_VLENB + 8];
+    struct origin v_origins[32 * MAX_VLENB / GRANULE];
+    struct vector_effect vector;
+};
+
+static inline void set_scalar_doubt(struct hart_shadow *shadow, unsigned reg, struct doubt doubt)
+{
+    if (!reg)
+        return;
+    shadow->scalars[reg] = doubt;
+    shadow->doubtful &= ~((uint64_t)1 << reg);
+    shadow->doubtful |= (uint64_t)(doubt.undefined != 0) << reg;
+}
+
+/* The number of the scalar register that an operand names; 0 if it names none. */
+static inline unsigned scalar_number(enum role role, unsigned reg)
+{
+    return role == ROLE_X ? reg : role == ROLE_F ? SHADOW_F0 + reg : 0;
+}
+
+static inline struct doubt scalar_doubt(const struct hart *hart, enum role role, unsigned reg)
+{
+    return hart->shadow->scalars[scalar_number(role, reg)];
+}
+
+/* ---- shadow.c. Whatever is not memory counts as defined. ---- */
+
+bool shadow_memory_open(struct shadow_memory *memory, const struct region *region,
+                        const uint8_t *host);
+void shadow_memory_close(struct shadow_memory *memory);
+
+/* The range has to lie within the memory. */
+void shadow_memory_set(const struct shadow_memory *memory, ob_range range, bool written);
+
+/* NULL unless one memory holds the whole range. */
+const struct shadow_memory *shadow_memory_find(const struct checker *checker, uint64_t address,
+                                               uint64_t size);
+
+/* The same, but quick if it is the memory that the hart used last. */
+static ALWAYS_INLINE const struct shadow_memory *memory_holding(struct hart_shadow *shadow,
+                                                                uint64_t address, uint64_t size)
+{
+    const struct shadow_memory *memory = shadow->recent;
+    if (LIKELY(range_holds(memory->base, memory->size, address, size)))
+        return memory;
+    memory = shadow_memory_find(shadow->checker, address, size);
+    shadow->recent = memory ? memory : shadow->recent;
+    return memory;
+}
+
+/* Whether the range is all memory, and all defined. */
+static ALWAYS_INLINE bool load_is_dull(struct hart_shadow *shadow, uint64_t address, size_t size)
+{
+    const struct shadow_memory *memory = memory_holding(shadow, address, size);
+    return memory && shadow_defined_run(memory->shadow, address - memory->base, size) == size;
+}
+
+/* These two take 1, 2, 4 or 8 bytes. A load becomes the origin of bytes that have none. */
+struct doubt shadow_load(struct hart *hart, const struct site *site, uint64_t address, size_t size);
+void shadow_store(struct hart *hart, uint64_t address, size_t size, struct doubt doubt);
+
+/* ---- misuse.c ---- */
+
+ob_finding finding_from(const struct checker *checker, ob_misuse misuse, struct origin origin);
+
+/* Tells the host, if there is any doubt. */
+void check_use(struct hart *hart, const struct site *site, ob_misuse misuse, struct doubt doubt);
+
+/* Before a store of 1, 2, 4 or 8 bytes. */
+void check_store(struct hart *hart, const struct site *site, uint64_t address, size_t size,
+                 struct doubt doubt);
+
+/* Whether a store of defined bytes there needs no check, and leaves the shadow as it is. */
+static ALWAYS_INLINE bool store_is_dull(struct hart_shadow *shadow, uint64_t address, size_t size)
+{
+    const struct shadow_memory *memory = memory_holding(shadow, address, size);
+    return memory &&
+           !ranges_overlap(memory->guarded.address, memory->guarded.size, address, size) &&
+           shadow_defined_run(memory->shadow, address - memory->base, size) == size;
+}
+
+/* ---- scalar.c ---- */
+
+/* Has the instruction in progress leave this in its rd, which is a scalar register. */
+void expect_scalar_result(struct hart *hart, const struct insn *insn, struct doubt result);
+
+#endif
