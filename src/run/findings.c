@@ -82,10 +82,12 @@ void findings_forget(ob_session *session)
 
 /* ---- Whose line it is ---- */
 
+/* The C library comes with debug information, so its folders have to give it away. */
 static bool is_users(const ob_frame *frame)
 {
-    static const char *const others[] = {"newlib/lib", "/picolibc/", "/libgcc/", "device/runtime/",
-                                         "/include/c++/"};
+    static const char *const others[] = {"/newlib/",       "../semihost/", "../picocrt/",
+                                         "/picolibc/",     "/libgcc/",     "/include/c++/",
+                                         "device/runtime/"};
     for (size_t i = 0; i < COUNT_OF(others) && frame->file; i++)
         if (strstr(frame->file, others[i]))
             return false;
@@ -179,11 +181,11 @@ static void explain_constant(struct scene *scene, const ob_finding *finding, ob_
     error_append(&scene->detail, ", in the section %s.", section ? section : "of constants");
 }
 
-static bool makes_mask(ob_session *session, uint64_t pc)
+static struct insn insn_at(ob_session *session, uint64_t pc)
 {
     uint32_t bits;
     fetch_instruction(session, pc, &bits);
-    return decode(&session->machine->isa, bits).rd_role == ROLE_V_MASK;
+    return decode(&session->machine->isa, bits);
 }
 
 static void explain_agnostic(struct scene *scene, const ob_finding *finding, const ob_frame *origin)
@@ -193,7 +195,7 @@ static void explain_agnostic(struct scene *scene, const ob_finding *finding, con
                  is_tail ? "past vl for" : "masked off in", finding->origin_pc);
     append_place(&scene->detail, origin);
     error_append(&scene->detail, ", so a core may keep it or fill it with ones.");
-    if (is_tail && makes_mask(scene->session, finding->origin_pc))
+    if (is_tail && insn_at(scene->session, finding->origin_pc).rd_role == ROLE_V_MASK)
         error_append(&scene->advice,
                      "No policy keeps the tail of a mask; use only its first vl bits.");
     else
@@ -296,20 +298,27 @@ static bool find_undefined(ob_session *session, uint64_t address, uint64_t size,
            target->ops.find_undefined(target->self, (ob_range){address, size}, finding);
 }
 
+/* The core has stopped just after it. */
+static uint64_t pc_of_request(ob_session *session)
+{
+    uint64_t pc = 0;
+    ob_session_get_register(&pc, session, OB_REGISTER_PC, NULL);
+    return insn_at(session, pc - 4).function == FN_EBREAK ? pc - 4 : pc;
+}
+
 void findings_check_output(ob_session *session, uint64_t address, uint64_t size)
 {
     ob_finding finding;
-    if (find_undefined(session, address, size, &finding) &&
-        ob_session_get_register(&finding.pc, session, OB_REGISTER_PC, NULL) == OB_OK)
-        add(session, &finding, NULL);
+    if (!find_undefined(session, address, size, &finding))
+        return;
+    finding.pc = pc_of_request(session);
+    add(session, &finding, NULL);
 }
 
 /* If no instruction has touched the bytes, the place to blame is where the program ended. */
 static void add_for_variable(ob_session *session, ob_finding *finding, const char *name)
 {
-    finding->pc = finding->origin_pc;
-    if (finding->pc == OB_UNKNOWN)
-        ob_session_get_register(&finding->pc, session, OB_REGISTER_PC, NULL);
+    finding->pc = finding->origin_pc == OB_UNKNOWN ? pc_of_request(session) : finding->origin_pc;
     add(session, finding, name);
 }
 

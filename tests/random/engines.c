@@ -117,6 +117,8 @@ static bool engines_agree(struct program *program, const ob_machine *machine, ui
         boot(program, machine,
              (struct sim_options){OB_ENGINE_INTERP,
                                   .tally = seed % 5 == 0 ? TALLY_CALLS : TALLY_NOTHING});
+    /* Nor must the checker. It comes after the load, so to it all the data is undefined. */
+    assert(sim_instrument(theirs, &(ob_instruments){.checks = seed % 4 < 2}, NULL) == OB_OK);
     ob_wait wait = {0};
     ob_stop stop;
     bool agree;

@@ -89,7 +89,7 @@ static bool touches_constant(struct hart_shadow *shadow, uint64_t address, size_
 {
     const struct checker *checker = shadow->checker;
     const struct shadow_memory *memory = memory_holding(shadow, address, size);
-    if (!memory || !touches(memory->guarded, address, size))
+    if (!memory || !is_guarded(memory, address, size))
         return false;
     for (size_t i = 0; i < checker->constant_count; i++)
         if (touches(checker->constants[i], address, size))

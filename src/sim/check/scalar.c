@@ -80,35 +80,41 @@ static struct doubt integer_result(const struct hart *hart, const struct insn *i
     return doubt_extended(result, width, width < hart->isa.xlen);
 }
 
-/*
- * A frame that is given back holds nothing for the next function. Only an addition to sp itself
- * counts, so a switch of stacks gives nothing back; nor does the second half of `la sp, top`.
- */
-static void follow_sp(struct hart *hart, const struct insn *insn)
+/* Only an addition to sp itself counts, so a switch of stacks gives nothing back. */
+static bool may_raise_sp(const struct insn *insn)
 {
-    struct hart_shadow *shadow = hart->shadow;
-    bool was_building = shadow->building_sp;
-    shadow->building_sp = insn->kind != KIND_INTEGER;
-    if (was_building || shadow->building_sp || insn->rs1 != X_SP ||
-        (insn->function != FN_ADD && insn->function != FN_SUB))
-        return;
+    return insn->kind == KIND_INTEGER && insn->rd == X_SP && insn->rs1 == X_SP &&
+           (insn->function == FN_ADD || insn->function == FN_SUB) && insn->imm >= 0;
+}
+
+/* A frame that is given back holds nothing for the next function. */
+static void release_frame(struct hart *hart, const struct insn *insn)
+{
     uint64_t old = hart_x(hart, X_SP), change = second(hart, insn).bits;
     uint64_t size = hart_wrap(hart, insn->function == FN_ADD ? change : -change);
     if (!range_holds(hart->stack.start, hart->stack.size, old, size))
         return;
-    const struct shadow_memory *memory = memory_holding(shadow, old, size);
+    const struct shadow_memory *memory = memory_holding(hart->shadow, old, size);
     if (memory)
         shadow_memory_set(memory, (ob_range){old, size}, false);
 }
 
-/* Nothing that these can raise lets them run again, so there is no need to wait. */
+/* Nothing that this can raise lets it run again, so there is no need to wait. */
 static void observe_integer(struct hart *hart, const struct site *site)
 {
     const struct insn *insn = &site->insn;
-    if (insn->rd == X_SP)
-        follow_sp(hart, insn);
-    set_scalar_doubt(hart->shadow, insn->rd,
-                     insn->kind == KIND_INTEGER ? integer_result(hart, insn) : NO_DOUBT);
+    /* `la sp, top` ends in an addition to sp that releases nothing. */
+    if (may_raise_sp(insn) && site->pc != hart->shadow->after_upper_sp)
+        release_frame(hart, insn);
+    if (hart->shadow->doubtful != 1)
+        set_scalar_doubt(hart->shadow, insn->rd, integer_result(hart, insn));
+}
+
+static void observe_upper(struct hart *hart, const struct site *site)
+{
+    if (site->insn.rd == X_SP)
+        hart->shadow->after_upper_sp = site_next_pc(site, hart->isa.xlen);
+    set_scalar_doubt(hart->shadow, site->insn.rd, NO_DOUBT);
 }
 
 static void observe_float(struct hart *hart, const struct site *site)
@@ -205,8 +211,8 @@ static void observe_other(struct hart *hart, const struct site *site)
 void observe_before(struct hart *hart, const struct site *site)
 {
     static void (*const observers[])(struct hart *, const struct site *) = {
-        [KIND_INTEGER] = observe_integer, [KIND_LUI] = observe_integer,
-        [KIND_AUIPC] = observe_integer,   [KIND_LOAD] = observe_load,
+        [KIND_INTEGER] = observe_integer, [KIND_LUI] = observe_upper,
+        [KIND_AUIPC] = observe_upper,     [KIND_LOAD] = observe_load,
         [KIND_STORE] = observe_store,     [KIND_BRANCH] = observe_branch,
         [KIND_JAL] = observe_other,       [KIND_JALR] = observe_steering,
         [KIND_FENCE] = observe_other,     [KIND_ATOMIC] = observe_atomic,
@@ -228,8 +234,8 @@ static uint64_t bit_for(enum role role, unsigned reg)
 
 uint64_t insn_concerns(const struct insn *insn)
 {
-    if (insn->row->unit == UNIT_MEMORY || insn_is_vector(insn) ||
-        scalar_number(insn->rd_role, insn->rd) == X_SP)
+    bool is_upper = insn->kind == KIND_LUI || insn->kind == KIND_AUIPC;
+    if (insn_is_vector(insn) || may_raise_sp(insn) || (is_upper && insn->rd == X_SP))
         return UINT64_MAX;
     uint64_t named = bit_for(insn->rd_role, insn->rd) | bit_for(insn->rs1_role, insn->rs1) |
                      bit_for(insn->rs2_role, insn->rs2) |

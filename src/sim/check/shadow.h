@@ -91,6 +91,12 @@ struct shadow_memory {
     ob_range guarded; /* one range round all the constants that the core could overwrite */
 };
 
+/* For a range within the memory. */
+static inline bool is_guarded(const struct shadow_memory *memory, uint64_t address, size_t size)
+{
+    return address + (size - 1) - memory->guarded.address < memory->guarded.size + (size - 1);
+}
+
 enum { MAX_REPORTS = 1 << 13 };
 
 struct checker {
@@ -138,7 +144,7 @@ struct hart_shadow {
 
     struct checker *checker;
     const struct shadow_memory *recent; /* where its last access went */
-    bool building_sp;                   /* sp holds only the upper part of an address */
+    uint64_t after_upper_sp;            /* the pc that follows the last lui or auipc to sp */
     struct doubt scalars[64];
     struct scalar_effect scalar;
 
@@ -219,8 +225,7 @@ void check_store(struct hart *hart, const struct site *site, uint64_t address, s
 static ALWAYS_INLINE bool store_is_dull(struct hart_shadow *shadow, uint64_t address, size_t size)
 {
     const struct shadow_memory *memory = memory_holding(shadow, address, size);
-    return memory &&
-           !ranges_overlap(memory->guarded.address, memory->guarded.size, address, size) &&
+    return memory && !is_guarded(memory, address, size) &&
            shadow_defined_run(memory->shadow, address - memory->base, size) == size;
 }
 

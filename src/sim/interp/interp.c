@@ -9,6 +9,12 @@
 #include "sim/timing/timing.h"
 #include "sim/trace.h"
 
+/* The loop is compiled once for each mode, so that the checker costs nothing while it is off. */
+struct mode {
+    unsigned xlen;
+    bool observed;
+};
+
 /* ---- Loads and stores ---- */
 
 static __attribute__((noinline)) bool access_slowly(struct hart *hart, struct op *op,
@@ -24,11 +30,13 @@ static __attribute__((noinline)) bool access_slowly(struct hart *hart, struct op
     return true;
 }
 
-static ALWAYS_INLINE bool load(struct hart *hart, struct op *op, unsigned xlen, unsigned size,
+static ALWAYS_INLINE bool load(struct hart *hart, struct op *op, struct mode mode, unsigned size,
                                bool is_signed, uint64_t *to)
 {
-    uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(xlen);
+    uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(mode.xlen);
     uint64_t offset = address - op->span->base, value;
+    if (mode.observed)
+        observe_access(hart, op->site, LOADS, address, size, offset < op->span->quick_size);
     if (LIKELY(offset < op->span->quick_size)) {
         value = load_le(op->span->host + offset, size);
     } else {
@@ -41,25 +49,27 @@ static ALWAYS_INLINE bool load(struct hart *hart, struct op *op, unsigned xlen, 
     return true;
 }
 
-static ALWAYS_INLINE bool store(struct hart *hart, struct op *op, unsigned xlen, unsigned size,
+static ALWAYS_INLINE bool store(struct hart *hart, struct op *op, struct mode mode, unsigned size,
                                 uint64_t value)
 {
-    uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(xlen);
+    uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(mode.xlen);
     uint64_t offset = address - op->span->base;
+    if (mode.observed)
+        observe_access(hart, op->site, STORES, address, size, offset < op->span->quick_size);
     if (UNLIKELY(offset >= op->span->quick_size))
         return access_slowly(hart, op, STORES, address, size, &(uint64_t){value});
     store_le(op->span->host + offset, size, value);
     return true;
 }
 
-static ALWAYS_INLINE bool access_float(struct hart *hart, struct op *op, unsigned xlen,
+static ALWAYS_INLINE bool access_float(struct hart *hart, struct op *op, struct mode mode,
                                        enum direction direction, unsigned size)
 {
     if (!hart->csrs.float_on)
         return raise_illegal(hart, op->site);
     if (direction == STORES)
-        return store(hart, op, xlen, size, hart->f[op->rs2]);
-    if (!load(hart, op, xlen, size, false, &hart->f[op->rd]))
+        return store(hart, op, mode, size, hart->f[op->rs2]);
+    if (!load(hart, op, mode, size, false, &hart->f[op->rd]))
         return false;
     hart->f[op->rd] = float_box(hart->f[op->rd], size);
     return true;
@@ -163,6 +173,7 @@ static ALWAYS_INLINE void observe(struct hart *hart, const struct op *next, uint
 static ALWAYS_INLINE struct ending run_ops(struct hart *hart, const struct block *block,
                                            unsigned xlen, bool observed)
 {
+    const struct mode mode = {xlen, observed};
     uint64_t *x = hart->x;
     const uint64_t *concerns = block->concerns;
     for (struct op *op = block->ops;; op++) {
@@ -183,21 +194,21 @@ static ALWAYS_INLINE struct ending run_ops(struct hart *hart, const struct block
         case OP_ADD_UW: x[op->rd] = ((x[op->rs1] & UINT32_MAX) << op->imm) + x[op->rs2]; continue;
 
         case OP_GROW_STACK: ok = grow_stack(hart, op, xlen); break;
-        case OP_LB: ok = load(hart, op, xlen, 1, true, &x[op->rd]); break;
-        case OP_LH: ok = load(hart, op, xlen, 2, true, &x[op->rd]); break;
-        case OP_LW: ok = load(hart, op, xlen, 4, true, &x[op->rd]); break;
-        case OP_LD: ok = load(hart, op, xlen, 8, true, &x[op->rd]); break;
-        case OP_LBU: ok = load(hart, op, xlen, 1, false, &x[op->rd]); break;
-        case OP_LHU: ok = load(hart, op, xlen, 2, false, &x[op->rd]); break;
-        case OP_LWU: ok = load(hart, op, xlen, 4, false, &x[op->rd]); break;
-        case OP_SB: ok = store(hart, op, xlen, 1, x[op->rs2]); break;
-        case OP_SH: ok = store(hart, op, xlen, 2, x[op->rs2]); break;
-        case OP_SW: ok = store(hart, op, xlen, 4, x[op->rs2]); break;
-        case OP_SD: ok = store(hart, op, xlen, 8, x[op->rs2]); break;
-        case OP_FLW: ok = access_float(hart, op, xlen, LOADS, 4); break;
-        case OP_FLD: ok = access_float(hart, op, xlen, LOADS, 8); break;
-        case OP_FSW: ok = access_float(hart, op, xlen, STORES, 4); break;
-        case OP_FSD: ok = access_float(hart, op, xlen, STORES, 8); break;
+        case OP_LB: ok = load(hart, op, mode, 1, true, &x[op->rd]); break;
+        case OP_LH: ok = load(hart, op, mode, 2, true, &x[op->rd]); break;
+        case OP_LW: ok = load(hart, op, mode, 4, true, &x[op->rd]); break;
+        case OP_LD: ok = load(hart, op, mode, 8, true, &x[op->rd]); break;
+        case OP_LBU: ok = load(hart, op, mode, 1, false, &x[op->rd]); break;
+        case OP_LHU: ok = load(hart, op, mode, 2, false, &x[op->rd]); break;
+        case OP_LWU: ok = load(hart, op, mode, 4, false, &x[op->rd]); break;
+        case OP_SB: ok = store(hart, op, mode, 1, x[op->rs2]); break;
+        case OP_SH: ok = store(hart, op, mode, 2, x[op->rs2]); break;
+        case OP_SW: ok = store(hart, op, mode, 4, x[op->rs2]); break;
+        case OP_SD: ok = store(hart, op, mode, 8, x[op->rs2]); break;
+        case OP_FLW: ok = access_float(hart, op, mode, LOADS, 4); break;
+        case OP_FLD: ok = access_float(hart, op, mode, LOADS, 8); break;
+        case OP_FSW: ok = access_float(hart, op, mode, STORES, 4); break;
+        case OP_FSD: ok = access_float(hart, op, mode, STORES, 8); break;
         case OP_FLOAT: ok = execute_float(hart, op->site); break;
         case OP_VECTOR: ok = execute_vector(hart, op->site); break;
 
