@@ -7,17 +7,19 @@ static void each_segment(const ob_image *image, void (*visit)(void *, const stru
 {
     for (const struct segment *at = image->segments; at < image->segments + image->segment_count;
          at++) {
-        bool code = false;
+        unsigned flags = 0;
         GElf_Phdr header;
         for (int i = 0; gelf_getphdr(image->elf, i, &header); i++)
-            code |= header.p_type == PT_LOAD && header.p_flags & PF_X &&
-                    range_holds(header.p_vaddr, header.p_memsz, at->virtual, 1);
+            if (header.p_type == PT_LOAD &&
+                range_holds(header.p_vaddr, header.p_memsz, at->virtual, 1))
+                flags |= header.p_flags;
+        bool code = flags & PF_X;
         if (at->file_size)
             visit(context, &(struct section){code ? "code" : "data", at->virtual, at->file_size,
-                                             at->bytes, code});
+                                             at->bytes, code, flags & PF_W});
         if (at->memory_size > at->file_size)
             visit(context, &(struct section){"zeros", at->virtual + at->file_size,
-                                             at->memory_size - at->file_size});
+                                             at->memory_size - at->file_size, .writable = true});
     }
 }
 
@@ -37,7 +39,8 @@ void image_each_section(const ob_image *image, void (*visit)(void *context, cons
         const char *name = elf_strptr(image->elf, names, header.sh_name);
         visit(context, &(struct section){name ? name : "", header.sh_addr, header.sh_size,
                                          zeros ? NULL : image->file.data + header.sh_offset,
-                                         !zeros && header.sh_flags & SHF_EXECINSTR});
+                                         !zeros && header.sh_flags & SHF_EXECINSTR,
+                                         header.sh_flags & SHF_WRITE});
         any = true;
     }
     if (!any)

@@ -8,7 +8,7 @@ struct section {
     const char *name;
     uint64_t address, size;
     const uint8_t *bytes; /* NULL if it is all zeros */
-    bool code;
+    bool code, writable;
 };
 
 /* Visits those that take memory. In a file without a section table, segments stand in for them. */
