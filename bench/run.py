@@ -170,6 +170,19 @@ class Bench:
             print(f"{source.stem:22}{plain.seconds:8.2f}{ratios[-1]:10.2f}", flush=True)
         print(f"{'geomean':30}{statistics.geometric_mean(ratios):10.2f}")
 
+    def diagnosis(self) -> None:
+        print(f"\n{'on over off':22}stack check   --check, on the interpreter")
+        rows = []
+        for folder, guest, part in (("scalar", SCALAR_GUESTS[0], 40), ("vector", VECTOR_GUESTS[0], 200)):
+            for source in self.sources(folder):
+                whole, short = (self.elf(source, guest, max(self.size(source) // n, 1)) for n in (1, part))
+                bare, guarded = self.best(self.ours(whole, "--no-stack-check"), self.ours(whole))
+                plain, checked = self.best(self.ours(short, "--engine", "interp"), self.ours(short, "--check"))
+                rows.append((guarded.seconds / bare.seconds, checked.seconds / plain.seconds))
+                print(f"{source.stem:22}{rows[-1][0]:11.2f}{rows[-1][1]:10.2f}", flush=True)
+        means = [statistics.geometric_mean(column) for column in zip(*rows)]
+        print(f"{'geomean':22}{means[0]:11.2f}{means[1]:10.2f}")
+
     def flat_source(self) -> Path:
         source = self.scratch / "flat.c"
         source.write_text(flat.source())
@@ -209,7 +222,7 @@ class Bench:
 
 
 def main() -> None:
-    tables = ["scalar", "vector", "timed", "system", "memory"]
+    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")
