@@ -16,6 +16,7 @@
 #include <outboard/build.h>
 #include <outboard/commands.h>
 #include <outboard/image.h>
+#include <outboard/inspect.h>
 #include <outboard/machine.h>
 #include <outboard/session.h>
 #include <outboard/target.h>

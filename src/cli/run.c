@@ -1,5 +1,6 @@
 /* outboard run */
 #include "cli/data.h"
+#include "cli/dump.h"
 #include "cli/stats.h"
 #include "cli/terminal.h"
 
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char help[] =
@@ -16,9 +18,10 @@ static const char help[] =
     "\n"
     "  -m MACHINE               a name or a machine file (default: the one it was built for)\n"
     "  --set SECTION.KEY=VALUE  change one value of the machine\n"
-    "  --in SYMBOL=SOURCE       write a variable: from a FILE, a TYPE:VALUE or an &SYMBOL\n"
+    "  --in SYMBOL=SOURCE       write a variable: from a FILE, [TYPE:]VALUE,... or &SYMBOL\n"
     "  --out SYMBOL=FILE[:TYPE] save a variable afterwards\n"
     "  --print SYMBOL[:TYPE]    print a variable afterwards\n"
+    "  --dump RANGE             show memory afterwards: a SYMBOL, ADDRESS:LENGTH or FROM..TO\n"
     "  --expect SYMBOL=FILE     compare a variable afterwards\n"
     "  --tolerance X            the absolute difference that --expect allows\n"
     "  --max-cycles N           stop after N cycles\n"
@@ -51,6 +54,7 @@ struct run {
     ob_session_options session;
     ob_run_options limits;
     struct data_options data;
+    struct list dumps;
     const char *json;
     bool help;
 };
@@ -111,6 +115,8 @@ static bool take_own_option(struct parser *parser, struct run *run)
         run->session.usage = (run->session.region = parser->value);
     else if (take_value(parser, "--json"))
         run->json = parser->value;
+    else if (take_value(parser, "--dump"))
+        list_add(&run->dumps, parser->value);
     else if (take_value(parser, "--dir"))
         run->session.directory = parser->value;
     else if (take_value(parser, "--target"))
@@ -181,6 +187,35 @@ static bool open_program(struct run *run, ob_machine **machine, ob_image **image
            succeeded(ob_image_rename(*image, run->program, &error), &error);
 }
 
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat one, two;
+    return stat(path, &one) == 0 && S_ISREG(one.st_mode) && stat(other, &two) == 0 &&
+           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
+/* `output` may be NULL. */
+static bool spares_inputs(const struct run *run, const char *option, const char *output)
+{
+    for (size_t i = 0; output && i < run->inputs.count; i++)
+        if (is_same_file(output, run->inputs.items[i]))
+            return complain(
+                "%s would overwrite %s, which the program comes from; name another file", option,
+                run->inputs.items[i]);
+    return true;
+}
+
+/* It is one slip of the shell's completion to name the program where an output was meant. */
+static bool outputs_spare_inputs(const struct run *run)
+{
+    for (const struct data_option *at = run->data.items; at < run->data.items + run->data.count;
+         at++)
+        if (at->role == DATA_OUT && !spares_inputs(run, "--out", at->file))
+            return false;
+    return spares_inputs(run, "--json", run->json) &&
+           spares_inputs(run, "--trace", run->limits.trace);
+}
+
 static void print_fault(const struct run *run, const ob_result *result)
 {
     if (!*result->summary)
@@ -201,12 +236,13 @@ static void print_findings(const struct run *run, const ob_result *result)
     }
 }
 
-static int report(struct run *run, ob_session *session, const ob_result *own)
+static int report(struct run *run, ob_session *session, const ob_image *image, const ob_result *own)
 {
     ob_error error;
     bool matched = true;
     progress_clear();
     bool ok = data_collect(&run->data, session, own, &matched);
+    ok &= dumps_print(&run->dumps, image, session);
     ob_result result = *own;
     if (!matched)
         result.outcome = OB_OUTCOME_CHECK;
@@ -226,6 +262,7 @@ int command_run(char **arguments)
     struct run run = {
         .machine = {NULL, list_for(arguments)},
         .inputs = list_for(arguments),
+        .dumps = list_for(arguments),
         .build = OB_BUILD_OPTIONS_INIT,
         .session = OB_SESSION_OPTIONS_INIT,
         .limits = OB_RUN_OPTIONS_INIT,
@@ -249,10 +286,11 @@ int command_run(char **arguments)
         !open_program(&run, &machine, &image) ||
         !succeeded(ob_session_open(&session, machine, &run.session, &error), &error) ||
         !succeeded(ob_session_load(session, image, &error), &error) ||
-        !data_prepare(&run.data, session, image))
+        !data_prepare(&run.data, session, image) || !dumps_check(&run.dumps, image, machine) ||
+        !outputs_spare_inputs(&run))
         return STATUS_CANNOT_RUN;
     catch_signals(session);
     if (!succeeded(ob_session_run(&result, session, &run.limits, &error), &error))
         return STATUS_CANNOT_RUN;
-    return report(&run, session, result);
+    return report(&run, session, image, result);
 }

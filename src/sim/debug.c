@@ -78,7 +78,7 @@ ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_
     if (hart->node)
         timing_relocate(hart, NULL);
     if (sim->checker)
-        checker_define_register(sim->checker, hart, number);
+        checker_define_register(hart, number);
     return OB_OK;
 }
 

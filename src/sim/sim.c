@@ -185,6 +185,8 @@ void sim_remap(struct sim *sim)
     FOR_EACH_HART (hart, sim)
         if (memory_map(hart))
             engine_discard_code(hart->engine);
+    if (sim->checker)
+        checker_remap(sim->checker);
 }
 
 /* ---- Running ---- */
@@ -242,6 +244,8 @@ ob_status sim_execute(struct sim *sim, ob_range buffer, ob_error *error)
         if (hart->tallied)
             timing_reset(hart);
     }
+    if (sim->checker)
+        checker_forget_reports(sim->checker);
     restart_counts(sim);
     processor_begin(sim->processor, buffer);
     return OB_OK;

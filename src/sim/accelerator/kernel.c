@@ -16,8 +16,8 @@ enum { X_A7 = 17 };
 static void set_register(struct hart *hart, unsigned reg, uint64_t value)
 {
     hart->x[reg] = value;
-    if (hart->sim->checker)
-        checker_define_register(hart->sim->checker, hart, reg);
+    if (hart->shadow)
+        checker_define_register(hart, reg);
 }
 
 static void start_instance(const struct kernel_start *start, struct hart *hart, uint64_t instance)
@@ -243,6 +243,8 @@ static bool print(struct hart *hart, uint64_t address)
     const uint8_t *end = place.host ? memchr(place.host, 0, place.room) : NULL;
     if (!end)
         return hart_raise(hart, CAUSE_LOAD_FAULT, address + (place.host ? place.room : 0));
+    if (hart->shadow)
+        checker_check_output(hart, (ob_range){address, (uint64_t)(end - place.host) + 1});
     pthread_mutex_lock(&sim->host_lock);
     for (const uint8_t *at = place.host; at < end && sim->wait->transmit; at++)
         sim->wait->transmit(sim->wait->context, *at);

@@ -1,47 +1,194 @@
+/* The checker's life, and the host's side of it. */
 #include "sim/check/checker.h"
-struct checker *checker_open(struct sim *s)
+
+#include "sim/board.h"
+#include "sim/check/shadow.h"
+#include <stdlib.h>
+
+/* Of size 0 if there is none. */
+static ob_range part_in(const struct shadow_memory *memory, ob_range range)
 {
-    (void)s;
-    return NULL;
+    if (!ranges_overlap(memory->base, memory->size, range.address, range.size))
+        return (ob_range){0};
+    uint64_t start = MAX(memory->base, range.address);
+    return (ob_range){
+        start, MIN(memory->size - (start - memory->base), range.size - (start - range.address))};
 }
-void checker_close(struct checker *c)
+
+static ob_range range_round(ob_range a, ob_range b)
 {
-    (void)c;
+    if (!a.size || !b.size)
+        return a.size ? a : b;
+    uint64_t start = MIN(a.address, b.address);
+    return (ob_range){start, MAX(a.address - start + a.size, b.address - start + b.size)};
 }
-bool checker_protect(struct checker *c, const ob_range *r, size_t n)
+
+/* A store to a read-only memory faults, which says it all. */
+static void add_view(struct hart *hart, uint64_t base)
 {
-    (void)c;
-    (void)r;
-    (void)n;
-    return true;
+    struct hart_shadow *shadow = hart->shadow;
+    const struct checker *checker = shadow->checker;
+    struct bus_place place = bus_locate(hart->sim, hart, base);
+    for (size_t i = 0; i < checker->memory_count && place.host; i++) {
+        if (checker->memories[i].base != place.region->base)
+            continue;
+        struct shadow_memory *view = &shadow->views[shadow->view_count++];
+        *view =
+            shadow_memory_view(&checker->memories[i], base, (ob_range){place.physical, place.room});
+        for (size_t n = 0; n < checker->constant_count && place.region->access & ACCESS_WRITE; n++)
+            view->guarded = range_round(view->guarded, part_in(view, checker->constants[n]));
+    }
 }
-void checker_reset(struct checker *c)
+
+void checker_remap(struct checker *checker)
 {
-    (void)c;
+    struct sim *sim = checker->sim;
+    FOR_EACH_HART (hart, sim) {
+        hart->shadow->view_count = 0;
+        hart->shadow->recent = hart->shadow->views;
+        for (size_t i = 0; i < checker->memory_count; i++)
+            add_view(hart, checker->memories[i].base);
+        for (size_t i = 0; i < OB_WINDOW_COUNT; i++)
+            if (sim->windows[i].size)
+                add_view(hart, sim->windows[i].base);
+    }
 }
-void checker_define_register(struct checker *c, const struct hart *h, unsigned n)
+
+/* Registers start out defined: compilers save and restore them without having set them. */
+void checker_reset(struct checker *checker)
 {
-    (void)h;
-    (void)c;
-    (void)n;
+    FOR_EACH_HART (hart, checker->sim) {
+        struct hart_shadow *shadow = hart->shadow;
+        memset(shadow, 0, sizeof *shadow);
+        memset(shadow->v_defined, 0xff, sizeof shadow->v_defined);
+        shadow->doubtful = 1;
+        shadow->checker = checker;
+    }
+    checker_remap(checker);
+    checker_forget_reports(checker);
 }
-void checker_set_memory(struct checker *c, ob_range r, bool w)
+
+void checker_forget_reports(struct checker *checker)
 {
-    (void)c;
-    (void)r;
-    (void)w;
+    if (checker->report_count)
+        memset(checker->reported, 0, sizeof checker->reported);
+    checker->report_count = 0;
 }
-bool checker_find_undefined(struct checker *c, ob_range r, ob_finding *f)
+
+struct checker *checker_open(struct sim *sim)
 {
-    (void)c;
-    (void)r;
-    (void)f;
+    const ob_machine *machine = sim->machine;
+    struct checker *checker = calloc(1, sizeof *checker);
+    if (!checker)
+        return NULL;
+    checker->sim = sim;
+    bool ok = true;
+    FOR_EACH_HART (hart, sim)
+        ok = ok && (hart->shadow = malloc(sizeof *hart->shadow));
+    for (size_t i = 0; i < machine->region_count && ok; i++)
+        if (sim->memories[i])
+            ok = shadow_memory_open(&checker->memories[checker->memory_count++],
+                                    &machine->regions[i], sim->memories[i]);
+    if (!ok) {
+        checker_close(checker);
+        return NULL;
+    }
+    checker_reset(checker);
+    return checker;
+}
+
+void checker_close(struct checker *checker)
+{
+    if (!checker)
+        return;
+    for (size_t i = 0; i < checker->memory_count; i++)
+        shadow_memory_close(&checker->memories[i]);
+    FOR_EACH_HART (hart, checker->sim) {
+        free(hart->shadow);
+        hart->shadow = NULL;
+    }
+    free(checker->constants);
+    free(checker);
+}
+
+bool checker_protect(struct checker *checker, const ob_range *constants, size_t count)
+{
+    if (count == checker->constant_count &&
+        (!count || memcmp(checker->constants, constants, count * sizeof *constants) == 0))
+        return true;
+    free(checker->constants);
+    checker->constants = calloc(count + 1, sizeof *constants);
+    checker->constant_count = checker->constants ? count : 0;
+    for (size_t i = 0; i < checker->constant_count; i++)
+        checker->constants[i] = constants[i];
+    checker_remap(checker);
+    return checker->constants;
+}
+
+void checker_define_register(const struct hart *hart, unsigned number)
+{
+    if (number < OB_REGISTER_PC) {
+        set_scalar_doubt(hart->shadow, number, NO_DOUBT);
+    } else if (number >= OB_REGISTER_F0 && number < OB_REGISTER_CSR) {
+        set_scalar_doubt(hart->shadow, SHADOW_F0 + number - OB_REGISTER_F0, NO_DOUBT);
+    } else if (number >= OB_REGISTER_V0) {
+        size_t reg = (number - OB_REGISTER_V0) / 16, word = number % 16;
+        memset(hart->shadow->v_defined + reg * hart->isa.vlen / 8 + 8 * word, 0xff, 8);
+    }
+}
+
+void checker_set_memory(struct checker *checker, ob_range range, bool written)
+{
+    const struct hart_shadow *shadow = sim_hart(checker->sim)->shadow;
+    for (size_t i = 0; i < shadow->view_count; i++) {
+        ob_range part = part_in(&shadow->views[i], range);
+        if (part.size)
+            shadow_memory_set(&shadow->views[i], part, written);
+    }
+}
+
+void checker_copy_memory(struct checker *checker, uint64_t to, uint64_t from, uint64_t size)
+{
+    const struct hart_shadow *shadow = checker->sim->harts->shadow;
+    const struct shadow_memory *source = shadow_memory_find(shadow, from, size),
+                               *destination = shadow_memory_find(shadow, to, size);
+    size_t in = from - source->base, out = to - destination->base;
+    bool defined = shadow_defined_run(source->shadow, in, size) == size;
+    memmove(destination->shadow.defined + out, source->shadow.defined + in, size);
+    if (!defined)
+        memmove(destination->shadow.origins + out / GRANULE, source->shadow.origins + in / GRANULE,
+                (size + GRANULE - 1) / GRANULE * sizeof(struct origin));
+}
+
+bool checker_find_undefined(struct checker *checker, ob_range range, ob_finding *finding)
+{
+    const struct hart_shadow *shadow = sim_hart(checker->sim)->shadow;
+    const struct shadow_memory *memory;
+    while (range.size && (memory = shadow_memory_find(shadow, range.address, 1))) {
+        size_t offset = range.address - memory->base, size = part_in(memory, range).size;
+        size_t run = shadow_defined_run(memory->shadow, offset, size);
+        range = (ob_range){range.address + run, range.size - run};
+        if (run == size)
+            continue;
+        struct doubt doubt = shadow_get(memory->shadow, offset + run, 1);
+        *finding = finding_from(shadow, OB_MISUSE_OUTPUT, doubt.origin);
+        finding->address = range.address;
+        finding->hart = sim_hart(checker->sim)->id;
+        finding->partly = doubt.undefined != 0xff;
+        if (finding->origin_pc == OB_UNKNOWN)
+            finding->origin_address = range.address;
+        return true;
+    }
     return false;
 }
-void checker_copy_memory(struct checker *c, uint64_t t, uint64_t f, uint64_t n)
+
+void checker_check_output(struct hart *hart, ob_range range)
 {
-    (void)c;
-    (void)t;
-    (void)f;
-    (void)n;
+    const ob_wait *wait = hart->sim->wait;
+    ob_finding finding;
+    hart->sim->selected = hart;
+    if (wait->found && checker_find_undefined(hart->shadow->checker, range, &finding)) {
+        finding.pc = hart->pc - 4;
+        wait->found(wait->context, &finding);
+    }
 }

@@ -14,12 +14,20 @@ void checker_close(struct checker *checker);
 /* It keeps a copy. False if memory runs out. */
 bool checker_protect(struct checker *checker, const ob_range *constants, size_t count);
 
-/* After a reset, or when the host has set a register or written or forgotten memory. */
+/* After a reset, a change of windows, and at the start of a command buffer. */
 void checker_reset(struct checker *checker);
-void checker_define_register(struct checker *checker, const struct hart *hart, unsigned number);
+void checker_remap(struct checker *checker);
+void checker_forget_reports(struct checker *checker);
+
+/* When the host has set a register, or written or forgotten memory as the selected hart sees it. */
+void checker_define_register(const struct hart *hart, unsigned number);
 void checker_set_memory(struct checker *checker, ob_range range, bool written);
 
+/* For DMA. The addresses are physical, and each range is within one memory. */
 void checker_copy_memory(struct checker *checker, uint64_t to, uint64_t from, uint64_t size);
+
+/* For bytes that the ecall which the hart has just made is giving to the host. */
+void checker_check_output(struct hart *hart, ob_range range);
 
 bool checker_find_undefined(struct checker *checker, ob_range range, ob_finding *finding);
 
