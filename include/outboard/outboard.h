@@ -11,6 +11,7 @@
 #ifndef OUTBOARD_OUTBOARD_H
 #define OUTBOARD_OUTBOARD_H
 
+#include <outboard/allocator.h>
 #include <outboard/array.h>
 #include <outboard/base.h>
 #include <outboard/build.h>
