@@ -33,7 +33,7 @@ static struct sim_options options_for(uint64_t seed)
 }
 
 static struct sim *boot(const struct program *program, const ob_machine *machine,
-                        struct sim_options options, bool guards_stack)
+                        struct sim_options options, bool guards_stack, bool checks)
 {
     struct sim *sim;
     size_t records = (program->record_count + 1) * sizeof(struct record);
@@ -44,8 +44,8 @@ static struct sim *boot(const struct program *program, const ob_machine *machine
     /*
      * sp is any other register to these programs, and so may overflow a stack that is wide enough.
      */
-    assert(sim_instrument(sim, &(ob_instruments){{1 << 12, 3U << 30}, guards_stack}, NULL) ==
-           OB_OK);
+    assert(sim_instrument(sim, &(ob_instruments){{1 << 12, 3U << 30}, guards_stack, checks},
+                          NULL) == OB_OK);
     sim_boot(sim, ORIGIN);
     return sim;
 }
@@ -117,15 +117,13 @@ static bool tallies_agree(struct sim *ours, struct sim *theirs)
 static bool engines_agree(struct program *program, const ob_machine *machine, uint64_t seed,
                           ob_counters *total)
 {
-    struct sim *ours = boot(program, machine, options_for(seed), seed % 4 == 1);
-    /* At times only one keeps a tally, since that must change nothing either. */
+    struct sim *ours = boot(program, machine, options_for(seed), seed % 4 == 1, false);
+    /* At times only one keeps a tally, or checks, since that must change nothing either. */
     struct sim *theirs =
         boot(program, machine,
              (struct sim_options){OB_ENGINE_INTERP,
                                   .tally = seed % 5 == 0 ? TALLY_CALLS : TALLY_NOTHING},
-             seed % 4 == 1);
-    /* Nor must the checker. It comes after the load, so to it all the data is undefined. */
-    assert(sim_instrument(theirs, &(ob_instruments){.checks = seed % 4 < 2}, NULL) == OB_OK);
+             seed % 4 == 1, seed % 4 < 2);
     ob_wait wait = {0};
     ob_stop stop;
     bool agree;
