@@ -154,6 +154,9 @@ typedef struct ob_fault {
     bool in_kernel;
     uint64_t instance, slice;
 
+    /* For a finding: where the value came from, or the transfer was started. Else all zeros. */
+    ob_frame origin;
+
     const char *report; /* all of this as lines of text, to follow a summary */
 } ob_fault;
 

@@ -92,10 +92,17 @@ typedef struct ob_step {
 
 /* What a check has caught an instruction at. */
 typedef enum ob_misuse {
-    OB_MISUSE_BRANCH,  /* it chooses its way by an undefined value */
-    OB_MISUSE_ADDRESS, /* ... or its address, its target or its vector length */
-    OB_MISUSE_OUTPUT,  /* it gives one to a device or to the host */
-    OB_MISUSE_CONSTANT /* it writes to code or read-only data */
+    OB_MISUSE_BRANCH,   /* it chooses its way by an undefined value */
+    OB_MISUSE_ADDRESS,  /* ... or its address, its target or its vector length */
+    OB_MISUSE_OUTPUT,   /* it gives one to a device or to the host */
+    OB_MISUSE_CONSTANT, /* it writes to code or read-only data */
+
+    /* Races with a DMA transfer that the hart has not seen to be done. */
+    OB_MISUSE_EARLY_LOAD, /* it reads the destination */
+    OB_MISUSE_EARLY_STORE,
+    OB_MISUSE_SOURCE,    /* it writes to the source */
+    OB_MISUSE_OVERLAP,   /* it starts another transfer that does any of these */
+    OB_MISUSE_UNFINISHED /* it ends the program or the instance */
 } ob_misuse;
 
 typedef enum ob_origin {
@@ -103,6 +110,14 @@ typedef enum ob_origin {
     OB_ORIGIN_TAIL,      /* the tail of an agnostic vector operation */
     OB_ORIGIN_MASKED     /* an element that one left masked off */
 } ob_origin;
+
+#define OB_TRANSFER_CALLS 8
+
+typedef struct ob_transfer {
+    uint64_t from, to;
+    /* The store that started it, then the calls that led there, then OB_UNKNOWN. */
+    uint64_t calls[OB_TRANSFER_CALLS];
+} ob_transfer;
 
 typedef struct ob_finding {
     ob_misuse misuse;
@@ -116,6 +131,8 @@ typedef struct ob_finding {
     ob_origin origin;
     uint64_t origin_pc; /* OB_UNKNOWN if no instruction has touched it */
     uint64_t origin_address;
+
+    ob_transfer transfer; /* in a race */
 } ob_finding;
 
 /* What a simulator is to look out for, from the next `start` or `wait` on. */
@@ -151,6 +168,12 @@ typedef struct ob_wait {
 
 #define OB_MAX_FALLBACKS 16
 
+/* Of the transfers that harts have started. */
+typedef struct ob_dma_counts {
+    uint64_t transfers, bytes;
+    uint64_t cycles; /* for which they keep their engines busy */
+} ob_dma_counts;
+
 typedef struct ob_counters {
     uint64_t instructions, cycles; /* since `start` */
 
@@ -169,6 +192,8 @@ typedef struct ob_counters {
 
     /* The most of the stack that has been in use, if the target samples. Else OB_UNKNOWN. */
     uint64_t stack_used;
+
+    ob_dma_counts dma; /* all 0 on other targets */
 } ob_counters;
 
 /* What the core was doing in a cycle. docs/timing.md says more. */
@@ -180,6 +205,7 @@ typedef enum ob_cause {
     OB_CAUSE_VECTOR,
     OB_CAUSE_BRANCH,
     OB_CAUSE_IDLE, /* in wfi */
+    OB_CAUSE_DMA,  /* stalled by a DMA engine */
     OB_CAUSE_COUNT
 } ob_cause;
 
@@ -253,6 +279,9 @@ typedef struct ob_target_ops {
     ob_range (*translate)(void *target, uint64_t address);
     /* The host's own pointer to a range of memory; NULL if it is not one. */
     void *(*map)(void *target, ob_range range);
+
+    /* For the checks, after an exit: tells `listener->found` of transfers still in flight. */
+    void (*end_transfers)(void *target, const ob_wait *listener);
 } ob_target_ops;
 
 #endif

@@ -29,16 +29,21 @@ static void print_totals(uint64_t cycles, uint64_t instructions)
 /* At one cycle per instruction there are no stalls, and their causes are left out. */
 static void print_usage(const ob_usage *usage)
 {
-    static const char *const names[OB_CAUSE_COUNT] = {
-        "  dispatching",        "  waiting for fetch",           "  waiting on a hazard",
-        "  waiting for memory", "  waiting for the vector unit", "  waiting after a branch",
-        "  idle in wfi"};
+    static const char *const names[OB_CAUSE_COUNT] = {"  dispatching",
+                                                      "  waiting for fetch",
+                                                      "  waiting on a hazard",
+                                                      "  waiting for memory",
+                                                      "  waiting for the vector unit",
+                                                      "  waiting after a branch",
+                                                      "  idle in wfi",
+                                                      "  waiting for DMA"};
     const uint64_t *cycles = usage->by_cause;
-    bool stalls = cycles[OB_CAUSE_DISPATCH] + cycles[OB_CAUSE_IDLE] != usage->cycles;
-    if (stalls || cycles[OB_CAUSE_IDLE])
+    uint64_t waits = usage->cycles - cycles[OB_CAUSE_DISPATCH];
+    bool stalls = waits != cycles[OB_CAUSE_IDLE] + cycles[OB_CAUSE_DMA];
+    if (waits)
         fputs("cycles by cause\n", stderr);
-    for (ob_cause cause = 0; cause < OB_CAUSE_COUNT; cause++)
-        if (cause == OB_CAUSE_IDLE ? cycles[cause] : stalls || (!cause && cycles[OB_CAUSE_IDLE]))
+    for (ob_cause cause = 0; cause < OB_CAUSE_COUNT && waits; cause++)
+        if (cycles[cause] || (stalls && cause < OB_CAUSE_IDLE))
             print_share(names[cause], cycles[cause], usage->cycles);
     if (usage->lanes_offered)
         print_share("vector lanes used", usage->lanes_used, usage->lanes_offered);
@@ -69,6 +74,12 @@ void print_stats(const ob_result *result)
     if (result->counters.stack_used != OB_UNKNOWN) {
         print_count("stack high-water mark", result->counters.stack_used);
         fprintf(stderr, "  of %" PRIu64 " bytes\n", result->stack_size);
+    }
+    if (result->counters.dma.transfers) {
+        const ob_dma_counts *dma = &result->counters.dma;
+        print_count("DMA cycles", dma->cycles);
+        fprintf(stderr, "  for %" PRIu64 " bytes in %" PRIu64 " transfers\n", dma->bytes,
+                dma->transfers);
     }
     if (result->region) {
         fprintf(stderr, "\n%s%s\n", result->region_name ? "in " : "between the markers",

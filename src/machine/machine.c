@@ -11,11 +11,12 @@
 #define GIB ((uint64_t)1 << 30)
 
 static const char *const region_types[] = {
-    "memory",        "uart16550", "clint",          "finisher",
-    "coral-control", "refsi-dma", "refsi-counters", NULL};
+    "memory",        "uart16550", "opentitan-uart", "finisher",       "clint", "plic",
+    "coral-control", "coral-dma", "refsi-dma",      "refsi-counters", NULL};
 static const uint64_t device_sizes[] = {
-    [REGION_UART16550] = 0x100,      [REGION_CLINT] = 0x10000,   [REGION_FINISHER] = 0x1000,
-    [REGION_CORAL_CONTROL] = 0x1000, [REGION_REFSI_DMA] = 0x100, [REGION_REFSI_COUNTERS] = 0x200};
+    [REGION_UART16550] = 0x100,      [REGION_CLINT] = 0x10000,         [REGION_FINISHER] = 0x1000,
+    [REGION_CORAL_CONTROL] = 0x1000, [REGION_OPENTITAN_UART] = 0x1000, [REGION_PLIC] = 0x4000000,
+    [REGION_CORAL_DMA] = 0x1000,     [REGION_REFSI_COUNTERS] = 0x200};
 static const char *const timing_models[] = {"none", "in-order", NULL};
 static const char *const libc_names[] = {"full", "small", NULL};
 static const char *const runtime_names[] = {"semihosting", "htif", "coral", NULL};
@@ -203,6 +204,19 @@ static void get_section_names(struct section *section, char names[MAX_VALUE])
                    "'%c' cannot be in a section's name; write them as in .extdata .extbss", *at);
 }
 
+static void get_dma(struct section *section, struct region *region)
+{
+    struct dma_parameters *dma = &region->dma;
+    *dma = (struct dma_parameters){1, 16, 100, 4};
+    if (region->type == REGION_REFSI_DMA) {
+        get_number(section, "channels", &dma->channels, 1, MAX_DMA_CHANNELS);
+        region->size = dma->channels * REFSI_DMA_CHANNEL_SIZE;
+    }
+    get_number(section, "bandwidth", &dma->bandwidth, 1, 4096);
+    get_number(section, "transfer_cycles", &dma->transfer_cycles, 0, 1000000);
+    get_number(section, "row_cycles", &dma->row_cycles, 0, 10000);
+}
+
 /* Of the entries that place a region, the one that was written last, and so is likely at fault. */
 static const struct entry *placement(const struct entries *entries, const struct region *region)
 {
@@ -233,10 +247,10 @@ static ob_status check_placement(const ob_machine *machine, const struct region 
                    " to 0x%" PRIx64 "); move or shrink one of them",
                    region->name, region->base, last, other->name, other->base,
                    other->base + other->size - 1);
-        else if (region->type == other->type &&
-                 (region->type == REGION_CLINT || region->type >= REGION_CORAL_CONTROL))
+        else if ((region->type == other->type && region->type >= REGION_CLINT) ||
+                 (region->dma.channels && other->dma.channels))
             REFUSE(section, own, "a machine has one %s, and [%s] is that already",
-                   region_types[region->type], other->name);
+                   region->dma.channels ? "DMA engine" : region_types[region->type], other->name);
     }
     return section->status;
 }
@@ -275,6 +289,8 @@ static ob_status read_region(ob_machine *machine, struct section section)
     } else if (region->type == REGION_CLINT) {
         region->divider = 1;
         get_number(&section, "divider", &region->divider, 1, 1000000);
+    } else if (region->type == REGION_CORAL_DMA || region->type == REGION_REFSI_DMA) {
+        get_dma(&section, region);
     }
     if (section.status == OB_OK && !base && !entries_find(section.entries, section.name, "type") &&
         (!region->size || !first->line))
@@ -467,6 +483,12 @@ const struct region *machine_device(const ob_machine *machine, enum region_type 
         if (machine->regions[i].type == type)
             return &machine->regions[i];
     return NULL;
+}
+
+const struct region *machine_dma(const ob_machine *machine)
+{
+    const struct region *refsi = machine_device(machine, REGION_REFSI_DMA);
+    return refsi ? refsi : machine_device(machine, REGION_CORAL_DMA);
 }
 
 uint64_t machine_memory_run(const ob_machine *machine, uint64_t address, uint64_t size)

@@ -6,29 +6,48 @@
 #include "machine/timing.h"
 #include <outboard/machine.h>
 
-enum { MACHINE_FORMAT = 1, MAX_REGIONS = 12, MAX_HARTS = 64, MAX_NAME = 32, MAX_VALUE = 200 };
+enum { MACHINE_FORMAT = 1, MAX_REGIONS = 16, MAX_HARTS = 64, MAX_NAME = 32, MAX_VALUE = 200 };
 
 /* ORDER: region_types. */
 enum region_type {
     REGION_MEMORY,
     REGION_UART16550,
+    REGION_OPENTITAN_UART,
+    REGION_FINISHER, /* A machine has at most one of each from here on. */
     REGION_CLINT,
-    REGION_FINISHER,
+    REGION_PLIC,
     REGION_CORAL_CONTROL,
+    REGION_CORAL_DMA,
     REGION_REFSI_DMA,
     REGION_REFSI_COUNTERS,
 };
 
 enum access { ACCESS_READ = 1, ACCESS_WRITE = 2, ACCESS_EXECUTE = 4 };
 
+enum { MAX_DMA_CHANNELS = 16, REFSI_DMA_CHANNEL_SIZE = 0x100 };
+
+struct dma_parameters {
+    uint64_t channels;
+    uint64_t bandwidth; /* bytes a cycle, for all of them together */
+    uint64_t transfer_cycles, row_cycles;
+};
+
+/* For how long a transfer keeps the engine busy. */
+static inline uint64_t dma_cycles(const struct dma_parameters *dma, uint64_t rows, uint64_t bytes)
+{
+    return dma->transfer_cycles + rows * dma->row_cycles +
+           (bytes + dma->bandwidth - 1) / dma->bandwidth;
+}
+
 struct region {
     char name[MAX_NAME];
     unsigned type; /* enum region_type */
     uint64_t base, size;
-    unsigned access;          /* what the core may do; the host may read and write any memory */
-    uint64_t latency;         /* cycles added to an access, on a timed machine */
-    uint64_t divider;         /* a CLINT's cycles per tick of mtime */
-    char sections[MAX_VALUE]; /* more input sections that the linker places in this memory */
+    unsigned access;           /* what the core may do; the host may read and write any memory */
+    uint64_t latency;          /* cycles added to an access, on a timed machine */
+    uint64_t divider;          /* a CLINT's cycles per tick of mtime */
+    struct dma_parameters dma; /* with no channels unless it is a DMA engine */
+    char sections[MAX_VALUE];  /* more input sections that the linker places in this memory */
 };
 
 /* ORDER: libc_names, runtime_names. */
@@ -65,6 +84,7 @@ ob_status machine_parse(ob_machine **machine, const char *text, const char *orig
 /* Each returns NULL if there is none. */
 const struct region *machine_memory_at(const ob_machine *machine, uint64_t address);
 const struct region *machine_device(const ob_machine *machine, enum region_type type);
+const struct region *machine_dma(const ob_machine *machine);
 
 /* How many of the bytes from `address` on lie in memory, which may be several adjacent ones. */
 uint64_t machine_memory_run(const ob_machine *machine, uint64_t address, uint64_t size);

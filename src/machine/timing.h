@@ -32,6 +32,7 @@ enum {
     X(floating, 1, 16, 2)                            \
     X(float_divide, 1, 64, 18)                       \
     X(memory_queue, 1, MAX_MEMORY_QUEUE, 4)          \
+    X(bus_bytes, 8, 128, 16)                         \
     X(load, 1, 64, 4)                                \
     X(store, 1, 64, 2)                               \
     X(vector_decode, 1, 16, 4)                       \

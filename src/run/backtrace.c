@@ -143,11 +143,20 @@ static ob_frame frame_for(ob_session *session, uint64_t pc, const struct place *
     return (ob_frame){pc, place->function, file_name(session, place), place->line};
 }
 
-ob_frame frame_at(ob_session *session, uint64_t pc)
+size_t frames_at(ob_session *session, uint64_t pc, ob_frame frames[MAX_INLINED])
 {
     struct place places[MAX_INLINED];
-    debug_places(session_debug(session), pc, places);
-    return frame_for(session, pc, places);
+    size_t count = debug_places(session_debug(session), pc, places);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = frame_for(session, pc, &places[i]);
+    return count;
+}
+
+ob_frame frame_at(ob_session *session, uint64_t pc)
+{
+    ob_frame frames[MAX_INLINED];
+    frames_at(session, pc, frames);
+    return frames[0];
 }
 
 struct call {

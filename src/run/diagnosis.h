@@ -34,7 +34,8 @@ const char *keep(ob_session *session, const char *text);
 
 /* ---- backtrace.c ---- */
 
-/* The innermost function and line at a pc. */
+/* The functions and lines at a pc, innermost first; or that one alone. */
+size_t frames_at(ob_session *session, uint64_t pc, ob_frame frames[MAX_INLINED]);
 ob_frame frame_at(ob_session *session, uint64_t pc);
 
 void backtrace_take(struct scene *scene);

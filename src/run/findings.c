@@ -90,9 +90,10 @@ void findings_forget(ob_session *session)
 /* The C library comes with debug information, so its folders have to give it away. */
 static bool is_users(const ob_frame *frame)
 {
-    static const char *const others[] = {"/newlib/",       "../semihost/", "../picocrt/",
-                                         "/picolibc/",     "/libgcc/",     "/include/c++/",
-                                         "device/runtime/"};
+    static const char *const others[] = {"/newlib/",        "../semihost/",   "../picocrt/",
+                                         "/picolibc/",      "/libgcc/",       "/include/c++/",
+                                         "device/runtime/", "device/dma/",    "device/tile/",
+                                         "device/vision/",  "device/include/"};
     for (size_t i = 0; i < COUNT_OF(others) && frame->file; i++)
         if (strstr(frame->file, others[i]))
             return false;
@@ -113,6 +114,29 @@ static void blame(ob_fault *fault, const ob_frame *frame)
     fault->function = frame->function;
     fault->file = frame->file;
     fault->line = frame->line;
+}
+
+static bool is_race(const ob_finding *finding)
+{
+    return finding->misuse >= OB_MISUSE_EARLY_LOAD;
+}
+
+enum { TRANSFER_FRAMES = 3 };
+
+/* The innermost of the user's frames that led to a transfer; failing any, the very innermost. */
+static size_t transfer_frames(ob_session *session, const ob_transfer *transfer,
+                              ob_frame found[TRANSFER_FRAMES])
+{
+    size_t count = 0;
+    found[0] = frame_at(session, transfer->calls[0]);
+    for (size_t i = 0; i < OB_TRANSFER_CALLS && transfer->calls[i] != OB_UNKNOWN; i++) {
+        ob_frame frames[MAX_INLINED];
+        size_t depth = frames_at(session, transfer->calls[i], frames);
+        for (size_t n = 0; n < depth && count < TRANSFER_FRAMES; n++)
+            if (is_users(&frames[n]))
+                found[count++] = frames[n];
+    }
+    return MAX(count, 1);
 }
 
 /* ---- What is worth telling ---- */
@@ -222,12 +246,45 @@ static void explain_unwritten(struct scene *scene, const ob_finding *finding,
     error_append(&scene->detail, ".");
 }
 
+static void explain_race(struct scene *scene, const ob_finding *finding, ob_error *cause)
+{
+    static const char *const causes[] = {
+        [OB_MISUSE_EARLY_LOAD] = "a load reads the destination of a DMA transfer before its wait",
+        [OB_MISUSE_EARLY_STORE] =
+            "a store overwrites the destination of a DMA transfer before its wait",
+        [OB_MISUSE_SOURCE] = "a store changes the source of a DMA transfer in flight",
+        [OB_MISUSE_OVERLAP] = "a DMA transfer overlaps one in flight",
+        [OB_MISUSE_UNFINISHED] = "the program ends with a DMA transfer in flight"};
+    ob_session *session = scene->session;
+    ob_error *detail = &scene->detail;
+    error_append(cause, "%s", causes[finding->misuse]);
+    if (finding->misuse != OB_MISUSE_UNFINISHED) {
+        error_append(detail, "They meet at ");
+        append_address(detail, session, finding->address);
+        error_append(detail, ". ");
+    }
+    error_append(detail, "The transfer in flight, from 0x%" PRIx64 " to 0x%" PRIx64 ", was started",
+                 finding->transfer.from, finding->transfer.to);
+    ob_frame frames[TRANSFER_FRAMES];
+    for (size_t i = 0, count = transfer_frames(session, &finding->transfer, frames); i < count;
+         i++) {
+        error_append(detail, i ? ", called" : "");
+        if (!frames[i].file)
+            error_append(detail, " at 0x%" PRIx64, frames[i].pc);
+        append_place(detail, &frames[i]);
+    }
+    error_append(detail, ".");
+    error_append(&scene->advice, "Wait for it first. That it may have ended in time is luck.");
+}
+
 static void explain(struct scene *scene, const ob_finding *finding, const ob_frame *origin,
                     const char *variable)
 {
     const ob_frame *own = users_frame(scene->fault);
     ob_error cause = {0};
-    if (finding->misuse == OB_MISUSE_CONSTANT) {
+    if (is_race(finding)) {
+        explain_race(scene, finding, &cause);
+    } else if (finding->misuse == OB_MISUSE_CONSTANT) {
         explain_constant(scene, finding, &cause);
     } else {
         if (variable)
@@ -242,7 +299,8 @@ static void explain(struct scene *scene, const ob_finding *finding, const ob_fra
         error_append(&scene->detail, " Its first undefined byte is at ");
         append_address(&scene->detail, scene->session, finding->address);
         error_append(&scene->detail, ".");
-    } else if (own && own != scene->fault->backtrace && own[-1].function) {
+    } else if (own && own != scene->fault->backtrace && own[-1].function &&
+               finding->misuse < OB_MISUSE_OVERLAP) {
         error_append(&cause, ", inside %s", own[-1].function);
     }
     scene->fault->cause = keep(scene->session, cause.message);
@@ -258,7 +316,7 @@ static void open_scene(struct scene *scene, ob_session *session, const ob_findin
     const ob_trap past = {.pc = finding->pc};
     scene_open(scene, session, fault, afterwards ? &past : NULL, finding->pc, finding->hart);
     scene->has_registers &= !afterwards;
-    if (finding->misuse == OB_MISUSE_OUTPUT || finding->misuse == OB_MISUSE_CONSTANT)
+    if (finding->misuse >= OB_MISUSE_OUTPUT)
         fault->address = finding->address;
 }
 
@@ -268,9 +326,12 @@ static void add(ob_session *session, const ob_finding *finding, const char *vari
     struct findings *findings = session->findings;
     if (findings->count == MAX_FINDINGS || is_past_a_string(session, finding))
         return;
-    ob_frame origin = {0};
-    if (finding->origin_pc != OB_UNKNOWN)
-        origin = frame_at(session, finding->origin_pc);
+    ob_frame frames[TRANSFER_FRAMES] = {0};
+    if (is_race(finding))
+        transfer_frames(session, &finding->transfer, frames);
+    else if (finding->origin_pc != OB_UNKNOWN)
+        frames[0] = frame_at(session, finding->origin_pc);
+    const ob_frame origin = frames[0];
     if (has_known_origin(findings, finding, &origin))
         return;
 
@@ -282,6 +343,7 @@ static void add(ob_session *session, const ob_finding *finding, const char *vari
         blame(scene.fault, own ? own : &origin);
     if (has_known_place(findings, scene.fault))
         return;
+    scene.fault->origin = origin;
     explain(&scene, finding, &origin, variable);
     scene_close(&scene);
     if (scene.fault->cause)
@@ -357,6 +419,9 @@ void findings_describe(ob_session *session)
     const ob_image *image = session->image;
     if (!session->findings)
         return;
+    if (session->result.outcome == OB_OUTCOME_EXIT && session->target.ops.end_transfers)
+        session->target.ops.end_transfers(session->target.self,
+                                          &(ob_wait){.found = findings_add, .context = session});
     for (size_t i = 0; i < image->symbol_count && session->result.outcome == OB_OUTCOME_EXIT; i++) {
         const struct symbol *symbol = &image->symbols[i];
         if (!symbol->code &&

@@ -74,6 +74,11 @@ static json_t *fault_of(const ob_fault *fault)
     json_t *object =
         json_pack("{s:s, s:o}", "cause", fault->cause, "address", address(fault->address));
     json_object_update_new(object, place(fault));
+    if (fault->origin.function || fault->origin.file)
+        json_object_set_new(object, "origin",
+                            json_pack("{s:o, s:o, s:o, s:o}", "pc", address(fault->origin.pc),
+                                      "function", text(fault->origin.function), "file",
+                                      text(fault->origin.file), "line", line(fault->origin.line)));
     return object;
 }
 
@@ -124,7 +129,14 @@ static json_t *to_json(const ob_result *result)
         json_object_set_new(root, "stack",
                             json_pack("{s:o, s:o}", "used", count(result->counters.stack_used),
                                       "size", count(result->stack_size)));
+    if (result->counters.dma.transfers)
+        json_object_set_new(root, "dma",
+                            json_pack("{s:o, s:o, s:o}", "transfers",
+                                      count(result->counters.dma.transfers), "bytes",
+                                      count(result->counters.dma.bytes), "cycles",
+                                      count(result->counters.dma.cycles)));
     if (result->usage)
+
         json_object_set_new(root, "usage", usage_of(result->usage));
     if (result->region) {
         json_t *region = json_pack("{s:o}", "function", text(result->region_name));

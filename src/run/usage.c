@@ -7,7 +7,7 @@
 const char *ob_cause_name(ob_cause cause)
 {
     static const char *const names[OB_CAUSE_COUNT] = {"dispatch", "fetch",  "hazard", "memory",
-                                                      "vector",   "branch", "idle"};
+                                                      "vector",   "branch", "idle",   "dma"};
     return names[cause];
 }
 

@@ -32,7 +32,9 @@ struct sim {
     /* One of the two for each of the machine's regions. */
     uint8_t *memories[MAX_REGIONS];
     struct device devices[MAX_REGIONS];
-    struct device *clint; /* NULL without one */
+    struct device *clint, *plic; /* NULL without one */
+    struct dma_engine *dma;      /* likewise; else one for each hart, and one more */
+    bool host_irq;
     struct window_setting windows[OB_WINDOW_COUNT];
     struct processor *processor; /* NULL without a command processor */
     bool code_suspect;           /* memory may have changed under the code since the last run */

@@ -184,3 +184,9 @@ bool sim_find_undefined(struct sim *sim, ob_range range, ob_finding *finding)
 {
     return sim->checker && checker_find_undefined(sim->checker, range, finding);
 }
+
+void sim_end_transfers(struct sim *sim, const ob_wait *listener)
+{
+    if (sim->checker)
+        checker_end_transfers(sim_hart(sim), listener);
+}

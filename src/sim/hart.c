@@ -142,12 +142,28 @@ static uint64_t next_timer_interrupt(const struct hart *hart)
     return hart->csrs.enabled >> INTERRUPT_TIMER & 1 ? hart->timer_at : NEVER;
 }
 
+static void pass_time(struct hart *hart, uint64_t until, uint64_t pc, ob_cause cause)
+{
+    if (hart->tallied && until > hart->cycles)
+        tally_at(hart->tally, hart->node->scope, pc)->by_cause[cause] += until - hart->cycles;
+    hart->cycles = MAX(hart->cycles, until);
+}
+
 void hart_idle_until(struct hart *hart, uint64_t cycle)
 {
-    if (hart->tallied && cycle > hart->cycles)
-        tally_at(hart->tally, hart->node->scope, hart_wrap(hart, hart->pc - 4))
-            ->by_cause[OB_CAUSE_IDLE] += cycle - hart->cycles;
-    hart->cycles = MAX(hart->cycles, cycle);
+    pass_time(hart, cycle, hart_wrap(hart, hart->pc - 4), OB_CAUSE_IDLE);
+}
+
+void hart_stall_until(struct hart *hart, uint64_t cycle)
+{
+    pass_time(hart, cycle, hart->pc, OB_CAUSE_DMA);
+}
+
+void hart_set_external_irq(struct hart *hart, bool level)
+{
+    hart->external_irq = level;
+    hart_wake(hart);
+    hart_demand_attention(hart);
 }
 
 /* Idle time is skipped, not spun. */

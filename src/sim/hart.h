@@ -174,6 +174,11 @@ bool hart_attend(struct hart *hart);
 /* Lets its clock run on to that cycle, in the instruction that it has just finished. */
 void hart_idle_until(struct hart *hart, uint64_t cycle);
 
+/* The same in the instruction that it is at, which is waiting for DMA. */
+void hart_stall_until(struct hart *hart, uint64_t cycle);
+
+void hart_set_external_irq(struct hart *hart, bool level);
+
 /* mip. */
 uint64_t hart_pending_interrupts(const struct hart *hart);
 

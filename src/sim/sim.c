@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "sim/accelerator/processor.h"
 #include "sim/check/checker.h"
+#include "sim/devices/dma.h"
 #include "sim/jit/jit.h"
 #include "sim/timing/timing.h"
 #include <fenv.h>
@@ -76,7 +77,9 @@ static ob_status build(struct sim *sim, const struct sim_options *options, ob_er
     pthread_mutex_init(&sim->atomics_lock, NULL);
     sim->hart_count = (sim->harts = pages_map(0, harts * sizeof *sim->harts)) ? harts : 0;
     sim->engine_count = (sim->engines = calloc(engines, sizeof *sim->engines)) ? engines : 0;
-    if (!sim->harts || !sim->engines)
+    bool has_dma = machine_dma(sim->machine);
+    sim->dma = has_dma ? pages_map(0, (harts + 1) * sizeof *sim->dma) : NULL;
+    if (!sim->harts || !sim->engines || (has_dma && !sim->dma))
         return OUT_OF_MEMORY(error);
 
     TRY(add_regions(sim, error));
@@ -126,6 +129,7 @@ void sim_close(struct sim *sim)
     free(sim->trace);
     free(sim->traced);
     free(sim->engines);
+    pages_unmap(sim->dma, (sim->machine->harts + 1) * sizeof *sim->dma);
     pages_unmap(sim->harts, sim->hart_count * sizeof *sim->harts);
     pages_unmap(sim, sizeof *sim);
 }
@@ -206,6 +210,8 @@ static void restart_counts(struct sim *sim)
     FOR_EACH_HART (hart, sim) {
         sim->origin.retired += hart->retired;
         sim->origin.interpreted += hart->interpreted;
+        if (sim->dma)
+            sim->dma[hart->id].counts = (ob_dma_counts){0};
     }
     FOR_EACH_ENGINE (engine, sim)
         if (engine->jit)
@@ -296,9 +302,12 @@ void sim_halt(struct sim *sim)
 
 void sim_set_irq(struct sim *sim, bool level)
 {
-    sim->harts->external_irq = level;
-    hart_wake(sim->harts);
-    hart_demand_attention(sim->harts);
+    bool rose = level && !sim->host_irq;
+    sim->host_irq = level;
+    if (sim->plic)
+        plic_note_line(sim->plic, rose);
+    else
+        hart_set_external_irq(sim->harts, level);
 }
 
 /* ---- Counts ---- */
@@ -317,6 +326,11 @@ void sim_count(const struct sim *sim, ob_counters *counters)
         stack_used = MAX(stack_used, hart->stack.size - hart->stack.room);
     }
     *counters = (ob_counters){retired - sim->origin.retired, sim_now(sim) - sim->origin.cycles};
+    for (unsigned id = 0; id < sim->hart_count && sim->dma; id++) {
+        counters->dma.transfers += sim->dma[id].counts.transfers;
+        counters->dma.bytes += sim->dma[id].counts.bytes;
+        counters->dma.cycles += sim->dma[id].counts.cycles;
+    }
     FOR_EACH_ENGINE (engine, sim)
         if (engine->jit)
             jit_count(engine->jit, counters);

@@ -66,5 +66,6 @@ void sim_set_doorbell(struct sim *sim, ob_range doorbell);
 ob_status sim_instrument(struct sim *sim, const ob_instruments *instruments, ob_error *error);
 void sim_forget(struct sim *sim, ob_range range);
 bool sim_find_undefined(struct sim *sim, ob_range range, ob_finding *finding);
+void sim_end_transfers(struct sim *sim, const ob_wait *listener);
 
 #endif

@@ -119,7 +119,9 @@ static unsigned surcharge(const ob_machine *machine, const struct event *event)
     unsigned elements = insn_ignores_vtype(insn)          ? layout.vlmax
                         : insn->function == FN_MASK_BYTES ? (event->config.vl + 7U) / 8
                                                           : event->config.vl;
-    return layout.legal ? latency * vector_transfers(insn, elements, MAX(layout.d.size, 1)) : 0;
+    return layout.legal
+               ? latency * vector_transfers(&machine->timing, insn, elements, MAX(layout.d.size, 1))
+               : 0;
 }
 
 static void for_random_machines(void (*check)(struct dice *, const ob_machine *))

@@ -93,6 +93,8 @@ static bool take_turn(struct hart *hart)
     if (hart->cycles >= hart->turn_ends)
         hart->turn_ends = hart->cycles + TURN;
     dispatch(hart);
+    if (hart->shadow && hart->state == HART_IDLE)
+        checker_end_transfers(hart, hart->sim->wait);
     if (hart->stopping)
         gather(hart->sim);
     return !atomic_load_explicit(&hart->sim->gathering, memory_order_relaxed);

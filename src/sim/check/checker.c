@@ -59,6 +59,8 @@ void checker_reset(struct checker *checker)
 {
     FOR_EACH_HART (hart, checker->sim) {
         struct hart_shadow *shadow = hart->shadow;
+        if (checker->flight_count)
+            checker_end_transfers(hart, NULL);
         memset(shadow, 0, sizeof *shadow);
         memset(shadow->v_defined, 0xff, sizeof shadow->v_defined);
         shadow->doubtful = 1;
@@ -82,13 +84,13 @@ struct checker *checker_open(struct sim *sim)
     if (!checker)
         return NULL;
     checker->sim = sim;
-    bool ok = true;
+    bool ok = (checker->flights = pages_map(0, MAX_FLIGHTS * sizeof *checker->flights));
     FOR_EACH_HART (hart, sim)
         ok = ok && (hart->shadow = malloc(sizeof *hart->shadow));
     for (size_t i = 0; i < machine->region_count && ok; i++)
         if (sim->memories[i])
             ok = shadow_memory_open(&checker->memories[checker->memory_count++],
-                                    &machine->regions[i], sim->memories[i]);
+                                    &machine->regions[i], sim->memories[i], sim->dma);
     if (!ok) {
         checker_close(checker);
         return NULL;
@@ -107,6 +109,7 @@ void checker_close(struct checker *checker)
         free(hart->shadow);
         hart->shadow = NULL;
     }
+    pages_unmap(checker->flights, MAX_FLIGHTS * sizeof *checker->flights);
     free(checker->constants);
     free(checker);
 }
@@ -184,11 +187,10 @@ bool checker_find_undefined(struct checker *checker, ob_range range, ob_finding 
 
 void checker_check_output(struct hart *hart, ob_range range)
 {
-    const ob_wait *wait = hart->sim->wait;
     ob_finding finding;
     hart->sim->selected = hart;
-    if (wait->found && checker_find_undefined(hart->shadow->checker, range, &finding)) {
+    if (checker_find_undefined(hart->shadow->checker, range, &finding)) {
         finding.pc = hart->pc - 4;
-        wait->found(wait->context, &finding);
+        report_finding(hart, finding, hart->sim->wait);
     }
 }

@@ -3,7 +3,7 @@
 #define SIM_CHECK_CHECKER_H
 
 #include "sim/code.h"
-#include "sim/hart.h"
+#include "sim/devices/dma.h"
 
 struct checker;
 
@@ -25,6 +25,14 @@ void checker_set_memory(struct checker *checker, ob_range range, bool written);
 
 /* For DMA. The addresses are physical, and each range is within one memory. */
 void checker_copy_memory(struct checker *checker, uint64_t to, uint64_t from, uint64_t size);
+
+/* A part of a transfer has started; the hart has learnt that all up to `last` are done. */
+void checker_launch_transfer(struct hart *hart, unsigned channel, uint32_t number,
+                             const struct dma_copy *copy);
+void checker_land_transfers(struct hart *hart, unsigned channel, uint32_t last);
+
+/* The hart's program has ended. `listener`, unless NULL, is told of any that are in flight. */
+void checker_end_transfers(struct hart *hart, const ob_wait *listener);
 
 /* For bytes that the ecall which the hart has just made is giving to the host. */
 void checker_check_output(struct hart *hart, ob_range range);

@@ -56,22 +56,28 @@ static uint64_t last_call(const struct hart *hart)
  * A loop must not ask the host for a backtrace on every trip. But a library routine may have
  * several callers at fault, so the last call helps to tell findings apart.
  */
+void report_finding(struct hart *hart, ob_finding finding, const ob_wait *listener)
+{
+    uint64_t hash =
+        hash_mix(hash_mix(finding.pc, finding.misuse << 1 | finding.partly), finding.origin_pc);
+    for (size_t i = 0; i < OB_TRANSFER_CALLS; i++)
+        hash = hash_mix(hash, finding.transfer.calls[i]);
+    if (!listener || !listener->found ||
+        !is_new(hart->shadow->checker, hash_mix(hash, last_call(hart))))
+        return;
+    finding.hart = hart->id;
+    hart->sim->selected = hart;
+    listener->found(listener->context, &finding);
+}
+
 static void report(struct hart *hart, const struct site *site, ob_misuse misuse, struct doubt doubt,
                    uint64_t address)
 {
-    struct checker *checker = hart->shadow->checker;
-    const ob_wait *wait = hart->sim->wait;
-    bool partly = doubt.undefined && !(doubt.undefined & 0xff);
-    uint64_t place = hash_mix(hash_mix(site->pc, misuse << 1 | partly), doubt.origin.pc);
-    if (!wait->found || !is_new(checker, hash_mix(place, last_call(hart))))
-        return;
     ob_finding finding = finding_from(hart->shadow, misuse, doubt.origin);
-    finding.hart = hart->id;
     finding.pc = site->pc;
     finding.address = address;
-    finding.partly = partly;
-    hart->sim->selected = hart;
-    wait->found(wait->context, &finding);
+    finding.partly = doubt.undefined && !(doubt.undefined & 0xff);
+    report_finding(hart, finding, hart->sim->wait);
 }
 
 void check_use(struct hart *hart, const struct site *site, ob_misuse misuse, struct doubt doubt)
@@ -109,6 +115,7 @@ static bool leaves_the_core(const struct sim *sim, uint64_t address, size_t size
 void check_store(struct hart *hart, const struct site *site, uint64_t address, size_t size,
                  struct doubt doubt)
 {
+    check_flights(hart, site, STORES, address, size);
     if (touches_constant(hart->shadow, address, size))
         report(hart, site, OB_MISUSE_CONSTANT, NO_DOUBT, address);
     if (doubt.undefined && leaves_the_core(hart->sim, address, size))

@@ -12,7 +12,7 @@
  * The bits of `doubtful`, of which one has to be set for an instruction to be worth a look. A
  * scalar load or store needs observe_access as well.
  */
-uint64_t insn_concerns(const struct insn *insn);
+uint64_t insn_concerns(const struct hart *hart, const struct insn *insn);
 
 void observe_before(struct hart *hart, const struct site *site);
 
@@ -26,7 +26,8 @@ static ALWAYS_INLINE void observe_access(struct hart *hart, const struct site *s
 {
     const struct shadow_memory *memory = hart->shadow->recent;
     uint64_t offset = address - memory->base;
-    bool inside = offset < memory->size && memory->size - offset >= size;
+    bool inside = offset < memory->size && memory->size - offset >= size &&
+                  !meets_flight(memory, direction, offset, size);
     if (direction == LOADS &&
         LIKELY(inside && load_le(memory->shadow.defined + offset, size) == low_mask(8 * size)))
         return;

@@ -1,6 +1,7 @@
 /* What each scalar instruction does with undefined bits. */
 #include "sim/check/observer.h"
 
+#include "sim/board.h"
 #include "sim/check/rules.h"
 #include "sim/check/vector.h"
 
@@ -202,6 +203,18 @@ static void observe_steering(struct hart *hart, const struct site *site)
     expect_scalar_result(hart, insn, NO_DOUBT);
 }
 
+static bool calls_or_returns(const struct insn *insn)
+{
+    return insn_is_call(insn) || (insn->kind == KIND_JALR && insn->rs1 == X_RA);
+}
+
+static void observe_jump(struct hart *hart, const struct site *site)
+{
+    if (hart->sim->dma && calls_or_returns(&site->insn))
+        follow_call(hart, site);
+    observe_steering(hart, site);
+}
+
 /* CSRs have no shadow, so what comes from one is defined. */
 static void observe_other(struct hart *hart, const struct site *site)
 {
@@ -214,7 +227,7 @@ void observe_before(struct hart *hart, const struct site *site)
         [KIND_INTEGER] = observe_integer, [KIND_LUI] = observe_upper,
         [KIND_AUIPC] = observe_upper,     [KIND_LOAD] = observe_load,
         [KIND_STORE] = observe_store,     [KIND_BRANCH] = observe_branch,
-        [KIND_JAL] = observe_other,       [KIND_JALR] = observe_steering,
+        [KIND_JAL] = observe_jump,        [KIND_JALR] = observe_jump,
         [KIND_FENCE] = observe_other,     [KIND_ATOMIC] = observe_atomic,
         [KIND_FLOAT] = observe_float,     [KIND_CSR] = observe_other,
         [KIND_SYSTEM] = observe_other,    [KIND_VSET] = observe_steering,
@@ -232,10 +245,11 @@ static uint64_t bit_for(enum role role, unsigned reg)
     return (uint64_t)1 << scalar_number(role, reg);
 }
 
-uint64_t insn_concerns(const struct insn *insn)
+uint64_t insn_concerns(const struct hart *hart, const struct insn *insn)
 {
     bool is_upper = insn->kind == KIND_LUI || insn->kind == KIND_AUIPC;
-    if (insn_is_vector(insn) || may_raise_sp(insn) || (is_upper && insn->rd == X_SP))
+    if (insn_is_vector(insn) || may_raise_sp(insn) || (is_upper && insn->rd == X_SP) ||
+        (hart->sim->dma && calls_or_returns(insn)))
         return UINT64_MAX;
     uint64_t named = bit_for(insn->rd_role, insn->rd) | bit_for(insn->rs1_role, insn->rs1) |
                      bit_for(insn->rs2_role, insn->rs2) |

@@ -9,20 +9,22 @@ static size_t origin_bytes(uint64_t size)
 }
 
 bool shadow_memory_open(struct shadow_memory *memory, const struct region *region,
-                        const uint8_t *host)
+                        const uint8_t *host, bool has_dma)
 {
     *memory = (struct shadow_memory){
         region->base,
         region->size,
         host,
         {pages_map(0, region->size + SLACK), pages_map(0, origin_bytes(region->size))},
+        has_dma ? pages_map(0, region->size + SLACK) : NULL,
     };
-    return memory->shadow.defined && memory->shadow.origins;
+    return memory->shadow.defined && memory->shadow.origins && (memory->marks || !has_dma);
 }
 
 void shadow_memory_close(struct shadow_memory *memory)
 {
     pages_unmap(memory->shadow.defined, memory->size + SLACK);
+    pages_unmap(memory->marks, memory->size + SLACK);
     pages_unmap(memory->shadow.origins, origin_bytes(memory->size));
 }
 
@@ -34,7 +36,8 @@ struct shadow_memory shadow_memory_view(const struct shadow_memory *memory, uint
         base,
         part.size,
         memory->host + offset,
-        {memory->shadow.defined + offset, memory->shadow.origins + offset / GRANULE}};
+        {memory->shadow.defined + offset, memory->shadow.origins + offset / GRANULE},
+        memory->marks ? memory->marks + offset : NULL};
 }
 
 /* Most ranges are one function's frame, and too small to ask the system about. */
@@ -85,6 +88,7 @@ struct doubt shadow_load(struct hart *hart, const struct site *site, uint64_t ad
     const struct shadow_memory *memory = memory_holding(hart->shadow, address, size);
     if (!memory)
         return size > 1 ? load_bytes(hart, site, address, size) : NO_DOUBT;
+    check_flights(hart, site, LOADS, address, size);
     struct doubt doubt = shadow_get(memory->shadow, address - memory->base, size);
     if (doubt.undefined && !doubt.origin.pc && !doubt.origin.detail)
         doubt.origin = (struct origin){

@@ -6,7 +6,7 @@
 #define SIM_CHECK_SHADOW_H
 
 #include "sim/code.h"
-#include "sim/hart.h"
+#include "sim/devices/dma.h"
 
 /*
  * The instruction that brought an undefined value in. Addresses are cut to 32 bits, which is enough
@@ -89,6 +89,7 @@ struct shadow_memory {
     uint64_t base, size;
     const uint8_t *host; /* the memory itself */
     struct shadow shadow;
+    uint8_t *marks;   /* for each byte, the transfers in flight; NULL without DMA */
     ob_range guarded; /* one range round all the constants that the core could overwrite */
 };
 
@@ -98,7 +99,29 @@ static inline bool is_guarded(const struct shadow_memory *memory, uint64_t addre
     return address + (size - 1) - memory->guarded.address < memory->guarded.size + (size - 1);
 }
 
-enum { MAX_REPORTS = 1 << 13 };
+enum { MARK_READ = 0x01, MARK_WRITTEN = 0x10 }; /* each transfer adds one of these */
+
+/* Whether an access may race with a transfer. It reads up to 7 marks further. */
+static ALWAYS_INLINE bool meets_flight(const struct shadow_memory *memory, enum direction direction,
+                                       size_t offset, size_t size)
+{
+    uint64_t matter = direction == LOADS ? 0xf0f0f0f0f0f0f0f0 : UINT64_MAX;
+    for (size_t done = 0; memory->marks && done < size; done += 8)
+        if (load_le(memory->marks + offset + done, 8) & matter &
+            low_mask(8 * (unsigned)MIN(size - done, 8)))
+            return true;
+    return false;
+}
+
+struct flight {
+    struct dma_copy copy;
+    struct hart *hart;
+    unsigned channel;
+    uint32_t number;
+    ob_transfer transfer;
+};
+
+enum { MAX_REPORTS = 1 << 13, MAX_FLIGHTS = 1 << 14 };
 
 struct checker {
     struct sim *sim;
@@ -108,6 +131,8 @@ struct checker {
     size_t constant_count;
     uint64_t reported[2 * MAX_REPORTS]; /* a set of hashes */
     size_t report_count;
+    struct flight *flights; /* oldest first */
+    size_t flight_count;
 };
 
 /* ---- A hart ---- */
@@ -137,6 +162,8 @@ struct vector_effect {
     } listed[MAX_GROUP_BYTES];
 };
 
+enum { KEPT_CALLS = 32 };
+
 struct hart_shadow {
     /* A bit for each scalar register that has undefined bits. That of x0 is always set. */
     uint64_t doubtful;
@@ -150,6 +177,12 @@ struct hart_shadow {
     uint64_t after_upper_sp;            /* the pc that follows the last lui or auipc to sp */
     struct doubt scalars[64];
     struct scalar_effect scalar;
+
+    uint32_t landed[MAX_DMA_CHANNELS];
+    struct open_call {
+        uint64_t pc, sp;
+    } calls[KEPT_CALLS]; /* a ring of the innermost */
+    size_t call_depth;
 
     uint32_t doubtful_vectors; /* a bit for each register that may have undefined bits */
     uint8_t v_defined[32 * MAX_VLENB + 8];
@@ -180,7 +213,7 @@ static inline struct doubt scalar_doubt(const struct hart *hart, enum role role,
 /* ---- shadow.c. Whatever is not memory counts as defined. ---- */
 
 bool shadow_memory_open(struct shadow_memory *memory, const struct region *region,
-                        const uint8_t *host);
+                        const uint8_t *host, bool has_dma);
 void shadow_memory_close(struct shadow_memory *memory);
 
 /* What a window at `base` shows of a memory. */
@@ -206,11 +239,12 @@ static ALWAYS_INLINE const struct shadow_memory *memory_holding(struct hart_shad
     return memory;
 }
 
-/* Whether the range is all memory, and all defined. */
+/* Whether the range is all memory, all defined, and no transfer's destination. */
 static ALWAYS_INLINE bool load_is_dull(struct hart_shadow *shadow, uint64_t address, size_t size)
 {
     const struct shadow_memory *memory = memory_holding(shadow, address, size);
-    return memory && shadow_defined_run(memory->shadow, address - memory->base, size) == size;
+    return memory && shadow_defined_run(memory->shadow, address - memory->base, size) == size &&
+           !meets_flight(memory, LOADS, address - memory->base, size);
 }
 
 /* These two take 1, 2, 4 or 8 bytes. A load becomes the origin of bytes that have none. */
@@ -220,6 +254,9 @@ void shadow_store(struct hart *hart, uint64_t address, size_t size, struct doubt
 /* ---- misuse.c ---- */
 
 ob_finding finding_from(const struct hart_shadow *shadow, ob_misuse misuse, struct origin origin);
+
+/* Tells the listener, if there is one, unless it has heard the like before. */
+void report_finding(struct hart *hart, ob_finding finding, const ob_wait *listener);
 
 /* Tells the host, if there is any doubt. */
 void check_use(struct hart *hart, const struct site *site, ob_misuse misuse, struct doubt doubt);
@@ -233,8 +270,17 @@ static ALWAYS_INLINE bool store_is_dull(struct hart_shadow *shadow, uint64_t add
 {
     const struct shadow_memory *memory = memory_holding(shadow, address, size);
     return memory && !is_guarded(memory, address, size) &&
+           !meets_flight(memory, STORES, address - memory->base, size) &&
            shadow_defined_run(memory->shadow, address - memory->base, size) == size;
 }
+
+/* ---- flights.c ---- */
+
+/* Before a call or a return. */
+void follow_call(struct hart *hart, const struct site *site);
+
+void check_flights(struct hart *hart, const struct site *site, enum direction direction,
+                   uint64_t address, size_t size);
 
 /* ---- scalar.c ---- */
 

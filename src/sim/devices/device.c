@@ -7,15 +7,23 @@
 void device_attach(struct device *device, struct sim *sim, const struct region *region)
 {
     static const struct device_model *const models[] = {
-        [REGION_UART16550] = &uart16550_model, [REGION_CLINT] = &clint_model,
-        [REGION_FINISHER] = &finisher_model,   [REGION_CORAL_CONTROL] = &coral_control_model,
-        [REGION_REFSI_DMA] = &refsi_dma_model, [REGION_REFSI_COUNTERS] = &refsi_counters_model,
+        [REGION_UART16550] = &uart16550_model,
+        [REGION_CLINT] = &clint_model,
+        [REGION_FINISHER] = &finisher_model,
+        [REGION_CORAL_CONTROL] = &coral_control_model,
+        [REGION_OPENTITAN_UART] = &opentitan_uart_model,
+        [REGION_PLIC] = &plic_model,
+        [REGION_CORAL_DMA] = &coral_dma_model,
+        [REGION_REFSI_DMA] = &refsi_dma_model,
+        [REGION_REFSI_COUNTERS] = &refsi_counters_model,
     };
     device->model = models[region->type];
     device->sim = sim;
     device->region = region;
     if (region->type == REGION_CLINT)
         sim->clint = device;
+    if (region->type == REGION_PLIC)
+        sim->plic = device;
     if (region->type == REGION_CORAL_CONTROL)
         device->state.control.reset_control = CORAL_HOLD_RESET | CORAL_GATE_CLOCK;
 }
@@ -24,7 +32,7 @@ void device_reset(struct device *device)
 {
     if (device->model->host_only)
         return;
-    pages_zero(&device->state, sizeof device->state);
+    memset(&device->state, 0, sizeof device->state);
     if (device->model->reset)
         device->model->reset(device);
 }

@@ -20,11 +20,26 @@ struct device_model {
     bool host_only;
 };
 
-struct uart16550 {
-    uint8_t registers[8], divisor[2];
+struct serial_line {
     uint8_t received;
     bool has_received;
-    uint32_t polls; /* of the line status, since a byte last moved */
+    uint32_t polls; /* of the UART's status, since a byte last moved */
+};
+
+struct uart16550 {
+    uint8_t registers[8], divisor[2];
+    struct serial_line line;
+};
+
+struct opentitan_uart {
+    uint32_t registers[13];
+    struct serial_line line;
+};
+
+/* The sets have a bit for each source. */
+struct plic {
+    uint8_t priorities[32], threshold;
+    uint32_t pending, enabled, edges, claimed;
 };
 
 struct clint {
@@ -35,12 +50,14 @@ struct coral_control {
     uint32_t reset_control, pc_start;
 };
 
-enum { DMA_SLOTS = 32, COUNTER_SLOTS = 32 };
-
-/* A set of registers for each hart, and then the command processor's. */
-struct refsi_dma {
-    uint64_t slots[MAX_HARTS + 1][DMA_SLOTS];
+struct coral_dma {
+    bool enabled, has_more;
+    uint32_t status, first, current;
+    uint32_t descriptor[8], remaining;
+    unsigned failure;
 };
+
+enum { COUNTER_SLOTS = 32 };
 
 struct refsi_counters {
     uint64_t shared[COUNTER_SLOTS];
@@ -55,13 +72,15 @@ struct device {
         struct uart16550 uart;
         struct clint clint;
         struct coral_control control;
-        struct refsi_dma dma;
+        struct opentitan_uart opentitan;
+        struct plic plic;
+        struct coral_dma coral_dma;
         struct refsi_counters counters;
     } state;
 };
 
-extern const struct device_model uart16550_model, clint_model, finisher_model, coral_control_model,
-    refsi_dma_model, refsi_counters_model;
+extern const struct device_model uart16550_model, opentitan_uart_model, clint_model, plic_model,
+    coral_dma_model, finisher_model, coral_control_model, refsi_dma_model, refsi_counters_model;
 
 void device_attach(struct device *device, struct sim *sim, const struct region *region);
 void device_reset(struct device *device);
@@ -70,6 +89,14 @@ bool device_access(struct device *device, struct hart *by, enum direction direct
 
 /* Notes why the access in progress is refused, for whoever made it. Returns false. */
 bool device_refuse(struct device *device, struct hart *by, const char *format, ...) PRINTF_LIKE(3);
+
+/* Whether a byte has come. */
+bool serial_poll(struct device *device, struct serial_line *line);
+uint8_t serial_take(struct serial_line *line);
+void serial_send(struct device *device, struct serial_line *line, uint8_t byte);
+
+/* After the host has set its interrupt line. */
+void plic_note_line(struct device *device, bool rose);
 
 /* mtime. */
 uint64_t clint_time(const struct device *device);

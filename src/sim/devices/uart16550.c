@@ -22,23 +22,6 @@ enum {
     STATUS_TRANSMITTER_IDLE = 0x60,
 };
 
-/*
- * A program that is sending reads the line status once per byte, and one that is waiting for input
- * reads it again and again. Only the second kind is worth asking the host for, and ever less often.
- */
-static void poll_host(struct device *device)
-{
-    struct uart16550 *uart = &device->state.uart;
-    const ob_wait *wait = device->sim->wait;
-    uint32_t polls = uart->polls++;
-    if (uart->has_received || !wait || !wait->receive || !polls ||
-        (!is_power_of_two(polls) && polls % 4096))
-        return;
-    int byte = wait->receive(wait->context);
-    uart->has_received = byte >= 0;
-    uart->received = uart->has_received ? (uint8_t)byte : 0;
-}
-
 static bool reaches_divisor(const struct uart16550 *uart, uint64_t index)
 {
     return index <= INTERRUPT_ENABLE && uart->registers[LINE_CONTROL] & LINE_DIVISOR_LATCH;
@@ -54,14 +37,12 @@ static bool uart_read(struct device *device, struct hart *by, uint64_t offset, u
     if (reaches_divisor(uart, index)) {
         *value = uart->divisor[index];
     } else if (index == DATA) {
-        *value = uart->received;
-        uart->has_received = false;
-        uart->polls = 1;
+        *value = serial_take(&uart->line);
     } else if (index == INTERRUPT_ID) {
         *value = ID_NONE_PENDING | (uart->registers[index] & FIFO_ENABLE ? ID_FIFO_ENABLED : 0);
     } else if (index == LINE_STATUS) {
-        poll_host(device);
-        *value = STATUS_TRANSMITTER_IDLE | (uart->has_received ? STATUS_DATA_READY : 0);
+        *value =
+            STATUS_TRANSMITTER_IDLE | (serial_poll(device, &uart->line) ? STATUS_DATA_READY : 0);
     } else {
         *value = index == MODEM_STATUS ? MODEM_CONNECTED : uart->registers[index];
     }
@@ -73,7 +54,7 @@ static bool uart_write(struct device *device, struct hart *by, uint64_t offset, 
 {
     (void)by;
     struct uart16550 *uart = &device->state.uart;
-    const ob_wait *wait = device->sim->wait;
+
     uint64_t index = offset & 7;
     (void)size;
     if (reaches_divisor(uart, index)) {
@@ -81,11 +62,10 @@ static bool uart_write(struct device *device, struct hart *by, uint64_t offset, 
     } else if (index != DATA) {
         uart->registers[index] = (uint8_t)value;
     } else if (uart->registers[MODEM_CONTROL] & MODEM_LOOPBACK) {
-        uart->received = (uint8_t)value;
-        uart->has_received = true;
-    } else if (wait && wait->transmit) {
-        wait->transmit(wait->context, (uint8_t)value);
-        uart->polls = 0;
+        uart->line.received = (uint8_t)value;
+        uart->line.has_received = true;
+    } else {
+        serial_send(device, &uart->line, (uint8_t)value);
     }
     return true;
 }

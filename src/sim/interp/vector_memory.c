@@ -77,6 +77,7 @@ bool vector_access(struct hart *hart, struct site *site)
     if (hart->timed)
         timing_surcharge(hart, site,
                          (uint64_t)memory_latency(hart, t.base) *
-                             vector_transfers(insn, (unsigned)done, (unsigned)t.size));
+                             vector_transfers(&hart->sim->machine->timing, insn, (unsigned)done,
+                                              (unsigned)t.size));
     return true;
 }

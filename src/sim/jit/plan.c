@@ -94,6 +94,7 @@ struct plan *make_plan(struct walk *walk)
         .quick = walk->quick,
         .backlog = pipeline_backlog(hart->sim->machine),
         .divide_per_bit = (uint32_t)hart->sim->machine->timing.divide_per_bit,
+        .bus_bytes = (uint32_t)hart->sim->machine->timing.bus_bytes,
         .blocks = calloc(walk->waiting_count, sizeof *plan->blocks),
         .steps = calloc(walk->node_count, sizeof *plan->steps),
         .edges = calloc(walk->edge_count + 1, sizeof *plan->edges),

@@ -246,7 +246,7 @@ struct plan {
     bool timed, tallied; /* as the hart is */
     bool threaded;       /* other harts run at the same time */
     struct stack stack;
-    uint32_t divide_per_bit;
+    uint32_t divide_per_bit, bus_bytes;
     uint32_t backlog; /* the most cycles that earlier instructions can yet cost */
     bool quick;       /* it is for the quick tier */
     bool cautious;    /* an earlier translation kept failing: assume less at the heads of loops */

@@ -454,7 +454,8 @@ static unsigned worst_vector(const ob_machine *machine, const struct insn *insn,
         struct vector_work work;
         if (!vector_work_of(&work, &machine->isa, insn, config, 64))
             continue;
-        unsigned transfers = vector_transfers(insn, work.elements, MAX(work.layout.d.size, 1));
+        unsigned transfers =
+            vector_transfers(&machine->timing, insn, work.elements, MAX(work.layout.d.size, 1));
         unsigned cycles = vector_unit_worst_case(&machine->timing, &work) + latency * transfers;
         worst = MAX(worst, cycles);
     }

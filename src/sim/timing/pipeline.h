@@ -60,17 +60,18 @@ static inline unsigned pipeline_backlog(const ob_machine *machine)
  *  - a scalar access pays the latency of the memory at its address;
  *  - a vector access pays the latency at its base address once per transfer.
  */
-enum { BUS_BYTES = 16 };
 
 static inline bool insn_is_contiguous(const struct insn *insn)
 {
     return insn->function != FN_STRIDED && insn->function != FN_INDEXED;
 }
 
-static inline unsigned vector_transfers(const struct insn *insn, unsigned elements, unsigned size)
+static inline unsigned vector_transfers(const struct timing_parameters *timing,
+                                        const struct insn *insn, unsigned elements, unsigned size)
 {
+    unsigned bus = (unsigned)timing->bus_bytes;
     elements *= insn_segment_fields(insn);
-    return insn_is_contiguous(insn) ? (elements * size + BUS_BYTES - 1) / BUS_BYTES : elements;
+    return insn_is_contiguous(insn) ? (elements * size + bus - 1) / bus : elements;
 }
 
 #endif

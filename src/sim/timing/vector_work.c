@@ -81,11 +81,13 @@ static struct micro_op_cost occupying(uint64_t busy, uint64_t latency)
 }
 
 /* Assumes an aligned base, and that strides and indices put each element in a line of its own. */
-static unsigned lines_touched(const struct vector_work *work, unsigned elements)
+static unsigned lines_touched(const struct timing_parameters *timing,
+                              const struct vector_work *work, unsigned elements)
 {
     unsigned pitch = MAX(work->layout.d.size, 1) * insn_segment_fields(work->insn);
-    return insn_is_contiguous(work->insn) ? MIN(elements, divided_up(elements * pitch, BUS_BYTES))
-                                          : elements;
+    return insn_is_contiguous(work->insn)
+               ? MIN(elements, divided_up(elements * pitch, (unsigned)timing->bus_bytes))
+               : elements;
 }
 
 /*
@@ -96,7 +98,7 @@ static struct micro_op_cost access_cost(const struct timing_parameters *timing,
                                         const struct vector_work *work, unsigned elements)
 {
     enum { HANDING_BACK = 2, LATENCY = 3 };
-    unsigned lines = lines_touched(work, elements);
+    unsigned lines = lines_touched(timing, work, elements);
     uint64_t overhead = work->insn->kind == KIND_VLOAD ? timing->load - 1 : timing->store;
     return occupying(lines ? overhead + lines : MIN(HANDING_BACK, overhead + 1), LATENCY);
 }

@@ -194,9 +194,10 @@ void lift_vector_access(struct lifter *l)
 
     if (t.latency) { /* ORDER: vector_transfers */
         value elements = times(ir, t.count, t.fields);
-        clock_charge(l, multiply(ir, t.latency,
-                                 insn_is_contiguous(insn)
-                                     ? divided_up(ir, times(ir, elements, t.size), BUS_BYTES)
-                                     : elements));
+        clock_charge(l,
+                     multiply(ir, t.latency,
+                              insn_is_contiguous(insn)
+                                  ? divided_up(ir, times(ir, elements, t.size), l->plan->bus_bytes)
+                                  : elements));
     }
 }
