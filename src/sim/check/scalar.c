@@ -83,15 +83,22 @@ static struct doubt integer_result(const struct hart *hart, const struct insn *i
 /* Only an addition to sp itself counts, so a switch of stacks gives nothing back. */
 static bool may_raise_sp(const struct insn *insn)
 {
-    return insn->kind == KIND_INTEGER && insn->rd == X_SP && insn->rs1 == X_SP &&
-           (insn->function == FN_ADD || insn->function == FN_SUB) && insn->imm >= 0;
+    if (insn->kind != KIND_INTEGER || insn->rd != X_SP || insn_has(insn, WORD | UNSIGNED_WORD))
+        return false;
+    if (insn->function >= FN_SH1ADD && insn->function <= FN_SH3ADD) /* for a large frame */
+        return insn->rs2 == X_SP;
+    return (insn->function == FN_ADD || insn->function == FN_SUB) && insn->rs1 == X_SP &&
+           insn->imm >= 0;
 }
 
 /* A frame that is given back holds nothing for the next function. */
 static void release_frame(struct hart *hart, const struct insn *insn)
 {
-    uint64_t old = hart_x(hart, X_SP), change = second(hart, insn).bits;
-    uint64_t size = hart_wrap(hart, insn->function == FN_ADD ? change : -change);
+    uint64_t old = hart_x(hart, X_SP), a = hart->x[insn->rs1], b = second(hart, insn).bits;
+    uint64_t size =
+        hart_wrap(hart, insn->function == FN_ADD   ? b
+                        : insn->function == FN_SUB ? -b
+                                                   : a << (insn->function - FN_SH1ADD + 1));
     if (!range_holds(hart->stack.start, hart->stack.size, old, size))
         return;
     const struct shadow_memory *memory = memory_holding(hart->shadow, old, size);
