@@ -103,17 +103,18 @@ def test_misuse(name, options):
     assert finding["file"] == "program.c"
 
 
-def test_a_frame_is_forgotten_when_its_function_returns():
+@pytest.mark.parametrize("machine, length", [("coral", 1), ("virt32", 1024), ("virt64", 100000)])
+def test_a_frame_is_forgotten_when_its_function_returns(machine, length):
     source = f"""{PRELUDE}
     APART void use(int writes) {{
-        int local; HIDE(local);
-        if (writes) local = 1;
+        int local[{length}]; HIDE(local);
+        if (writes) *local = 1;
         HIDE(local);
-        if (local) // here
+        if (*local) // here
             sink = 1;
     }}
     int main(void) {{ use(1); use(sink - 1); }}"""
-    (finding,) = findings_of(build(source, "-m", "coral"))
+    (finding,) = findings_of(build(source, "-m", machine))
     assert finding["line"] == line_with("// here", source)
 
 
@@ -270,6 +271,8 @@ DEFINED = [
     "amoswap.w a1, zero, (s0); lw a0, 0(s0)",
     "mv a0, a1; csrr a0, mcycle",
     lane("v2", 1),
+    f"vle32.v v3, (s1), v0.t; vadd.vv v3, v1, v3; {lane('v3', 2)}",
+    "vsll.vi v3, v1, 2, v0.t; vsuxei32.v v3, (s0), v3, v0.t; lw a0, 12(s0)",
     f"vsetivli zero, 2, e32, m1, tu, ma; vadd.vi v1, v1, 1; {lane('v1', 3)}",
     f"vsetivli zero, 4, e32, m1, ta, mu; vadd.vi v1, v1, 1, v0.t; {lane('v1', 1)}",
     f"vadd.vi v3, v1, 1, v0.t; vmerge.vvm v3, v1, v3, v0; {lane('v3', 1)}",
@@ -321,6 +324,8 @@ UNDEFINED = [
     (TAIL, f"vmseq.vi v0, v2, 2; {KEEPING}; vadd.vi v1, v1, 1, v0.t; {lane('v1', 3)}"),
     (MASKED, f"vadd.vi v1, v1, 1, v0.t; {lane('v1', 1)}"),
     (MASKED, f"vle32.v v1, (s1), v0.t; {lane('v1', 3)}"),
+    (MASKED, f"vle32.v v3, (s1), v0.t; vadd.vv v3, v1, v3; {lane('v3', 1)}"),
+    (MASKED, f"vadd.vi v3, v1, 1, v0.t; vmerge.vvm v3, v3, v1, v0; {lane('v3', 1)}"),
     (MASKED, f"vid.v v1, v0.t; {lane('v1', 3)}"),
     (MASKED, "vmseq.vi v3, v1, 2, v0.t; vcpop.m a0, v3"),
 ]

@@ -16,6 +16,33 @@ void review_vectors(struct hart *hart, unsigned first, unsigned count)
             hart->shadow->doubtful_vectors |= 1U << reg;
 }
 
+static ALWAYS_INLINE uint32_t gather_undefined(const uint8_t *defined, size_t size, size_t count)
+{
+    uint32_t bits = 0;
+    for (size_t i = count; i-- > 0;)
+        bits = 2 * bits + (element(defined, size, i) != low_mask(8 * (unsigned)size));
+    return bits;
+}
+
+uint32_t undefined_elements(const struct hart *hart, struct vector_operand operand, size_t first)
+{
+    if (!(hart->shadow->doubtful_vectors & group_bits(operand.reg, operand.count)))
+        return 0;
+    const uint8_t *defined = vector_shadow(hart, operand.reg).defined;
+    size_t count = MIN(hart->vl - first, 32);
+    if (!operand.size)
+        return (uint32_t)(~element(defined, 4, first / 32) & low_mask((unsigned)count));
+    WITH_CONSTANT_SIZE(operand.size, return gather_undefined(defined + first * SIZE, SIZE, count));
+}
+
+bool active_elements_are_defined(const struct hart *hart, struct vector_operand operand)
+{
+    for (size_t first = 0; first < hart->vl; first += 32)
+        if (undefined_elements(hart, operand, first) & element(hart->v, 4, first / 32))
+            return false;
+    return true;
+}
+
 /* Section 3.4.3: a mask's tail is agnostic whatever vtype says. */
 static bool spoils_tail(const struct hart *hart, const struct vector_effect *effect)
 {

@@ -12,6 +12,12 @@ void observe_vector(struct hart *hart, const struct site *site);
 /* Brings `doubtful_vectors` up to date for those registers. */
 void review_vectors(struct hart *hart, unsigned first, unsigned count);
 
+/* A bit for each of the 32 elements from `first` that is below vl and has undefined bits. */
+uint32_t undefined_elements(const struct hart *hart, struct vector_operand operand, size_t first);
+
+/* Whether those below vl are, leaving aside the ones that v0 masks off. */
+bool active_elements_are_defined(const struct hart *hart, struct vector_operand operand);
+
 /* ---- vector_memory.c, vector_rules.c: each fills in the hart's vector effect ---- */
 
 /* These return false if the instruction writes no elements, or they have seen to it themselves. */

@@ -14,6 +14,11 @@ static uint64_t field_address(const struct hart *hart, const struct transfer *t,
     return hart_wrap(hart, transfer_address(t, index) + field * t->size);
 }
 
+static bool is_one_run(const struct transfer *t)
+{
+    return !t->offset_size && t->stride == t->fields * t->size;
+}
+
 /* Everything that decides which bytes it reaches. */
 static void check_addresses(struct hart *hart, const struct vector_effect *effect,
                             const struct transfer *t)
@@ -23,6 +28,8 @@ static void check_addresses(struct hart *hart, const struct vector_effect *effec
                                       scalar_doubt(hart, insn->rs2_role, insn->rs2));
     bool defined = elements_are_defined(hart, effect->layout.a, t->count) &&
                    (!effect->masked || elements_are_defined(hart, MASK_IN(0), t->count));
+    if (!defined && effect->masked && elements_are_defined(hart, MASK_IN(0), t->count))
+        defined = active_elements_are_defined(hart, effect->layout.a);
     for (size_t i = effect->start; i < t->count && !defined && !doubt.undefined; i++) {
         if (effect->masked)
             doubt = element_value(hart, MASK_IN(0), i).doubt;
@@ -42,24 +49,26 @@ static ALWAYS_INLINE bool is_dull(struct hart *hart, enum direction direction, u
                               : store_is_dull(hart->shadow, address, size);
 }
 
-/* It takes masked-off elements for active ones, which costs less than to look. */
-static bool transfer_is_dull(struct hart *hart, const struct transfer *t)
+static bool transfer_is_dull(struct hart *hart, const struct insn *insn, const struct transfer *t)
 {
     size_t segment = t->fields * t->size;
-    if (!t->offset_size && t->stride == segment)
-        return is_dull(hart, t->direction, t->base, t->count * segment);
+    if (is_one_run(t) && is_dull(hart, t->direction, t->base, t->count * segment))
+        return true;
     for (size_t i = 0; i < t->count; i++)
-        if (!is_dull(hart, t->direction, field_address(hart, t, 0, i), segment))
+        if (!is_dull(hart, t->direction, field_address(hart, t, 0, i), segment) &&
+            is_active(hart, insn, i))
             return false;
     return true;
 }
 
-static bool data_is_defined(const struct hart *hart, struct vector_operand d,
+static bool data_is_defined(const struct hart *hart, const struct vector_effect *effect,
                             const struct transfer *t)
 {
+    struct vector_operand d = effect->layout.d;
     d.size = (uint8_t)t->size;
     for (size_t field = 0; field < t->fields; field++, d.reg += d.count)
-        if (!elements_are_defined(hart, d, t->count))
+        if (!elements_are_defined(hart, d, t->count) &&
+            !(effect->masked && active_elements_are_defined(hart, d)))
             return false;
     return true;
 }
@@ -98,9 +107,9 @@ static void finish_whole_load(struct hart *hart, bool completed)
 
 static bool observe_load(struct hart *hart, struct vector_effect *effect, const struct transfer *t)
 {
-    bool dull = transfer_is_dull(hart, t);
+    bool dull = transfer_is_dull(hart, &effect->site->insn, t);
     if (insn_ignores_vtype(&effect->site->insn)) {
-        if (!dull || !data_is_defined(hart, effect->layout.d, t))
+        if (!dull || !data_is_defined(hart, effect, t))
             hart->shadow->finish = finish_whole_load;
         return false;
     }
@@ -123,7 +132,7 @@ static ALWAYS_INLINE void visit_stores(struct hart *hart, const struct transfer 
     const struct vector_effect *effect = &hart->shadow->vector;
     const struct insn *insn = &effect->site->insn;
     struct shadow data = vector_shadow(hart, effect->layout.d.reg);
-    if (!t->offset_size && t->stride == t->size && t->fields == 1 && !effect->masked) {
+    if (is_one_run(t) && t->fields == 1 && !effect->masked) {
         for (size_t at = effect->start * t->size, size; at < end * t->size; at += size) {
             size = piece_at(at, end * t->size);
             visit(hart, hart_wrap(hart, t->base + at), size, shadow_get(data, at, size));
@@ -157,11 +166,39 @@ static void finish_store(struct hart *hart, bool completed)
     visit_stores(hart, &t, completed ? t.count : MIN(t.count, hart->vstart), store_piece);
 }
 
+/* Whether it fills one run of a memory that has no constants there. */
+static bool is_plain_store(struct hart *hart, const struct vector_effect *effect,
+                           const struct transfer *t)
+{
+    if (!is_one_run(t) || effect->masked || effect->start)
+        return false;
+    size_t size = t->count * t->stride;
+    const struct shadow_memory *memory = memory_holding(hart->shadow, t->base, size);
+    return memory && !is_guarded(memory, t->base, size);
+}
+
+/* For one of defined data, which is how most memory gets to be written. */
+static void finish_plain_store(struct hart *hart, bool completed)
+{
+    const struct vector_effect *effect = &hart->shadow->vector;
+    struct transfer t = transfer_of(hart, &effect->site->insn, &effect->layout);
+    ob_range run = {t.base, t.count * t.stride};
+    if (completed)
+        shadow_memory_set(memory_holding(hart->shadow, run.address, run.size), run, true);
+    else
+        finish_store(hart, false);
+}
+
 static void observe_store(struct hart *hart, const struct vector_effect *effect,
                           const struct transfer *t)
 {
-    if (data_is_defined(hart, effect->layout.d, t) && transfer_is_dull(hart, t))
+    bool defined = data_is_defined(hart, effect, t);
+    if (defined && transfer_is_dull(hart, &effect->site->insn, t))
         return;
+    if (defined && is_plain_store(hart, effect, t)) {
+        hart->shadow->finish = finish_plain_store;
+        return;
+    }
     visit_stores(hart, t, t->count, check_piece);
     hart->shadow->finish = finish_store;
 }

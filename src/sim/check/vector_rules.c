@@ -61,10 +61,64 @@ static struct doubt element_result(struct hart *hart, const struct vector_effect
                                            : doubt_of_result(insn->function, width, a, b, c);
 }
 
+/*
+ * Which of the 32 elements from `first` read something undefined. In masked code the sources are
+ * full of undefined elements that nothing reads, so it pays to sift them out.
+ */
+static uint32_t suspects(const struct hart *hart, const struct vector_effect *effect, size_t first)
+{
+    const struct insn *insn = &effect->site->insn;
+    const struct vector_layout *layout = &effect->layout;
+    uint32_t a = undefined_elements(hart, layout->a, first);
+    uint32_t b = scalar_doubt(hart, insn->rs1_role, insn->rs1).undefined
+                     ? UINT32_MAX
+                     : undefined_elements(hart, layout->b, first);
+    uint32_t c = insn_has(insn, READS_VD) ? undefined_elements(hart, layout->d, first) : 0;
+    if (!insn->uses_v0)
+        return a | b | c;
+    uint32_t mask = (uint32_t)element(hart->v, 4, first / 32);
+    return undefined_elements(hart, MASK_IN(0), first) |
+           (insn->function == FN_MERGE ? (a & ~mask) | (b & mask)
+            : effect->masked           ? (a | b | c) & mask
+                                       : a | b);
+}
+
+/* Whether an operand that is wholly undefined makes the whole of a result so. */
+static bool passes_doubt_on(const struct vector_effect *effect)
+{
+    const struct insn *insn = &effect->site->insn;
+    enum function function = insn->function;
+    bool blends = function == FN_ADD || function == FN_SUB || function == FN_XOR ||
+                  (function >= FN_FADD && function <= FN_FMAX);
+    return blends && !insn->uses_v0 && insn->rs1 != insn->rs2 &&
+           effect->layout.width == effect->layout.sew;
+}
+
+/* A short cut for unmasked arithmetic on what a masked instruction has left. */
+static ALWAYS_INLINE bool list_if_wholly_undefined(struct hart *hart, struct vector_effect *effect,
+                                                   struct vector_operand operand, size_t index)
+{
+    if (!operand.count)
+        return false;
+    struct doubt doubt = element_value(hart, operand, index).doubt;
+    if (doubt.undefined != low_mask(element_width(operand)))
+        return false;
+    list_element(effect, 0, index, doubt);
+    return true;
+}
+
 static void list_elementwise(struct hart *hart, struct vector_effect *effect)
 {
-    for (size_t i = effect->start; i < effect->end; i++)
-        list_result(hart, effect, i, element_result(hart, effect, i));
+    const bool passes = passes_doubt_on(effect);
+    for (size_t first = 0; first < effect->end; first += 32)
+        for (uint32_t left = suspects(hart, effect, first); left; left &= left - 1) {
+            size_t i = first + (unsigned)__builtin_ctz(left);
+            if (i < effect->start || i >= effect->end ||
+                (passes && (list_if_wholly_undefined(hart, effect, effect->layout.a, i) ||
+                            list_if_wholly_undefined(hart, effect, effect->layout.b, i))))
+                continue;
+            list_result(hart, effect, i, element_result(hart, effect, i));
+        }
 }
 
 /* ---- Reductions ---- */
@@ -73,7 +127,9 @@ static void list_reduction(struct hart *hart, struct vector_effect *effect)
 {
     const struct insn *insn = &effect->site->insn;
     struct doubt total = element_value(hart, effect->layout.b, 0).doubt;
-    for (size_t i = 0; i < hart->vl && !total.undefined; i++) {
+    bool harmless = insn->uses_v0 && elements_are_defined(hart, MASK_IN(0), hart->vl) &&
+                    active_elements_are_defined(hart, effect->layout.a);
+    for (size_t i = 0; i < hart->vl && !total.undefined && !harmless; i++) {
         struct value active = activity(hart, insn, i);
         total = either_doubt(
             active.doubt, active.bits ? element_value(hart, effect->layout.a, i).doubt : NO_DOUBT);
