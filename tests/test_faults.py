@@ -178,6 +178,13 @@ def test_alloca_overflows_too(engine):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+def test_a_frame_that_takes_a_scaled_addition(engine):
+    source = 'int main(void) { __asm__ volatile("li t0, -512; sh3add sp, t0, sp; li t0, 512; sh3add sp, t0, sp" : : : "t0"); }'
+    fault = result_of(build(source, "--stack", "1K"), "--engine", engine, status=126)["fault"]
+    assert (fault["cause"], fault["instruction"]) == ("stack overflow", "sh3add sp, t0, sp")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("switch", ["mv sp, %0", "addi sp, %0, -16", "la sp, __stack_start__ - 64", "csrw mscratch, %0; csrr sp, mscratch"])
 def test_another_stack_raises_no_alarm(switch, engine):
     source = f"""

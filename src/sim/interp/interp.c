@@ -127,7 +127,7 @@ static ALWAYS_INLINE bool grow_stack(struct hart *hart, const struct op *op, uns
              b = insn->rs2_role == ROLE_X ? hart->x[op->rs2] : (uint64_t)op->imm;
     uint64_t sp = (insn->function == FN_ADD   ? a + b
                    : insn->function == FN_SUB ? a - b
-                                              : a & b) &
+                   : insn->function == FN_AND ? a & b : (a << (insn->function - FN_SH1ADD + 1)) + b) &
                   low_mask(xlen);
     if (UNLIKELY(!stack_allows(&hart->stack, hart->x[X_SP] & low_mask(xlen), sp)))
         return hart_raise(hart, CAUSE_STACK_OVERFLOW, sp);
