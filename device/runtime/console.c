@@ -11,7 +11,10 @@ enum { LINE_SIZE = 60 };
 enum { LINE_SIZE = 252 };
 #endif
 
-/* After a fault or a limit the host reads what is left in here, so its layout is fixed. */
+/*
+ * After a fault or a limit the host reads what is left in here, so its layout is fixed.
+ * ORDER: src/toolchain/records.c has its size.
+ */
 struct {
     uint32_t count;
     char bytes[LINE_SIZE];

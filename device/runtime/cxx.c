@@ -2,27 +2,13 @@
  * What C++ code and the header-only standard library call at run time, under their mangled names so
  * that a program in C never needs a C++ compiler. Where they would throw, they abort.
  */
-#include "host.h"
+#include "export.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#if __riscv_xlen == 32
-#define SIZE_T "j"
-#else
-#define SIZE_T "m"
-#endif
 #define ALIGNED "St11align_val_t"
 #define NOTHROW "RKSt9nothrow_t"
-
-/*
- * Defines the symbol `mangled` as another name for a function whose first arguments are the same.
- */
-#define EXPORT(function, mangled) EXPORT_(function, mangled, __COUNTER__)
-#define EXPORT_(function, mangled, serial) EXPORT__(function, mangled, serial)
-#define EXPORT__(function, mangled, serial)                                   \
-    REPLACEABLE extern __typeof__(function) function##serial __asm__(mangled) \
-        __attribute__((alias(#function)))
 
 REPLACEABLE void *__dso_handle;
 REPLACEABLE const char nothrow __asm__("_ZSt7nothrow");
@@ -90,6 +76,13 @@ EXPORT(release, "_ZdaPv" ALIGNED);
 EXPORT(release, "_ZdlPv" SIZE_T ALIGNED);
 EXPORT(release, "_ZdaPv" SIZE_T ALIGNED);
 
+/* make_shared asks this only after it has compared addresses, which without RTTI settles it. */
+static int is_same_type(void)
+{
+    return 0;
+}
+
+EXPORT(is_same_type, "_ZNSt19_Sp_make_shared_tag5_S_eqERKSt9type_info");
 EXPORT(out_of_memory, "_ZSt17__throw_bad_allocv");
 EXPORT(out_of_memory, "_ZSt28__throw_bad_array_new_lengthv");
 EXPORT(misuse, "__cxa_pure_virtual");

@@ -57,7 +57,7 @@ _start:
 4:      LOAD    s0, ob_arguments
         mv      sp, s0
         bnez    s0, 5f
-        la      sp, __stack_end__
+        LOAD    sp, stack_end
         la      s0, no_arguments
 5:
 #ifdef OB_RUNTIME_CORAL
@@ -88,6 +88,8 @@ coralnpu_exception_handler:
         .balign WORD_SIZE
 layout:
         WORD    __global_pointer$, __tls_base, __data_start__, __data_end__, __data_source__
+stack_end:                      /* it may be more than 2 GiB away */
+        WORD    __stack_end__
 no_arguments:
         WORD    1, 6f, 0
 6:      .asciz  "program"

@@ -20,13 +20,17 @@ REPLACEABLE void _exit(int status)
 /* It counts from zero in .bss, so a program that is started again gets its whole heap back. */
 REPLACEABLE void *sbrk(ptrdiff_t change)
 {
-    static ptrdiff_t used;
-    if (change < -used || change > __heap_end__ - __heap_start__ - used) {
+    static size_t used;
+    /* The end may be more than 2 GiB away, which is further than code can reach from its pc. */
+    static char *const volatile end = __heap_end__;
+    size_t wanted = used + (size_t)change;
+    if ((wanted < used) != (change < 0) || wanted > (uintptr_t)end - (uintptr_t)__heap_start__) {
         errno = ENOMEM;
         return (void *)-1;
     }
-    used += change;
-    return __heap_start__ + used - change;
+    char *old = __heap_start__ + used;
+    used = wanted;
+    return old;
 }
 
 REPLACEABLE pid_t getpid(void)

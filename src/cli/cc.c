@@ -33,6 +33,10 @@ int command_cc(char **arguments)
     while (parser_has_more(&parser)) {
         if (take_help(&parser))
             return fputs(help, stdout) < 0;
+        if (strcmp(*parser.rest, "--version") == 0) { /* ours, and then the compiler's */
+            puts("outboard " OB_VERSION);
+            fflush(stdout);
+        }
         if (take_value(&parser, "-o"))
             options.output = parser.value;
         else if (strncmp(*parser.rest, "-o", 2) == 0)

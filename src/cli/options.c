@@ -94,9 +94,31 @@ bool take_build_option(struct parser *parser, ob_build_options *options)
 
 void take_compiler_argument(struct parser *parser, struct list *arguments)
 {
+    /* ORDER: toolchain/request.c */
     static const char *const with_values[] = {
-        "-D",  "-U",  "-I",  "-L",       "-l",       "-T",      "-x",     "-e",      "-u",
-        "-MF", "-MT", "-MQ", "-include", "-isystem", "-iquote", "-mllvm", "-Xclang", "-Xlinker",
+        "-D",
+        "-U",
+        "-I",
+        "-L",
+        "-l",
+        "-T",
+        "-x",
+        "-e",
+        "-u",
+        "-MF",
+        "-MT",
+        "-MQ",
+        "-include",
+        "-isystem",
+        "-iquote",
+        "-mllvm",
+        "-Xclang",
+        "-Xlinker",
+        "-z",
+        "-imacros",
+        "-idirafter",
+        "-Xassembler",
+        "-Xpreprocessor",
     };
     const char *word = *parser->rest++;
     list_add(arguments, word);

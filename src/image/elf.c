@@ -176,6 +176,22 @@ static ob_status read_symbols(ob_image *image, Elf_Scn *table, size_t names, ob_
     return OB_OK;
 }
 
+/* What the program does not define was linked as address 0. */
+static void read_landmarks(ob_image *image)
+{
+    size_t size, word = image->xlen / 8;
+    const char *record = image_section(image, LANDMARK_SECTION, &size);
+    if (!record || record[0] != LANDMARK_FORMAT || record[size - 1] != '\0')
+        return;
+    for (size_t at = 1; at + 2 * word < size && image->landmark_count < MAX_LANDMARKS;) {
+        struct symbol landmark = {record + at + 2 * word, load_le(record + at, word),
+                                  load_le(record + at + word, word)};
+        if (landmark.address)
+            image->landmarks[image->landmark_count++] = landmark;
+        at += 2 * word + strlen(landmark.name) + 1;
+    }
+}
+
 static ob_status read_sections(ob_image *image, ob_error *error)
 {
     GElf_Shdr header;
@@ -190,6 +206,7 @@ static ob_status read_sections(ob_image *image, ob_error *error)
     size_t size;
     const char *record = image_section(image, MACHINE_SECTION, &size);
     image->machine_text = record && memchr(record, 0, size) ? record : NULL;
+    read_landmarks(image);
     return OB_OK;
 }
 
@@ -256,6 +273,31 @@ const void *image_section(const ob_image *image, const char *name, size_t *size)
             return image->file.data + header.sh_offset;
         }
     return NULL;
+}
+
+bool image_next_placed(const ob_image *image, struct placed_section *section)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *at = section->position; (at = next_section(image, at, &header));)
+        if (takes_memory(&header)) {
+            *section = (struct placed_section){.name = section_name(image, &header),
+                                               .address = header.sh_addr,
+                                               .size = header.sh_size,
+                                               .writable = header.sh_flags & SHF_WRITE,
+                                               .has_bytes = header.sh_type != SHT_NOBITS,
+                                               .position = at};
+            return true;
+        }
+    return false;
+}
+
+const struct symbol *image_landmark(const ob_image *image, const char *name)
+{
+    const struct symbol *symbol = image_find(image, name);
+    for (size_t i = 0; i < image->landmark_count && !symbol; i++)
+        if (strcmp(image->landmarks[i].name, name) == 0)
+            symbol = &image->landmarks[i];
+    return symbol;
 }
 
 const uint8_t *image_bytes_at(const ob_image *image, uint64_t address, size_t *size)

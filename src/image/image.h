@@ -8,6 +8,13 @@
 /* The section in which `outboard cc` records the machine file. */
 #define MACHINE_SECTION ".outboard.machine"
 
+/*
+ * The one in which it records the symbols that a host needs, so that they survive stripping. A byte
+ * gives the format. Each entry is an address and a size, as words, and a name that ends in a NUL.
+ */
+#define LANDMARK_SECTION ".outboard.landmarks"
+enum { LANDMARK_FORMAT = 1, MAX_LANDMARKS = 32 };
+
 struct segment {
     uint64_t physical; /* where the bytes are stored */
     uint64_t virtual;  /* where the program expects them, followed by zeros up to memory_size */
@@ -35,7 +42,23 @@ struct ob_image {
     struct symbol *symbols;
     size_t symbol_count;
     const char *machine_text; /* NULL if none is recorded */
+    struct symbol landmarks[MAX_LANDMARKS];
+    size_t landmark_count;
 };
+
+/* A section that takes up memory. */
+struct placed_section {
+    const char *name;
+    uint64_t address, size;
+    bool writable, has_bytes;
+    struct Elf_Scn *position;
+};
+
+/* Steps to the next one, from all zeros to the first. Returns false after the last. */
+bool image_next_placed(const ob_image *image, struct placed_section *section);
+
+/* As image_find, but a symbol that has been stripped is still found if it was recorded. */
+const struct symbol *image_landmark(const ob_image *image, const char *name);
 
 /* The symbol with exactly this name, preferring a global one; NULL if there is none. */
 const struct symbol *image_find(const ob_image *image, const char *name);

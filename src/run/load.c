@@ -40,14 +40,14 @@ static ob_status copy_segments(ob_session *session, const ob_image *image, ob_er
 static const struct symbol *find_variable(const ob_session *session, const char *name,
                                           uint64_t size)
 {
-    const struct symbol *symbol = image_find(session->image, name);
+    const struct symbol *symbol = image_landmark(session->image, name);
     return symbol && machine_memory_run(session->machine, symbol->address, size) == size ? symbol
                                                                                          : NULL;
 }
 
 static ob_range range_between(const ob_image *image, const char *first, const char *last)
 {
-    const struct symbol *start = image_find(image, first), *end = image_find(image, last);
+    const struct symbol *start = image_landmark(image, first), *end = image_landmark(image, last);
     return start && end && start->address < end->address
                ? (ob_range){start->address, end->address - start->address}
                : (ob_range){0};
@@ -57,16 +57,16 @@ static struct conventions find_conventions(const ob_session *session)
 {
     const ob_image *image = session->image;
     return (struct conventions){
-        .main = image_find(image, "main"),
+        .main = image_landmark(image, "main"),
         .tohost = find_variable(session, "tohost", 8),
         .fromhost = find_variable(session, "fromhost", 8),
         .fromhost_ready = find_variable(session, "fromhost_ready", 1),
         .ret = find_variable(session, "_ret", 4),
-        .exit = image_find(image, "_exit"),
+        .exit = image_landmark(image, "_exit"),
         .arguments = find_variable(session, "ob_arguments", session_word_size(session)),
         .console = find_variable(session, "ob_console", 4),
 
-        .stack_end = image_find(image, "__stack_end__"),
+        .stack_end = image_landmark(image, "__stack_end__"),
         .stack = range_between(image, "__stack_start__", "__stack_end__"),
         .heap = range_between(image, "__heap_start__", "__heap_end__"),
     };

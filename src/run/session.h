@@ -7,6 +7,7 @@
 #include "run/files.h"
 #include "run/listing.h"
 #include "target/target.h"
+#include "toolchain/fit.h"
 #include <stdatomic.h>
 
 /* A value to be written again when main is reached, since start-up code overwrites it. */
@@ -71,9 +72,7 @@ struct ob_session {
     ob_error summary;
 };
 
-/* ---- fit.c, load.c ---- */
-
-ob_status image_check_fit(const ob_image *image, const ob_machine *machine, ob_error *error);
+/* ---- load.c ---- */
 
 /* Where the loader stored the byte that start-up code copies to `address`; else that address. */
 uint64_t image_stored_at(const ob_image *image, uint64_t address);

@@ -4,29 +4,68 @@
 #include "toolchain/toolchain.h"
 
 #include "base/error.h"
-#include "image/image.h"
 #include <ctype.h>
 
-enum { MOST_WARNINGS = 5 };
+enum { MOST_WARNINGS = 5, MOST_QUOTED = 60, ESCAPE = 0x1b };
+
+/* Whether the percent sign at `start` is only part of a sentence: "5% a day", "% faster". */
+static bool is_prose(const char *format, const char *start, const char *letter)
+{
+    return start[1] == ' ' && ((start > format && isdigit((unsigned char)start[-1])) ||
+                               (letter == start + 2 && isalpha((unsigned char)letter[1])));
+}
 
 /* The first conversion that needs floats or 64 bits, and its length; or NULL. */
 static const char *unsupported_conversion(const char *format, bool long_is_64, int *length)
 {
     for (const char *start = format; (start = strchr(start, '%'));) {
-        const char *size = start + 1 + strspn(start + 1, "-+#0123456789.*");
+        const char *size = start + 1 + strspn(start + 1, "-+ #0123456789.*");
         const char *letter = size + strspn(size, "lLjhzt");
         bool wide = !long_is_64 && (strncmp(size, "ll", 2) == 0 || *size == 'j');
         *length = (int)(letter + 1 - start);
-        if (*letter && (strchr("fFeEgGaA", *letter) || (wide && strchr("diuoxX", *letter))))
+        if (*letter && (strchr("fFeEgGaA", *letter) || (wide && strchr("diuoxX", *letter))) &&
+            !is_prose(format, start, letter))
             return start;
         start = letter + (*letter != '\0');
     }
     return NULL;
 }
 
-static bool is_text(char character)
+/* The length of the UTF-8 character at `at`; 0 if there is none that a message would hold. */
+static size_t character_length(const char *at, size_t room)
 {
-    return isprint((unsigned char)character) || isspace((unsigned char)character);
+    unsigned char first = (unsigned char)*at;
+    if (first < 0x80)
+        return isprint(first) || isspace(first) || first == ESCAPE || first == '\a' ||
+               first == '\b';
+    size_t length = first < 0xc2 || first > 0xf4 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+    for (size_t i = 1; i < length; i++)
+        if (i >= room || ((unsigned char)at[i] & 0xc0) != 0x80)
+            return 0;
+    return length;
+}
+
+/* Its first line, with nothing that a terminal would act on. */
+static void append_quoted(ob_error *warning, const char *text)
+{
+    size_t length = MIN(strcspn(text, "\r\n"), MOST_QUOTED);
+    for (size_t i = 0; i < length; i++)
+        error_append(warning, iscntrl((unsigned char)text[i]) ? "\\%03o" : "%c", text[i]);
+}
+
+static void warn(const char *format, const char *conversion, int length, const ob_machine *machine,
+                 const ob_build_options *options)
+{
+    ob_error warning;
+    error_set(&warning, OB_OK,
+              "warning: printf on %s is integer-only, and will get %.*s wrong in \"", machine->name,
+              length, conversion);
+    append_quoted(&warning, format);
+    error_append(&warning,
+                 "\". Build with -m coral-highmem, or with --set toolchain.libc=full and about 10K "
+                 "more of %s",
+                 machine->toolchain.code->name);
+    options->notice(options->context, warning.message);
 }
 
 void warn_of_formats(const ob_image *image, const ob_machine *machine,
@@ -38,21 +77,16 @@ void warn_of_formats(const ob_image *image, const ob_machine *machine,
         (!image_find(image, "__i_vfprintf") && !image_find(image, "__i_vfscanf")))
         return;
     for (size_t start = 0, end = 0; end < size && warnings < MOST_WARNINGS; end++) {
-        if (is_text(data[end]))
+        size_t step = character_length(data + end, size - end);
+        if (step) {
+            end += step - 1;
             continue;
+        }
         int length;
         const char *conversion =
             data[end] ? NULL : unsupported_conversion(data + start, image->xlen == 64, &length);
         if (conversion) {
-            ob_error warning;
-            error_set(&warning, OB_OK,
-                      "warning: printf on %s is integer-only, and will get %.*s wrong in \"%.*s\". "
-                      "Build with -m coral-highmem, "
-                      "or with --set toolchain.libc=full and about 10K more of %s",
-                      machine->name, length, conversion,
-                      (int)MIN(strcspn(data + start, "\r\n"), 60), data + start,
-                      machine->toolchain.code->name);
-            options->notice(options->context, warning.message);
+            warn(data + start, conversion, length, machine, options);
             warnings++;
         }
         start = end + 1;

@@ -94,11 +94,35 @@ ob_status add_library_folders(struct strings *command, const struct flavour *fla
                 flavour->march.text, flavour->abi);
 }
 
+/* The length of the extension at `text`, with its version. */
+static size_t extension_length(const char *text)
+{
+    if (strchr("zsx", *text))
+        return strcspn(text, "_");
+    size_t length = 1 + strspn(text + 1, "0123456789");
+    return length > 1 && text[length] == 'p' ? length + 1 + strspn(text + length + 1, "0123456789")
+                                             : length;
+}
+
+/* Leaves out the extensions that we do not know, which are the compiler's to judge. */
+static bool parse_known_part(struct isa *isa, const char *march)
+{
+    size_t length = strnlen(march, strlen("rv32"));
+    length += march[length] ? extension_length(march + length) : 0;
+    struct path known = path_format("%.*s", (int)length, march);
+    for (const char *at = march + length; *(at += strspn(at, "_")); at += length) {
+        length = extension_length(at);
+        struct path more = path_format("%s_%.*s", known.text, (int)length, at);
+        if (isa_parse(isa, more.text, NULL) == OB_OK)
+            known = more;
+    }
+    return isa_parse(isa, known.text, NULL) == OB_OK;
+}
+
 ob_status flavour_choose(struct flavour *flavour, const ob_machine *machine, const char *march,
                          const char *mabi, ob_error *error)
 {
-    /* A string with extensions that we do not know is the compiler's to judge. */
-    if (!march || isa_parse(&flavour->isa, march, NULL) != OB_OK)
+    if (!march || !parse_known_part(&flavour->isa, march))
         flavour->isa = machine->isa;
     const struct isa *isa = &flavour->isa;
     if (isa->xlen != machine->isa.xlen)

@@ -49,14 +49,16 @@ static void announce(const struct strings *command, const char *folder,
 }
 
 /* Takes the descriptor. */
-static void relay(int descriptor, const ob_build_options *options)
+static void relay(int descriptor, struct strings *held, const ob_build_options *options)
 {
     FILE *in = fdopen(descriptor, "r");
     char *line = NULL;
     size_t capacity = 0;
     while (in && getline(&line, &capacity, in) >= 0) {
         line[strcspn(line, "\n")] = '\0';
-        if (options->notice)
+        if (held)
+            strings_add(held, "%s", line);
+        else if (options->notice)
             options->notice(options->context, line);
     }
     free(line);
@@ -66,7 +68,7 @@ static void relay(int descriptor, const ob_build_options *options)
         close(descriptor);
 }
 
-ob_status process_run(const struct strings *command, const char *folder,
+ob_status process_run(const struct strings *command, const char *folder, struct strings *held,
                       const ob_build_options *options, ob_error *error)
 {
     int ends[2];
@@ -86,7 +88,7 @@ ob_status process_run(const struct strings *command, const char *folder,
     int failure = posix_spawn(&child, command->items[0], &actions, NULL, command->items, environ);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
-    relay(ends[0], options);
+    relay(ends[0], held, options);
     if (failure)
         return FAIL(error, OB_ERROR_SYSTEM, "cannot run %s: %s", command->items[0],
                     strerror(failure));

@@ -1,29 +1,35 @@
-/* The files that a build makes from a machine. docs/compiling.md lists the symbols defined here. */
+/*
+ * The linker script that is made from a machine. docs/compiling.md lists the symbols defined here.
+ */
 #include "toolchain/toolchain.h"
 
 #include "image/image.h"
 #include <inttypes.h>
 
-enum { LEAST_STACK = 128 };
+#define UNLIMITED ((uint64_t)1 << 40)
 
-static void write_memories(FILE *out, const ob_machine *machine)
+static void write_memories(FILE *out, const ob_machine *machine, bool unlimited)
 {
     fputs("MEMORY {\n", out);
     for (const struct region *at = machine->regions; at < machine->regions + machine->region_count;
          at++)
         if (at->type == REGION_MEMORY)
             fprintf(out, "    %s : ORIGIN = 0x%" PRIx64 ", LENGTH = 0x%" PRIx64 "\n", at->name,
-                    at->base, at->size);
+                    at->base, unlimited ? UNLIMITED : at->size);
     const struct toolchain *toolchain = &machine->toolchain;
     fprintf(out, "}\nREGION_ALIAS(CODE, %s)\nREGION_ALIAS(DATA, %s)\n", toolchain->code->name,
             toolchain->data->name);
 }
 
-/* Sections without a suffix are kept, so that the host can name what the program never does. */
+/*
+ * Sections without a suffix are kept, so that the host can name what the program never does. The GOT
+ * stands alone, since lld would take a .data that held it for constants.
+ */
 static const char code_sections[] =
     "    .text : { KEEP(*(.text.start ._init .text.init)) KEEP(*(.text)) *(.text.*) } > CODE\n"
     "    .rodata : ALIGN(16) { KEEP(*(.rodata .srodata)) *(.rodata.* .srodata.* .data.rel.ro*) } > "
     "CODE\n"
+    "    .got : { *(.got .got.*) } > CODE\n"
     "    .init_array : ALIGN(8) {\n"
     "        __preinit_array_start = .; KEEP(*(.preinit_array)) __preinit_array_end = .;\n"
     "        __init_array_start = .;\n"
@@ -35,31 +41,38 @@ static const char code_sections[] =
     "    } > CODE\n"
     "    /DISCARD/ : { *(.eh_frame) }\n";
 
-/* What OB_IN puts in each memory. */
-static void write_placed_sections(FILE *out, const ob_machine *machine)
+/* What OB_IN puts in the memory that has the code, or in each of the others. */
+static void write_placed_sections(FILE *out, const ob_machine *machine, bool with_code)
 {
     for (const struct region *at = machine->regions; at < machine->regions + machine->region_count;
          at++)
-        if (at->type == REGION_MEMORY)
+        if (at->type == REGION_MEMORY && (at == machine->toolchain.code) == with_code)
             fprintf(out, "    .%s : ALIGN(16) { KEEP(*(.%s .%s.* %s)) } > %s\n", at->name, at->name,
                     at->name, at->sections, at->name);
 }
 
-/* `tohost` comes first, so that watching it leaves the rest of the memory in one piece. */
+/*
+ * lld puts a section that is not named here after the last one of its kind. So each area ends in a
+ * section of its own, and the data is stored at an address, which such a section inherits, rather
+ * than in a memory, which it does not. `tohost` comes first, so that watching it leaves the rest of
+ * the memory in one piece.
+ */
 static void write_data_sections(FILE *out, const struct toolchain *toolchain)
 {
-    struct path stored = path_format("> DATA%s%s", toolchain->data_from ? " AT > " : "",
-                                     toolchain->data_from ? toolchain->data_from->name : "");
+    if (toolchain->data_from)
+        fprintf(out, "    .data_source : ALIGN(64) { __data_stored__ = .; } > %s\n",
+                toolchain->data_from->name);
     fprintf(out,
-            "    .data : ALIGN(64) {\n"
+            "    .data : %sALIGN(64) {\n"
             "        __data_start__ = .;\n"
-            "        *(.htif .tohost) KEEP(*(.data)) *(.data.* .got .got.*)\n"
+            "        *(.htif .tohost) KEEP(*(.data)) *(.data.*)\n"
             "        __global_pointer$ = . + 0x800;\n"
             "        KEEP(*(.sdata)) *(.sdata.*)\n"
-            "        . = ALIGN(64);\n"
+            "    } > DATA\n"
+            "    .data_end : ALIGN(MAX(64, MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)))) {\n"
             "        __tls_base = .;\n"
-            "    } %s\n"
-            "    .tdata : { *(.tdata .tdata.*) } %s\n"
+            "    } > DATA\n"
+            "    .tdata : { *(.tdata .tdata.*) } > DATA\n"
             "    __data_source__ = LOADADDR(.data);\n"
             "    __data_end__ = ALIGN(__tls_base + SIZEOF(.tdata), 4);\n"
             "    .tbss : ALIGN(4) { *(.tbss .tbss.*) } > DATA\n"
@@ -69,50 +82,68 @@ static void write_data_sections(FILE *out, const struct toolchain *toolchain)
             "        . = ALIGN(16);\n"
             "        __bss_end__ = .;\n"
             "    } > DATA AT > DATA\n"
-            "    __bss_start__ = __data_end__;\n",
-            stored.text, stored.text);
+            "    __bss_start__ = __data_end__;\n"
+            "    .noinit (NOLOAD) : { KEEP(*(.noinit)) *(.noinit.*) } > DATA\n"
+            "    .heap (NOLOAD) : ALIGN(16) { __heap_start__ = .; } > DATA\n"
+            "    " MACHINE_SECTION " 0 : { *(" MACHINE_SECTION ") }\n",
+            toolchain->data_from ? "AT(__data_stored__) " : "");
+}
+
+uint64_t script_stack_end(const ob_machine *machine)
+{
+    const struct region *data = machine->toolchain.data;
+    uint64_t end = data->base + data->size;
+    /* At the very end of the address space it would be 0, and compare below all the rest. */
+    return end & low_mask(machine->isa.xlen) ? end : end - 16;
 }
 
 /* The stack is at the top. By default it leaves at least half of what is free to the heap. */
-static void write_heap_and_stack(FILE *out, const struct toolchain *toolchain,
+static void write_heap_and_stack(FILE *out, const ob_machine *machine,
                                  const ob_build_options *options)
 {
-    fputs("__heap_start__ = __bss_end__;\n__stack_end__ = ORIGIN(DATA) + LENGTH(DATA);\n", out);
+    fprintf(out, "__stack_end__ = 0x%" PRIx64 ";\n", script_stack_end(machine));
     if (options->stack_size)
         fprintf(out, "__stack_size__ = ALIGN(0x%" PRIx64 ", 16);\n", options->stack_size);
     else
         fprintf(out,
                 "PROVIDE(__stack_size__ = MAX(%d, MIN(0x%" PRIx64
                 ", (__stack_end__ - __heap_start__ - 0x%" PRIx64 ") / %d) & ~15));\n",
-                LEAST_STACK, toolchain->stack, options->heap_size, options->heap_size ? 1 : 2);
+                LEAST_STACK, machine->toolchain.stack, options->heap_size,
+                options->heap_size ? 1 : 2);
     fputs("__stack_start__ = __stack_end__ - __stack_size__;\n", out);
     if (options->heap_size)
         fprintf(out, "__heap_end__ = __heap_start__ + 0x%" PRIx64 ";\n", options->heap_size);
     else
         fputs("__heap_end__ = MAX(__heap_start__, __stack_start__);\n", out);
+}
+
+/* The limits that the linker does not keep by itself. */
+static void write_limits(FILE *out, const struct toolchain *toolchain)
+{
     fprintf(out,
             "ASSERT(__stack_size__ <= LENGTH(DATA) && __heap_end__ <= __stack_start__,\n"
-            "       \"%s has no room for the variables, the heap and the stack together; lower "
-            "--stack or --heap, or raise %s.size with --set\")\n",
-            toolchain->data->name, toolchain->data->name);
+            "       \"%s " NO_ROOM " the variables, the heap and the stack together\")\n",
+            toolchain->data->name);
+    if (toolchain->data_from)
+        fprintf(out,
+                "ASSERT(__data_source__ + __data_end__ - __data_start__ <= 0x%" PRIx64 ",\n"
+                "       \"%s " NO_ROOM " the variables' first values\")\n",
+                toolchain->data_from->base + toolchain->data_from->size,
+                toolchain->data_from->name);
 }
 
-void write_linker_script(FILE *out, const ob_machine *machine, const ob_build_options *options)
+void write_linker_script(FILE *out, const struct build *build)
 {
+    const ob_machine *machine = build->machine;
     fputs("ENTRY(_start)\n", out);
-    write_memories(out, machine);
-    fprintf(out, "SECTIONS {\n%s", code_sections);
-    write_placed_sections(out, machine);
+    write_memories(out, machine, build->unlimited);
+    fputs("SECTIONS {\n", out);
+    write_placed_sections(out, machine, false);
+    fputs(code_sections, out);
+    write_placed_sections(out, machine, true);
     write_data_sections(out, &machine->toolchain);
     fputs("}\n", out);
-    write_heap_and_stack(out, &machine->toolchain, options);
-}
-
-void write_machine_record(FILE *out, const ob_machine *machine, const ob_build_options *options)
-{
-    (void)options;
-    fputs(".section " MACHINE_SECTION ", \"\", @progbits\n.byte ", out);
-    for (const char *at = machine->text; *at; at++)
-        fprintf(out, "%u,", (unsigned char)*at);
-    fputs("0\n", out);
+    write_heap_and_stack(out, machine, &build->options);
+    if (!build->unlimited)
+        write_limits(out, &machine->toolchain);
 }

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "image/image.h"
 #include "machine/machine.h"
 #include <outboard/build.h>
 #include <stdio.h>
@@ -18,6 +19,63 @@ struct flavour {
 ob_status flavour_choose(struct flavour *flavour, const ob_machine *machine, const char *march,
                          const char *mabi, ob_error *error);
 
+/* ---- request.c ---- */
+
+/* What the user's options ask for. */
+struct request {
+    const char *first_input; /* NULL if there is none */
+    bool links;              /* a whole program */
+    bool combines;           /* objects into one, with -r */
+    bool asks;               /* the compiler about itself, which needs no input */
+    bool has_cxx, reads_stdin;
+    bool own_script, own_start, own_libraries;
+    bool lists_dependencies, names_target;
+    const char *march, *mabi;
+};
+
+struct request request_read(const char *const *arguments);
+
+/* Refuses an output that is one of the files to be read, under whatever name. */
+ob_status request_check_output(const char *const *arguments, const char *output, ob_error *error);
+
+/* Adds the user's options to a command, less the libraries that are part of ours. */
+void request_pass_on(struct strings *command, const char *const *arguments, bool own_libraries);
+
+/* ---- command.c ---- */
+
+struct build {
+    const ob_machine *machine;
+    ob_build_options options;
+    struct request request;
+    struct flavour flavour;
+    struct path compiler, scratch;
+    const char *name;        /* of the program, as the user knows it */
+    bool with_support;       /* link the parts of the runtime that few programs need */
+    bool unlimited;          /* link as if every memory were large enough */
+    bool is_trial;           /* it only answers a question, and must leave no file behind */
+    unsigned compiled_parts; /* of the runtime, a bit for each */
+};
+
+/* After a success, build_close removes the scratch folder. */
+ob_status build_open(struct build *build, const ob_machine *machine,
+                     const ob_build_options *options, ob_error *error);
+void build_close(const struct build *build);
+
+/* Runs the compiler on the user's files. `output` may be NULL; `held` is as for process_run. */
+ob_status build_compile(struct build *build, const char *output, struct strings *held,
+                        ob_error *error);
+
+/* ---- link.c ---- */
+
+/* Links a program at `draft` and opens it. The image is the caller's to free, whatever happens. */
+ob_status link_program(ob_image **image, struct build *build, const char *draft, ob_error *error);
+
+/* ---- overflow.c ---- */
+
+/* Says what a program that was linked without limits lacks. Returns that memory, or NULL. */
+const struct region *overflow_describe(const ob_image *image, const struct build *build,
+                                       ob_error *error);
+
 /* ---- packages.c: where Debian puts things. What is missing is named by its package. ---- */
 
 ob_status find_program(struct path *path, const char *name, const char *package, ob_error *error);
@@ -30,10 +88,18 @@ ob_status add_library_folders(struct strings *command, const struct flavour *fla
 
 /* ---- script.c ---- */
 
-void write_linker_script(FILE *out, const ob_machine *machine, const ob_build_options *options);
+enum { LEAST_STACK = 128 };
 
-/* Assembly for the section that records the machine. */
-void write_machine_record(FILE *out, const ob_machine *machine, const ob_build_options *options);
+/* In the message of each limit that the script asserts. */
+#define NO_ROOM "has no room for"
+
+void write_linker_script(FILE *out, const struct build *build);
+uint64_t script_stack_end(const ob_machine *machine);
+
+/* ---- records.c ---- */
+
+/* Assembly for the sections that record the machine and the landmarks. */
+void write_records(FILE *out, const struct build *build);
 
 /* ---- formats.c ---- */
 
@@ -43,8 +109,11 @@ void warn_of_formats(const ob_image *image, const ob_machine *machine,
 
 /* ---- process.c ---- */
 
-/* Runs a command, in `folder` unless that is NULL. What it writes to stderr goes to `notice`. */
-ob_status process_run(const struct strings *command, const char *folder,
+/*
+ * Runs a command, in `folder` unless that is NULL. The lines that it writes to stderr are added to
+ * `held` or, if that is NULL, go to `notice`.
+ */
+ob_status process_run(const struct strings *command, const char *folder, struct strings *held,
                       const ob_build_options *options, ob_error *error);
 
 #endif

@@ -13,9 +13,12 @@
  * The loader puts it there with its initial value, and start-up code leaves it alone.
  */
 #define OB_IN(memory) OB_IN_(memory, __COUNTER__)
-/* Each gets a section of its own, since constants, variables and code cannot share one. */
+/*
+ * Each gets a section of its own, since constants, variables and code cannot share one. By its name
+ * `outboard cc` knows one that has found no memory.
+ */
 #define OB_IN_(memory, serial) OB_IN__(memory, serial)
-#define OB_IN__(memory, serial) __attribute__((section("." #memory "." #serial)))
+#define OB_IN__(memory, serial) __attribute__((section("." #memory ".ob_in." #serial)))
 
 /* The cycle counter. */
 static inline uint64_t ob_cycles(void)

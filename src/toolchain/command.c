@@ -1,0 +1,255 @@
+/* The commands that a build runs, and the scratch folder that they work in. */
+#include "toolchain/toolchain.h"
+
+#include "base/error.h"
+#include <errno.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define ADD(command, ...) add_all(command, (const char *const[]){__VA_ARGS__, NULL})
+
+static void add_all(struct strings *command, const char *const *words)
+{
+    for (; words && *words; words++)
+        strings_add(command, "%s", *words);
+}
+
+/* What every compilation has. The user's options come later, and so override it. */
+static ob_status begin_command(struct strings *command, const struct build *build, ob_error *error)
+{
+    ADD(command, build->compiler.text);
+    strings_add(command, "--target=riscv%u-unknown-elf", build->machine->isa.xlen);
+    strings_add(command, "-march=%s", build->flavour.march.text);
+    strings_add(command, "-mabi=%s", build->flavour.abi);
+    ADD(command, "-mcmodel=medany", "-ftls-model=local-exec", "-O2", "-g", "-Qunused-arguments");
+    return add_c_headers(command, error);
+}
+
+static ob_status run(struct strings *command, ob_status so_far, const char *folder,
+                     struct strings *held, const struct build *build, ob_error *error)
+{
+    ob_status status =
+        so_far == OB_OK ? process_run(command, folder, held, &build->options, error) : so_far;
+    strings_free(command);
+    return status;
+}
+
+enum part_kind { PART_START, PART_LIBRARY, PART_SEMIHOSTING, PART_HTIF };
+
+/*
+ * The script keeps some of whatever a linked file refers to, even from a function that is dropped.
+ * So most parts are linked only if they are called, like a library's members.
+ */
+enum part_use { USE_ALWAYS, USE_IF_CALLED, USE_AS_SUPPORT };
+
+/* The files of device/runtime. */
+static const struct part {
+    const char *source;
+    enum part_kind kind;
+    enum part_use use;
+} parts[] = {
+    {"start.S", PART_START, USE_ALWAYS},
+    {"system.c", PART_LIBRARY, USE_ALWAYS},
+    {"semihosting.c", PART_SEMIHOSTING, USE_ALWAYS},
+    {"htif.c", PART_HTIF, USE_ALWAYS},
+    {"console.c", PART_LIBRARY, USE_IF_CALLED},
+    {"streams.c", PART_LIBRARY, USE_IF_CALLED},
+    {"clock.c", PART_HTIF, USE_AS_SUPPORT},
+    {"atomics.c", PART_LIBRARY, USE_AS_SUPPORT},
+    {"cxx.c", PART_LIBRARY, USE_AS_SUPPORT},
+    {"containers.c", PART_LIBRARY, USE_AS_SUPPORT},
+    {"tree.c", PART_LIBRARY, USE_AS_SUPPORT},
+};
+
+static bool is_wanted(const struct part *part, const struct build *build)
+{
+    bool semihosted = build->machine->toolchain.runtime == RUNTIME_SEMIHOSTING;
+    if (part->kind == PART_START)
+        return !build->request.own_start;
+    return !build->request.own_libraries && (part->use != USE_AS_SUPPORT || build->with_support) &&
+           part->kind != (semihosted ? PART_HTIF : PART_SEMIHOSTING);
+}
+
+static void add_object(struct strings *link, const struct part *part, const struct build *build)
+{
+    if (part->use != USE_ALWAYS)
+        ADD(link, "-Wl,--start-lib");
+    strings_add(link, "%s/%.*s.o", build->scratch.text, (int)strcspn(part->source, "."),
+                part->source);
+    if (part->use != USE_ALWAYS)
+        ADD(link, "-Wl,--end-lib");
+}
+
+static ob_status compile_runtime(const struct strings *sources, const struct build *build,
+                                 ob_error *error)
+{
+    static const char *const hosts[] = {"SEMIHOSTING", "HTIF", "CORAL"}; /* ORDER: enum runtime */
+    const struct toolchain *toolchain = &build->machine->toolchain;
+    struct strings command = {0};
+    ob_status status = begin_command(&command, build, error);
+    ADD(&command, "-c", "-Os", "-ffunction-sections", "-fdata-sections");
+    strings_add(&command, "-DOB_RUNTIME_%s", hosts[toolchain->runtime]);
+    strings_add(&command, "-DOB_FREQUENCY=%" PRIu64, build->machine->frequency);
+    if (toolchain->libc == LIBC_SMALL)
+        ADD(&command, "-DOB_SMALL_LIBC");
+    strings_extend(&command, sources);
+    return run(&command, status, build->scratch.text, NULL, build, error);
+}
+
+/* Compiles for this machine the parts that no earlier link has, and adds them all to this one. */
+static ob_status add_runtime(struct strings *link, struct build *build, ob_error *error)
+{
+    struct path folder;
+    if (!realpath(path_of_resource("device").text, folder.text))
+        return FAIL(error, OB_ERROR_NOT_FOUND, "cannot find the start-up code in %s",
+                    path_of_resource("device/runtime").text);
+
+    struct strings sources = {0};
+    for (unsigned i = 0; i < COUNT_OF(parts); i++) {
+        if (!is_wanted(&parts[i], build))
+            continue;
+        if (!(build->compiled_parts & 1U << i))
+            strings_add(&sources, "%s/runtime/%s", folder.text, parts[i].source);
+        build->compiled_parts |= 1U << i;
+        add_object(link, &parts[i], build);
+    }
+    /* The compiler runs in the scratch folder, where a relative OUTBOARD_HOME leads nowhere. */
+    if (sources.count)
+        strings_add(&sources, "-I%s/include", folder.text);
+    ob_status status = sources.failed  ? OUT_OF_MEMORY(error)
+                       : sources.count ? compile_runtime(&sources, build, error)
+                                       : OB_OK;
+    strings_free(&sources);
+    return status;
+}
+
+static ob_status generate(struct strings *link, const struct build *build, const char *name,
+                          void (*write)(FILE *, const struct build *), ob_error *error)
+{
+    struct path path = path_format("%s/%s", build->scratch.text, name);
+    FILE *out = fopen(path.text, "we");
+    if (out)
+        write(out, build);
+    if (!out || fclose(out) != 0)
+        return FAIL(error, OB_ERROR_FILE, "cannot write %s: %s", path.text, strerror(errno));
+    ADD(link, path.text);
+    return OB_OK;
+}
+
+static ob_status add_linker(struct strings *command, ob_error *error)
+{
+    struct path linker;
+    TRY(find_program(&linker, "ld.lld-19", "lld-19", error));
+    strings_add(command, "--ld-path=%s", linker.text);
+    ADD(command, "-nostdlib", "-x", "none");
+    return OB_OK;
+}
+
+static ob_status add_link_options(struct strings *command, struct build *build, ob_error *error)
+{
+    const ob_machine *machine = build->machine;
+    const struct request *request = &build->request;
+    /* What describes a dropped function would otherwise point at address 0, which may be code. */
+    static const char *const described[] = {"addr", "frame", "info", "line"};
+    for (size_t i = 0; i < COUNT_OF(described); i++)
+        strings_add(command, "-Wl,-z,dead-reloc-in-nonalloc=.debug_%s=0x%sfff00000", described[i],
+                    machine->isa.xlen == 64 ? "ffffffff" : "");
+    TRY(generate(command, build, "records.s", write_records, error));
+    if (!request->own_script) {
+        if (!machine->toolchain.data)
+            return FAIL(error, OB_ERROR_FIT, "%s has no writable memory for variables and a stack",
+                        machine->name);
+        ADD(command, "-T");
+        TRY(generate(command, build, build->unlimited ? "unlimited.ld" : "layout.ld",
+                     write_linker_script, error));
+    } else if (build->options.stack_size || build->options.heap_size) {
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "--stack and --heap shape the generated linker script; with your own, set the "
+                    "sizes there");
+    }
+    if (!request->own_start || !request->own_libraries)
+        TRY(add_runtime(command, build, error));
+    TRY(add_library_folders(command, &build->flavour, machine->toolchain.libc, error));
+    if (!request->own_libraries)
+        ADD(command, "-lc", "-lgcc");
+    if (!request->own_libraries && machine->isa.xlen == 32 && machine->toolchain.libc == LIBC_FULL)
+        ADD(command, "-Wl,--wrap=__udivdi3,--wrap=__umoddi3"); /* ORDER: runtime/system.c */
+    if (!request->own_libraries && machine->toolchain.runtime == RUNTIME_SEMIHOSTING)
+        ADD(command, "-lsemihost");
+    return OB_OK;
+}
+
+/*
+ * A program is linked as a draft, whose name the compiler would give to what it writes beside it.
+ */
+static void add_draft_options(struct strings *command, const struct build *build)
+{
+    if (build->request.lists_dependencies && !build->request.names_target)
+        ADD(command, "-MQ", build->name);
+    if (build->is_trial)
+        ADD(command, "-MF", "/dev/null", "-Wl,-Map=/dev/null");
+    if (build->unlimited) /* sections may then overlap, and be out of each other's reach */
+        ADD(command, "-Wl,--no-check-sections,--noinhibit-exec");
+}
+
+static ob_status add_options(struct strings *command, struct build *build, ob_error *error)
+{
+    const struct request *request = &build->request;
+    TRY(begin_command(command, build, error));
+    TRY(add_cxx_headers(command, request->has_cxx, error));
+    ADD(command, "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics");
+    /* Someone else's start-up code and script have not been written with it in mind. */
+    if (request->links && !(request->own_start && request->own_libraries))
+        ADD(command, "-Wl,--gc-sections");
+    request_pass_on(command, build->options.arguments, request->own_libraries);
+    if (request->links || request->combines)
+        TRY(add_linker(command, error));
+    if (!request->links)
+        return OB_OK;
+    add_draft_options(command, build);
+    return add_link_options(command, build, error);
+}
+
+ob_status build_compile(struct build *build, const char *output, struct strings *held,
+                        ob_error *error)
+{
+    struct strings command = {0};
+    ob_status status = add_options(&command, build, error);
+    if (output)
+        ADD(&command, "-o", output);
+    return run(&command, status, NULL, held, build, error);
+}
+
+ob_status build_open(struct build *build, const ob_machine *machine,
+                     const ob_build_options *options, ob_error *error)
+{
+    *build = (struct build){.machine = machine, .options = OB_BUILD_OPTIONS_INIT};
+    TRY(options_adopt(&build->options, sizeof build->options, options, error));
+    build->request = request_read(build->options.arguments);
+    if (!build->request.first_input && !build->request.asks)
+        return FAIL(error, OB_ERROR_ARGUMENT, "there is nothing to build: name a source file");
+    TRY(flavour_choose(&build->flavour, machine, build->request.march, build->request.mabi, error));
+    TRY(find_program(&build->compiler, "clang-19", "clang-19", error));
+
+    const char *temporary = getenv("TMPDIR");
+    build->scratch =
+        path_format("%s/outboard-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
+    if (!mkdtemp(build->scratch.text))
+        return FAIL(error, OB_ERROR_FILE, "cannot make the folder %s: %s", build->scratch.text,
+                    strerror(errno));
+    return OB_OK;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)
+{
+    (void)about, (void)kind, (void)place;
+    return remove(path);
+}
+
+/* The files that -v has shown commands for are left for the user to look at. */
+void build_close(const struct build *build)
+{
+    if (!build->options.verbose || !build->request.links)
+        nftw(build->scratch.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}

@@ -1,0 +1,14 @@
+/* Whether an image fits a machine. The compiler driver and the loader both ask. */
+#ifndef TOOLCHAIN_FIT_H
+#define TOOLCHAIN_FIT_H
+
+#include "image/image.h"
+#include "machine/machine.h"
+
+ob_status image_check_architecture(const ob_image *image, ob_error *error);
+
+/* Each error lists the machines that the image does fit. The first leaves out the entry point. */
+ob_status image_check_memory(const ob_image *image, const ob_machine *machine, ob_error *error);
+ob_status image_check_fit(const ob_image *image, const ob_machine *machine, ob_error *error);
+
+#endif

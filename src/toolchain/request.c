@@ -1,0 +1,190 @@
+/* Reads just enough of the user's options to know what to add to them. */
+#include "toolchain/toolchain.h"
+
+#include "base/error.h"
+#include <elf.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { MAX_SCRIPT_SIZE = 1 << 20 };
+
+static const char *const c_endings[] = {".c", ".i", ".s", ".sx", ".o", ".a", NULL};
+static const char *const cxx_endings[] = {".cc", ".cpp", ".cxx", ".c++", ".cp", ".ii", NULL};
+static const char *const script_endings[] = {".ld", ".lds", ".x", NULL};
+
+static bool ends_with_any(const char *path, const char *const *endings)
+{
+    for (; *endings; endings++)
+        if (ends_with(path, *endings))
+            return true;
+    return false;
+}
+
+static bool is_linked(const char *path)
+{
+    Elf32_Ehdr header; /* as far as e_type, both classes are alike */
+    FILE *in = fopen(path, "re");
+    if (!in)
+        return false;
+    bool has_header = fread(&header, sizeof header, 1, in) == 1;
+    fclose(in);
+    return has_header && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_EXEC;
+}
+
+bool ob_build_takes(const char *path)
+{
+    if (ends_with(path, ".o")) /* riscv-dv gives this ending to executables */
+        return !is_linked(path);
+    return ends_with_any(path, c_endings) || ends_with_any(path, cxx_endings);
+}
+
+static bool is_one_of(const char *option, const char *const *options)
+{
+    while (*options && strcmp(option, *options) != 0)
+        options++;
+    return *options;
+}
+
+#define IS(option, ...) is_one_of(option, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* A file or an option, and the word after it if that belongs to it. */
+struct argument {
+    const char *word, *value;
+};
+
+/* Takes the next one off a list, which may be NULL. */
+static bool next_argument(const char *const **rest, struct argument *argument)
+{
+    if (!*rest || !**rest)
+        return false;
+    *argument = (struct argument){*(*rest)++};
+    /* ORDER: cli/options.c */
+    if (**rest &&
+        IS(argument->word, "-D", "-U", "-I", "-L", "-l", "-T", "-x", "-e", "-u", "-z", "-MF", "-MT",
+           "-MQ", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-mllvm", "-Xclang",
+           "-Xlinker", "-Xassembler", "-Xpreprocessor"))
+        argument->value = *(*rest)++;
+    return true;
+}
+
+/* A script among the inputs may only define some symbols, and then it adds to ours. */
+static bool lays_out_sections(const char *path)
+{
+    struct bytes script;
+    if (!ends_with_any(path, script_endings) ||
+        file_read(&script, path, MAX_SCRIPT_SIZE, NULL) != OB_OK)
+        return false;
+    bool found = strstr((const char *)script.data, "SECTIONS") != NULL;
+    free(script.data);
+    return found;
+}
+
+/* Whether one of the linker's words brings a script. -Ttext and its like only give an address. */
+static bool brings_script(const char *word)
+{
+    struct path option = path_format("%.*s", (int)strcspn(word, "="), word);
+    if (IS(option.text, "-Ttext", "-Tdata", "-Tbss", "-Ttext-segment"))
+        return false;
+    return starts_with(word, "-T") || IS(option.text, "--script", "-script") ||
+           (word[0] != '-' && lays_out_sections(word));
+}
+
+static bool names_script(const struct argument *argument)
+{
+    if (IS(argument->word, "-Xlinker"))
+        return argument->value && brings_script(argument->value);
+    if (!starts_with(argument->word, "-Wl,"))
+        return brings_script(argument->word);
+    for (const char *at = argument->word; (at = strchr(at, ','));) {
+        at++;
+        if (brings_script(path_format("%.*s", (int)strcspn(at, ","), at).text))
+            return true;
+    }
+    return false;
+}
+
+static void read_input(struct request *request, const struct argument *argument)
+{
+    const char *word = argument->word;
+    bool is_file = word[0] != '-' || !word[1];
+    if (!request->first_input &&
+        (is_file || starts_with(word, "-l"))) /* main may be in a library */
+        request->first_input = word;
+    request->has_cxx |= is_file && ends_with_any(word, cxx_endings);
+    request->reads_stdin |= IS(word, "-", "/dev/stdin");
+    request->own_script |= names_script(argument);
+}
+
+static void read_option(struct request *request, const char *word)
+{
+    request->links &= !IS(word, "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only");
+    request->combines |= IS(word, "-r");
+    request->asks |= IS(word, "--version", "-dumpversion", "-dumpmachine") ||
+                     starts_with(word, "-print-") || starts_with(word, "--print-");
+    request->lists_dependencies |=
+        IS(word, "-MD", "-MMD") || starts_with(word, "-Wp,-MD") || starts_with(word, "-Wp,-MMD");
+    request->names_target |= starts_with(word, "-MT") || starts_with(word, "-MQ");
+    request->own_start |= IS(word, "-nostartfiles", "-nostdlib");
+    request->own_libraries |= IS(word, "-nodefaultlibs", "-nostdlib");
+    if (starts_with(word, "-march="))
+        request->march = word + strlen("-march=");
+    else if (starts_with(word, "-mabi="))
+        request->mabi = word + strlen("-mabi=");
+}
+
+struct request request_read(const char *const *arguments)
+{
+    struct request request = {.links = true};
+    for (struct argument argument; next_argument(&arguments, &argument);) {
+        read_input(&request, &argument);
+        read_option(&request, argument.word);
+    }
+    request.links &= !request.combines && !request.asks;
+    return request;
+}
+
+ob_status request_check_output(const char *const *arguments, const char *output, ob_error *error)
+{
+    struct stat written, read;
+    if (stat(output, &written) != 0 || !S_ISREG(written.st_mode))
+        return OB_OK;
+    for (struct argument argument; next_argument(&arguments, &argument);) {
+        const char *word = argument.word;
+        const char *path = IS(word, "-T", "-include", "-imacros") ? argument.value
+                           : starts_with(word, "-T")              ? word + strlen("-T")
+                                                                  : word;
+        if (path && stat(path, &read) == 0 && read.st_dev == written.st_dev &&
+            read.st_ino == written.st_ino)
+            return FAIL(error, OB_ERROR_ARGUMENT, "%s is an input, and would be overwritten",
+                        output);
+    }
+    return OB_OK;
+}
+
+/*
+ * picolibc keeps its maths in libc, and Debian's libm is an empty RV64 object, even for RV32. The
+ * runtime has what there is of the others, and must come before libc to replace parts of it.
+ */
+static bool is_built_in(const struct argument *argument, bool own_libraries)
+{
+    if (!starts_with(argument->word, "-l"))
+        return false;
+    const char *library = argument->value ? argument->value : argument->word + strlen("-l");
+    return IS(library, "m", "stdc++", "supc++", "atomic") || (IS(library, "c") && !own_libraries);
+}
+
+void request_pass_on(struct strings *command, const char *const *arguments, bool own_libraries)
+{
+    for (struct argument argument; next_argument(&arguments, &argument);) {
+        if (is_built_in(&argument, own_libraries))
+            continue;
+        strings_add(command, "%s", argument.word);
+        if (argument.value)
+            strings_add(command, "%s", argument.value);
+    }
+}
