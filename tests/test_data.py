@@ -54,6 +54,23 @@ def test_inputs_survive_start_up(machine):
     outboard("run", elf, "--in", "crash=i32:1", status=126)
 
 
+@pytest.mark.parametrize("machine", ["virt64", "coral"])
+def test_constructors_see_an_input_and_do_not_lose_it(machine):
+    source = """volatile int input;
+    int twice = 2 * input;
+    struct Cleared { volatile int value; Cleared() { value = 0; } } cleared;
+    int main() { return twice + cleared.value; }"""
+    elf = build(source, "-m", machine, name="a.cc")
+    outboard("run", elf, "--in", "input=i32:20", "--in", "cleared=i32:2", status=42)
+
+
+def test_an_input_in_bss_with_no_main_gets_a_warning():
+    source = ".globl _start\n_start: li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)\n.data\nkept: .word 0\n.bss\nlost: .word 0\n"
+    elf = build(source, "-nostdlib", name="a.S")
+    (notice,) = outboard("run", elf, "--in", "kept=i32:1", "--in", "lost=i32:1").stderr.splitlines()
+    assert "'lost' is in .bss" in notice and "place it in .data" in notice
+
+
 def test_the_example():
     options = "--in input=i16:1,2,3,4,5,6,7,8 --in gain=f32:0.5 --print output".split()
     assert outboard("run", "-m", "coral", ROOT / "examples/scale.c", *options).stdout == "output = 0.5 1 1.5 2 2.5 3 3.5 4\n"

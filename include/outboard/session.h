@@ -181,7 +181,7 @@ OB_API ob_status ob_session_load(ob_session *session, const ob_image *image, ob_
 
 /*
  * Writes or reads the first `size` bytes of a symbol. A value that start-up code would overwrite
- * is remembered, and written again each time that a run reaches main.
+ * is remembered, and written again each time that a run reaches its constructors and main.
  */
 OB_API ob_status ob_session_write_symbol(ob_session *session, const char *name, const void *data,
                                          size_t size, ob_error *error);

@@ -52,6 +52,24 @@ static ob_status defer(ob_session *session, uint64_t address, const void *data, 
     return OB_OK;
 }
 
+/* With no place to stop at, an input that is copied can still be changed at its source. */
+static ob_status write_ahead(ob_session *session, const ob_symbol *symbol, const void *data,
+                             size_t size, ob_error *error)
+{
+    static const char *const cleared[] = {".bss", ".sbss", NULL};
+    const char *section = image_section_at(session->image, symbol->address);
+    if (section && word_index(cleared, section) >= 0 && session->options.notice) {
+        ob_error notice;
+        error_set(&notice, OB_OK,
+                  "'%s' is in %s, and %s has no main at which to write it again; if start-up code "
+                  "clears it, place it in .data",
+                  symbol->name, section, session->image->name);
+        session->options.notice(session->options.context, notice.message);
+    }
+    return ob_session_write(session, image_stored_at(session->image, symbol->address), data, size,
+                            error);
+}
+
 ob_status ob_session_write_symbol(ob_session *session, const char *name, const void *data,
                                   size_t size, ob_error *error)
 {
@@ -59,10 +77,8 @@ ob_status ob_session_write_symbol(ob_session *session, const char *name, const v
     TRY(locate(&symbol, session, name, size, error));
     const ob_image *image = session->image;
     ob_status status = ob_session_write(session, symbol.address, data, size, error);
-    /* With no main to wait for, an input that is copied can still be changed at its source. */
-    if (status == OB_OK && !session->symbols.main)
-        status =
-            ob_session_write(session, image_stored_at(image, symbol.address), data, size, error);
+    if (status == OB_OK && !session->symbols.main && !session->symbols.constructors)
+        status = write_ahead(session, &symbol, data, size, error);
     else if (status == OB_OK && start_up_overwrites(image, symbol.address, size))
         status = defer(session, symbol.address, data, size, error);
     if (status != OB_OK)
@@ -81,8 +97,21 @@ ob_status ob_session_read_symbol(ob_session *session, const char *name, void *da
     return status;
 }
 
-ob_status inputs_apply(ob_session *session, ob_error *error)
+static bool arrives(const struct symbol *place, uint64_t pc, bool *reached)
 {
+    bool is_first = place && pc == place->address && !*reached;
+    *reached |= is_first;
+    return is_first;
+}
+
+/* A constructor may read an input. It may also be the input's own, and clear it before main. */
+ob_status inputs_apply(ob_session *session, uint64_t pc, ob_error *error)
+{
+    struct progress *progress = &session->progress;
+    if (progress->reached_main ||
+        !(arrives(session->symbols.main, pc, &progress->reached_main) ||
+          arrives(session->symbols.constructors, pc, &progress->reached_constructors)))
+        return OB_OK;
     for (const struct deferred_input *input = session->inputs; input; input = input->next)
         TRY(ob_session_write(session, input->address, input->data, input->size, error));
     return OB_OK;
@@ -105,7 +134,7 @@ ob_status arguments_apply(ob_session *session, ob_error *error)
         return OB_OK;
     size_t word = session_word_size(session),
            size = (arguments_size(&session->arguments, word) + 15) & ~(size_t)15;
-    uint64_t top = symbols->stack_end->address, address = top - size;
+    uint64_t address = (symbols->stack_end->address - size) & low_mask(session->image->xlen);
     uint64_t stack = symbols->stack.size ? symbols->stack.size : UINT64_MAX;
     if (size > stack / 2 && session->arguments.count == 1)
         address = 0; /* the start-up code has an argv[0] of its own */

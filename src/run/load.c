@@ -53,11 +53,23 @@ static ob_range range_between(const ob_image *image, const char *first, const ch
                : (ob_range){0};
 }
 
+/* Coral's start-up code, like much that is written by hand, walks the table itself. */
+static const struct symbol *find_constructors(const ob_image *image)
+{
+    size_t size, word = image->xlen / 8;
+    const struct symbol *runner = image_landmark(image, "__libc_init_array");
+    const void *table = image_section(image, ".init_array", &size);
+    if (runner || !table || size < word)
+        return runner;
+    return image_function_at(image, load_le(table, word));
+}
+
 static struct conventions find_conventions(const ob_session *session)
 {
     const ob_image *image = session->image;
     return (struct conventions){
         .main = image_landmark(image, "main"),
+        .constructors = find_constructors(image),
         .tohost = find_variable(session, "tohost", 8),
         .fromhost = find_variable(session, "fromhost", 8),
         .fromhost_ready = find_variable(session, "fromhost_ready", 1),

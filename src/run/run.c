@@ -93,17 +93,20 @@ ob_status session_set_breakpoints(ob_session *session, const uint64_t *addresses
                                   ob_error *error)
 {
     const struct target *target = &session->target;
-    const struct symbol *main = session->symbols.main;
-    uint64_t *all = calloc(count + 1, sizeof *all);
+    const struct symbol *own[] = {session->symbols.constructors, session->symbols.main};
+    uint64_t *all = calloc(count + COUNT_OF(own), sizeof *all);
     if (!all)
         return OUT_OF_MEMORY(error);
     for (size_t i = 0; i < count; i++)
         all[i] = addresses[i];
-    all[count] = main ? main->address : 0;
+    size_t total = count;
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        if (own[i])
+            all[total++] = own[i]->address;
     free(session->breakpoints);
     session->breakpoints = all;
     session->breakpoint_count = count;
-    return target->ops.set_breakpoints(target->self, all, count + (main != NULL), error);
+    return target->ops.set_breakpoints(target->self, all, total, error);
 }
 
 ob_status session_instrument(ob_session *session, uint64_t *until, ob_error *error)
@@ -123,12 +126,8 @@ ob_status session_instrument(ob_session *session, uint64_t *until, ob_error *err
 
 static bool serve_breakpoint(ob_session *session, uint64_t pc)
 {
-    const struct symbol *main = session->symbols.main;
-    if (main && pc == main->address && !session->progress.reached_main) {
-        session->progress.reached_main = true;
-        if (inputs_apply(session, NULL) != OB_OK)
-            return false;
-    }
+    if (inputs_apply(session, pc, NULL) != OB_OK)
+        return false;
     for (size_t i = 0; i < session->breakpoint_count; i++)
         if (session->breakpoints[i] == pc)
             return false;

@@ -10,7 +10,9 @@
 #include "toolchain/fit.h"
 #include <stdatomic.h>
 
-/* A value to be written again when main is reached, since start-up code overwrites it. */
+/*
+ * A value to be written again at the constructors and at main, since start-up code overwrites it.
+ */
 struct deferred_input {
     uint64_t address;
     size_t size;
@@ -21,6 +23,7 @@ struct deferred_input {
 /* The symbols through which a program and its host talk. Any may be NULL. */
 struct conventions {
     const struct symbol *main;
+    const struct symbol *constructors; /* what runs them, or else the first of them */
     const struct symbol *tohost, *fromhost, *fromhost_ready; /* HTIF */
     const struct symbol *ret, *exit;                         /* Coral's runtime */
     const struct symbol *arguments, *console, *stack_end;    /* our own */
@@ -29,7 +32,7 @@ struct conventions {
 
 /* How far a run has got. A new one starts from all zeros. */
 struct progress {
-    bool reached_main;
+    bool reached_constructors, reached_main;
     bool htif_unsure; /* tohost may hold half of a command */
     bool exited;      /* by a host call */
     bool abnormally;
@@ -79,7 +82,8 @@ uint64_t image_stored_at(const ob_image *image, uint64_t address);
 
 /* ---- inputs.c ---- */
 
-ob_status inputs_apply(ob_session *session, ob_error *error);
+/* At a breakpoint: writes the deferred inputs, if `pc` is one of the places for that. */
+ob_status inputs_apply(ob_session *session, uint64_t pc, ob_error *error);
 void inputs_forget(ob_session *session);
 
 /* Hands argv to our own start-up code, if that is what the program has. */
