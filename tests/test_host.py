@@ -49,6 +49,32 @@ def test_a_program_for_spike(machine, source, status, output, engine):
     assert outboard("run", elf, "--engine", engine, status=status).stdout == output
 
 
+PUT_A = "li t1, 0x0101000000000041; sd t1, 0(t0);"
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_character_is_acknowledged(engine):
+    elf = assemble(f"la t0, tohost; {PUT_A} 1: ld t1, fromhost; beqz t1, 1b; li t1, 1; sd t1, 0(t0); j .{TOHOST}", "-m", "virt64")
+    assert outboard("run", elf, "--engine", engine, "--max-cycles", "100000").stdout == "A"
+
+
+def test_an_acknowledgement_is_not_taken_for_an_answer():
+    source = f"""la t0, tohost; {PUT_A} la t1, call; sd t1, 0(t0)
+    1: ld t1, fromhost; beqz t1, 1b
+    slli t1, t1, 1; ori t1, t1, 1; sd t1, 0(t0); j .
+    {TOHOST}
+    call: .dword 64, 1, text, 1, 0, 0, 0, 0
+    text: .byte 'B'"""
+    assert outboard("run", assemble(source, "-m", "virt64"), status=1).stdout == "AB"
+
+
+@pytest.mark.parametrize("command, cause", [(2, "status << 1 | 1"), (0x0707 << 48, "name no device")])
+def test_a_senseless_command_is_reported_once(command, cause):
+    elf = assemble(f"la t0, tohost; li t1, {command}; sd t1, 0(t0); sd t1, 0(t0); li t1, 1; sd t1, 0(t0); j .{TOHOST}", "-m", "virt64")
+    (notice,) = outboard("run", elf).stderr.splitlines()
+    assert f"{command:#x} to tohost" in notice and cause in notice
+
+
 @pytest.mark.parametrize(
     "source, status, message",
     [
@@ -72,7 +98,7 @@ def test_files_are_reached_only_under_dir(machine):
     assert Path("open/x").read_text() == "a line\n"
     assert "--dir" in outboard("run", "a.elf", "--", "x", status=3).stderr
     for path in ("../x", "up/x", Path("x").resolve()):
-        outboard("run", "a.elf", "--dir", "open", "--", path, status=3)
+        assert "leaves --dir" in outboard("run", "a.elf", "--dir", "open", "--", path, status=3).stderr
     assert not Path("x").exists()
 
 

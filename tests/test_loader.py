@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, build, outboard
+from conftest import OUTBOARD, assemble, build, outboard
 
 RAM = 0x80000000
 DATA = RAM + 0x100
@@ -111,3 +111,47 @@ def test_a_damaged_file_never_takes_the_host_down():
         command = [OUTBOARD, "run", "damaged.elf", "--max-cycles", "100000", "--print", "x"]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
         assert done.returncode >= 0 and b"Sanitizer" not in done.stderr and b"runtime error" not in done.stderr
+
+
+def test_variables_in_a_memory_that_cannot_be_written():
+    program = build("char x[20000] = {1}; int main(void) { return 0; }", "-m", "coral")
+    message = outboard("run", program, "-m", "coral-highmem", status=125).stderr
+    assert ".data is at 0x10000, in ITCM, which the core cannot write. Try -m coral." in message and "rebuild" in message
+    assert "highmem" not in outboard("run", program, "--set", "dtcm.size=16K", status=125).stderr
+    assert "cannot write" in outboard("run", elf(segment(0, CODE, size=64), entry=0), "-m", "coral", status=125).stderr
+
+
+def test_a_stack_outside_memory():
+    message = outboard("run", build("int main(void) {}"), "--set", "ram.size=1M", status=125).stderr
+    assert "the top of its stack is at 0x87ffffff, outside memory" in message and "rebuild" in message
+
+
+@pytest.mark.parametrize("machine", ["virt32", "virt64", "coral"])
+def test_a_stripped_program_still_talks_to_its_host(machine):
+    source = '#include <stdio.h>\nint main(int c, char **v) { printf("%s\\nhalf", v[1]); if (c > 2) *(volatile int *)-16 = 0; return 7; }'
+    program = build(source, "-m", machine)
+    subprocess.run(["riscv64-unknown-elf-strip", program], check=True)
+    assert outboard("run", program, "--timeout", "20", "--", "word", status=7).stdout == "word\nhalf"
+    assert outboard("run", build(source, "-m", machine, "-s"), "--", "a", "b", status=126).stdout == "a\nhalf"
+    assert "stripped" in outboard("run", program, "--print", "tohost", status=125).stderr
+
+
+def test_constructors_see_an_input_in_bss():
+    source = """int input, seen;
+    __attribute__((constructor)) static void look(void) { seen = *(volatile int *)&input; }
+    int main(void) { return 10 * seen + input; }"""
+    outboard("run", build(source), "--in", "input=i32:4", status=44)
+
+
+def test_so_do_those_that_start_up_code_calls_itself():
+    source = """sw zero, input, t0; lw t0, table; jalr t0; li t0, 0x100000; sw a0, 0(t0)
+    .type look, @function; look: lw a0, input; ret; .size look, . - look
+    .section .init_array, "aw"; table: .word look
+    .bss; input: .word 0; .size input, 4"""
+    assert outboard("run", assemble(source), "--in", "input=u32:0x53333", "--max-cycles", "99", status=5).stderr == ""
+
+
+def test_an_input_in_bss_with_no_main_gets_a_notice():
+    program = assemble("li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)\n.bss; x: .word 0; .size x, 4\n.data; y: .word 0; .size y, 4")
+    assert "place it in .data" in outboard("run", program, "--in", "x=u32:1").stderr
+    assert outboard("run", program, "--in", "y=u32:1").stderr == ""

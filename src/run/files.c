@@ -86,6 +86,7 @@ static int open_beneath(struct guest_files *files, const char *path, int flags)
                            .mode = flags & O_CREAT ? 0666 : 0,
                            .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
     int descriptor = (int)syscall(SYS_openat2, files->directory, path, &how, sizeof how);
+    files->refused |= descriptor < 0 && errno == EXDEV;
     return descriptor >= 0 ? descriptor : errno == EXDEV ? -EACCES : -errno;
 }
 

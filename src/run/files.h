@@ -18,7 +18,7 @@ struct guest_files {
     int directory; /* -1 for none */
     struct guest_file open[MAX_GUEST_FILES];
     int last_error;
-    bool refused; /* it has asked for a file, and there is no folder */
+    bool refused; /* it has asked for a file outside the folder, or there is none */
 };
 
 /* `directory` may be NULL. */

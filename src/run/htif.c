@@ -5,8 +5,10 @@
  */
 #include "run/session.h"
 
+#include "base/error.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 
 enum { SYSTEM = 0x0000, CONSOLE_READ = 0x0100, CONSOLE_WRITE = 0x0101 };
 
@@ -60,6 +62,43 @@ static void answer(ob_session *session, uint64_t value)
         guest_write_number(session, symbols->fromhost_ready->address, 1, 1);
 }
 
+/* Whatever is in `fromhost`, or 0 if the program has none. */
+static uint64_t last_answer(ob_session *session)
+{
+    const struct symbol *fromhost = session->symbols.fromhost;
+    uint64_t value = 0;
+    if (fromhost)
+        guest_read(session, fromhost->address, &value, htif_word_size(fromhost));
+    return value;
+}
+
+/*
+ * QEMU acknowledges a character and Spike does not. A program for Spike leaves the acknowledgement
+ * where it is, so it must neither replace an answer nor be taken for the next one.
+ */
+static void replace_acknowledgement(ob_session *session, uint64_t value)
+{
+    const struct symbol *fromhost = session->symbols.fromhost;
+    uint64_t last = last_answer(session);
+    if (fromhost && last != value && (!last || last >> 48 == CONSOLE_WRITE))
+        guest_write_number(session, fromhost->address, htif_word_size(fromhost), value);
+}
+
+static void warn_of_command(ob_session *session, uint64_t command)
+{
+    if (session->progress.htif_warned || !session->options.notice)
+        return;
+    ob_error notice;
+    error_set(&notice, OB_OK, "the program wrote 0x%" PRIx64 " to tohost, which is ignored: %s",
+              command,
+              command >> 48 == SYSTEM
+                  ? "an even value is a system call's address, and this one is outside memory; to "
+                    "exit, write status << 1 | 1"
+                  : "its top two bytes name no device and command that are served");
+    session->options.notice(session->options.context, notice.message);
+    session->progress.htif_warned = true;
+}
+
 /*
  * A 32-bit core stores a command in halves, in either order, and a character looks like a status.
  */
@@ -77,6 +116,7 @@ bool htif_serve(ob_session *session)
     if (!tohost || !guest_read(session, tohost->address, &command, htif_word_size(tohost)) ||
         !command)
         return true;
+    replace_acknowledgement(session, 0);
     if (!has_waited && may_be_half(session, command)) {
         session->progress.htif_unsure = true;
         return false;
@@ -94,7 +134,10 @@ bool htif_serve(ob_session *session)
         answer(session, 1);
     } else if (device == CONSOLE_WRITE) {
         guest_output(session, 1, &byte, 1);
-    } else if (device == CONSOLE_READ && guest_input(session, &byte, 1)) {
+        replace_acknowledgement(session, device << 48 | 0x100 | byte);
+    } else if (device != CONSOLE_READ) {
+        warn_of_command(session, command);
+    } else if (guest_input(session, &byte, 1)) {
         answer(session, device << 48 | 0x100 | byte);
     }
     return !session->progress.exited;

@@ -248,7 +248,10 @@ static ob_status proceed(const ob_result **result, ob_session *session,
     if (session->files.refused && !was_refused && session->options.notice)
         session->options.notice(
             session->options.context,
-            "the program asked for a file and was refused; --dir gives it a folder");
+            session->files.directory < 0
+                ? "the program asked for a file and was refused; --dir gives it a folder"
+                : "the program asked for a file by a path that is absolute or leaves --dir, and "
+                  "was refused; name it relative to that folder");
     return status;
 }
 

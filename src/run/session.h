@@ -34,6 +34,7 @@ struct conventions {
 struct progress {
     bool reached_constructors, reached_main;
     bool htif_unsure; /* tohost may hold half of a command */
+    bool htif_warned; /* of a command that makes no sense */
     bool exited;      /* by a host call */
     bool abnormally;
     int64_t exit_code;
