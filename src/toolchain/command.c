@@ -226,7 +226,7 @@ ob_status build_open(struct build *build, const ob_machine *machine,
 {
     *build = (struct build){.machine = machine, .options = OB_BUILD_OPTIONS_INIT};
     TRY(options_adopt(&build->options, sizeof build->options, options, error));
-    build->request = request_read(build->options.arguments);
+    build->request = request_parse(build->options.arguments);
     if (!build->request.first_input && !build->request.asks)
         return FAIL(error, OB_ERROR_ARGUMENT, "there is nothing to build: name a source file");
     TRY(flavour_choose(&build->flavour, machine, build->request.march, build->request.mabi, error));

@@ -137,7 +137,7 @@ static void read_option(struct request *request, const char *word)
         request->mabi = word + strlen("-mabi=");
 }
 
-struct request request_read(const char *const *arguments)
+struct request request_parse(const char *const *arguments)
 {
     struct request request = {.links = true};
     for (struct argument argument; next_argument(&arguments, &argument);) {
