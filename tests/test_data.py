@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, SAMPLES, build, outboard, result_of, write
+from conftest import ENGINES, ROOT, SAMPLES, assemble, build, outboard, result_of, write
 
 COPY = """
 #include <stdint.h>
@@ -63,6 +63,20 @@ def test_constructors_see_an_input_and_do_not_lose_it(machine):
     int main() { return twice + cleared.value; }"""
     elf = build(source, "-m", machine, name="a.cc")
     outboard("run", elf, "--in", "input=i32:20", "--in", "cleared=i32:2", status=42)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_main_may_begin_with_a_jump(engine):
+    source = "volatile int input; __attribute__((noinline)) int work(void) { return input; } int main(void) { return work(); }"
+    outboard("run", build(source), "--engine", engine, "--in", "input=i32:6", status=6)
+
+
+def test_constructors_that_start_up_code_calls_itself_see_an_input():
+    source = """sw zero, input, t0; lw t0, table; jalr t0; li t0, 0x100000; sw a0, 0(t0)
+    .type look, @function; look: lw a0, input; ret; .size look, . - look
+    .section .init_array, "aw"; table: .word look
+    .bss; input: .word 0; .size input, 4"""
+    assert outboard("run", assemble(source), "--in", "input=u32:0x53333", "--max-cycles", "99", status=5).stderr == ""
 
 
 def test_an_input_in_bss_with_no_main_gets_a_warning():

@@ -89,8 +89,11 @@ static struct native_result fall_back(struct hart *hart, uint64_t cycles, struct
     if (resumes)
         return come_back(hart, site_next_pc(site, hart->isa.xlen), false);
 
+    if (hart->stopping) /* the host may serve a breakpoint in place, but not once frames unwind */
+        hart_attend(hart);
+
     /* Whoever called this region decides what to do about the new pc, unless it may not go on. */
-    if (hart->stopping || (jit_readiness(hart) & hart->ready) != hart->ready)
+    if ((jit_readiness(hart) & hart->ready) != hart->ready)
         hart->unwinding = true;
     if (hart->unwinding)
         return (struct native_result){hart->cycles, 1};
