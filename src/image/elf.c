@@ -275,22 +275,6 @@ const void *image_section(const ob_image *image, const char *name, size_t *size)
     return NULL;
 }
 
-bool image_next_placed(const ob_image *image, struct placed_section *section)
-{
-    GElf_Shdr header;
-    for (Elf_Scn *at = section->position; (at = next_section(image, at, &header));)
-        if (takes_memory(&header)) {
-            *section = (struct placed_section){.name = section_name(image, &header),
-                                               .address = header.sh_addr,
-                                               .size = header.sh_size,
-                                               .writable = header.sh_flags & SHF_WRITE,
-                                               .has_bytes = header.sh_type != SHT_NOBITS,
-                                               .position = at};
-            return true;
-        }
-    return false;
-}
-
 const struct symbol *image_landmark(const ob_image *image, const char *name)
 {
     const struct symbol *symbol = image_find(image, name);

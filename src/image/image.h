@@ -46,22 +46,11 @@ struct ob_image {
     size_t landmark_count;
 };
 
-/* A section that takes up memory. */
-struct placed_section {
-    const char *name;
-    uint64_t address, size;
-    bool writable, has_bytes;
-    struct Elf_Scn *position;
-};
-
-/* Steps to the next one, from all zeros to the first. Returns false after the last. */
-bool image_next_placed(const ob_image *image, struct placed_section *section);
+/* The symbol with exactly this name, preferring a global one; NULL if there is none. */
+const struct symbol *image_find(const ob_image *image, const char *name);
 
 /* As image_find, but a symbol that has been stripped is still found if it was recorded. */
 const struct symbol *image_landmark(const ob_image *image, const char *name);
-
-/* The symbol with exactly this name, preferring a global one; NULL if there is none. */
-const struct symbol *image_find(const ob_image *image, const char *name);
 
 struct source_name {
     char text[256];

@@ -23,13 +23,11 @@ static void each_segment(const ob_image *image, void (*visit)(void *, const stru
     }
 }
 
-void image_each_section(const ob_image *image, void (*visit)(void *context, const struct section *),
-                        void *context)
+bool image_next_section(const ob_image *image, struct section *section)
 {
     size_t names = 0;
-    bool any = false;
     elf_getshdrstrndx(image->elf, &names);
-    for (Elf_Scn *at = NULL; (at = elf_nextscn(image->elf, at));) {
+    for (Elf_Scn *at = section->position; (at = elf_nextscn(image->elf, at));) {
         GElf_Shdr header;
         if (!gelf_getshdr(at, &header) || !(header.sh_flags & SHF_ALLOC) || !header.sh_size)
             continue;
@@ -37,13 +35,25 @@ void image_each_section(const ob_image *image, void (*visit)(void *context, cons
         if (zeros && header.sh_flags & SHF_TLS) /* it only describes room in another section */
             continue;
         const char *name = elf_strptr(image->elf, names, header.sh_name);
-        visit(context, &(struct section){name ? name : "", header.sh_addr, header.sh_size,
-                                         zeros ? NULL : image->file.data + header.sh_offset,
-                                         !zeros && header.sh_flags & SHF_EXECINSTR,
-                                         header.sh_flags & SHF_WRITE});
-        any = true;
+        *section = (struct section){.name = name ? name : "",
+                                    .address = header.sh_addr,
+                                    .size = header.sh_size,
+                                    .bytes = zeros ? NULL : image->file.data + header.sh_offset,
+                                    .code = !zeros && header.sh_flags & SHF_EXECINSTR,
+                                    .writable = header.sh_flags & SHF_WRITE,
+                                    .position = at};
+        return true;
     }
-    if (!any)
+    return false;
+}
+
+void image_each_section(const ob_image *image, void (*visit)(void *context, const struct section *),
+                        void *context)
+{
+    struct section section = {0};
+    while (image_next_section(image, &section))
+        visit(context, &section);
+    if (!section.position)
         each_segment(image, visit, context);
 }
 

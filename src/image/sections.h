@@ -9,9 +9,13 @@ struct section {
     uint64_t address, size;
     const uint8_t *bytes; /* NULL if it is all zeros */
     bool code, writable;
+    struct Elf_Scn *position;
 };
 
-/* Visits those that take memory. In a file without a section table, segments stand in for them. */
+/* Steps to the next that takes memory, from all zeros to the first. False after the last. */
+bool image_next_section(const ob_image *image, struct section *section);
+
+/* Visits the same ones. In a file without a section table, segments stand in for them. */
 void image_each_section(const ob_image *image, void (*visit)(void *context, const struct section *),
                         void *context);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "image/sections.h"
 #include <elf.h>
 #include <inttypes.h>
 
@@ -12,7 +13,8 @@ static void append_largest(const ob_image *image, uint64_t address, uint64_t siz
         if (range_holds(address, size, at->address, 1) && at->size > (largest ? largest->size : 0))
             largest = at;
     if (largest)
-        error_append(error, " (largest: %s %s)", largest->name, grouped(largest->size).text);
+        error_append(error, " (largest: %s %s)", symbol_source_name(largest->name).text,
+                     grouped(largest->size).text);
 }
 
 /* `start` is where the segment's bytes go, and `seen_at` where the program sees them. */
@@ -56,8 +58,8 @@ static ob_status check_writable(const ob_machine *machine, const char *what, uin
 static ob_status check_variables(const ob_image *image, const ob_machine *machine, ob_error *error)
 {
     static const char *const names[] = {".data", ".sdata", ".bss", ".sbss", ".noinit", NULL};
-    struct placed_section section = {0};
-    while (image_next_placed(image, &section))
+    struct section section = {0};
+    while (image_next_section(image, &section))
         if (section.writable && word_index(names, section.name) >= 0)
             TRY(check_writable(machine, section.name, section.address, error));
 

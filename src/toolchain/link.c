@@ -2,6 +2,7 @@
 #include "toolchain/toolchain.h"
 
 #include "base/error.h"
+#include "image/sections.h"
 #include "toolchain/fit.h"
 #include <stdlib.h>
 
@@ -198,7 +199,7 @@ static ob_status refuse_placement(const struct build *build, const char *memory,
 /* A section that a script places loses its own name. */
 static ob_status check_placements(const ob_image *image, const struct build *build, ob_error *error)
 {
-    for (struct placed_section section = {0}; image_next_placed(image, &section);) {
+    for (struct section section = {0}; image_next_section(image, &section);) {
         const char *name = section.name, *end = strstr(name, PLACED);
         if (end && end > name)
             return refuse_placement(

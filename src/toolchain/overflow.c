@@ -5,11 +5,12 @@
 #include "toolchain/toolchain.h"
 
 #include "base/error.h"
+#include "image/sections.h"
 
 /* What a program asks of one memory. */
 struct demand {
     uint64_t size;
-    struct placed_section widest;
+    struct section widest;
     const struct symbol *largest; /* NULL if it has no symbols */
 };
 
@@ -27,14 +28,14 @@ static const struct region *named_memory(const ob_machine *machine, const char *
     return NULL;
 }
 
-static bool holds_variables(const struct placed_section *section)
+static bool holds_variables(const struct section *section)
 {
     static const char *const constants[] = {".text", ".rodata", ".got", ".init_array", NULL};
     return section->writable && word_index(constants, section->name) < 0;
 }
 
 static void count_section(struct demand *demand, const ob_image *image,
-                          const struct placed_section *section, uint64_t end)
+                          const struct section *section, uint64_t end)
 {
     demand->size = MAX(demand->size, end);
     if (section->size > demand->widest.size)
@@ -50,13 +51,13 @@ static struct demand measure(const ob_image *image, const ob_machine *machine,
 {
     const struct toolchain *toolchain = &machine->toolchain;
     struct demand demand = {0};
-    for (struct placed_section section = {0}; image_next_placed(image, &section);) {
+    for (struct section section = {0}; image_next_section(image, &section);) {
         const struct region *named = named_memory(machine, section.name);
         bool is_data = !named && holds_variables(&section);
         const struct region *home = named ? named : is_data ? toolchain->data : toolchain->code;
         if (home == memory)
             count_section(&demand, image, &section, section.address + section.size - memory->base);
-        else if (is_data && section.has_bytes && toolchain->data_from == memory)
+        else if (is_data && section.bytes && toolchain->data_from == memory)
             count_section(&demand, image, &section, align_to(demand.size, 64) + section.size);
     }
     return demand;
@@ -67,14 +68,14 @@ static void append_room(const struct demand *demand, const struct region *memory
     error_append(error, " bytes and %s has %s", shouted(memory->name).text,
                  grouped(memory->size).text);
     if (demand->largest)
-        error_append(error, " (largest: %s %s)", demand->largest->name,
+        error_append(error, " (largest: %s %s)", symbol_source_name(demand->largest->name).text,
                      grouped(demand->largest->size).text);
 }
 
 static bool describe_sections(const struct demand *demand, const struct region *memory,
                               ob_error *error)
 {
-    const struct placed_section *widest = &demand->widest;
+    const struct section *widest = &demand->widest;
     if (demand->size <= memory->size)
         return false;
     if (widest->size > memory->size)
