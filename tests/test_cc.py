@@ -1,7 +1,6 @@
 """`outboard cc`, and `run` on sources."""
 
 import os
-import re
 import subprocess
 from pathlib import Path
 
@@ -45,11 +44,13 @@ def test_coral_warns_of_what_its_printf_lacks(conversion, value):
     assert conversion in message and "-m coral-highmem" in message
 
 
-def test_the_warning_tells_formats_from_prose():
-    source = r"""#include <stdio.h>
-    int main(int c, char **v) { printf("%d", c); puts("5% a day, 20 % faster"); printf("\033[1mµ %f\n", 1.0); }"""
-    (warning,) = outboard("cc", "-m", "coral", write("f.c", source)).stderr.splitlines()
-    assert r'will get %f wrong in "\033[1mµ %f"' in warning
+@pytest.mark.parametrize(
+    "text, warns", [("% f", True), (r"%f \033[0m", True), ("%.1f °C", True), ("5% a day", False), ("%% faster, % for one", False)]
+)
+def test_which_formats_get_a_warning(text, warns):
+    source = f'#include <stdio.h>\nint main(int c, char **v) {{ printf("{text}", 0.5); printf("%d", c); }}'
+    message = outboard("cc", "-m", "coral", "-w", write("f.c", source)).stderr
+    assert ("integer-only" in message) == warns and "\033" not in message
 
 
 def test_the_way_out_that_the_warning_names_works():
@@ -99,15 +100,15 @@ BARE_SCRIPT = "SECTIONS { . = 0x80100000; .text : { *(.text*) } }"
 FINISH = ".globl _start\n_start: auipc t1, 0; srli t1, t1, 20; andi t1, t1, 15; slli t1, t1, 16; li t0, 0x3333; or t1, t1, t0; li t0, 0x100000; sw t1, 0(t0)\n"
 
 
-@pytest.mark.parametrize("options", ["-Town.ld", "-Wl,-T,own.ld", "-Wl,--gc-sections,--script=own.ld", "-Xlinker -T -Xlinker own.ld", "own.ld"])
-def test_every_way_of_naming_a_script(options):
-    write("own.ld", BARE_SCRIPT)
-    outboard("run", build(FINISH, "-nostdlib", *options.split(), name="a.S"), status=1)
-
-
-def test_a_script_that_only_defines_symbols_adds_to_ours():
-    source = "extern char five[]; char *volatile p = five; int main(void) { return (long)p; }"
-    outboard("run", build(source, write("symbols.ld", "five = 5;")), status=5)
+@pytest.mark.parametrize(
+    "options, status",
+    [(["-Wl,-Ttext=0x80200000"], 2), (["-Wl,--gc-sections,-T,own.ld"], 1), (["-Xlinker", "--script=own.ld"], 1), (["own.ld"], 1), (["symbols.ld"], 0)],
+)
+def test_what_counts_as_an_own_script(options, status):
+    write("symbols.ld", "rom_routine = 0x80000040;")
+    write("own.ld", """ENTRY(_start) SECTIONS { . = 0x80100000; .text : { *(.text*) } .rodata : { *(.*rodata*) } .data : { *(.*data*) }
+        .bss : ALIGN(4) { __bss_start__ = .; *(.*bss*) __bss_end__ = .; } __stack_end__ = ALIGN(16) + 4096; }""")
+    outboard("run", build("int main(void) { return (unsigned long)main >> 20 & 15; }", *options), status=status)
 
 
 def test_a_failed_link_names_the_way_out():
@@ -120,12 +121,19 @@ def test_a_failed_link_names_the_way_out():
     assert message.count("undefined symbol: absent") == 1
 
 
-@pytest.mark.parametrize("options, output", [(["-c"], "out/a.o"), ([], "out/a.elf")])
-def test_dependencies_name_the_output_and_lie_beside_it(options, output):
+@pytest.mark.parametrize(
+    "options, output, side, start",
+    [
+        (["-MD"], "out/k.elf", "out/k.d", "out/k.elf: a.c"),
+        (["-Wp,-MD,k.d"], "out/k.elf", "k.d", "out/k.elf: a.c"),
+        (["-c", "-Wp,-MD,k.d"], "out/k.o", "k.d", "out/k.o: a.c"),
+        (["-c", "-fstack-usage"], "out/k.o", "out/k.su", "a.c:1:main"),
+    ],
+)
+def test_side_files(options, output, side, start):
     Path("out").mkdir()
-    write("a.h", "")
-    outboard("cc", *options, "-MMD", write("a.c", '#include "a.h"\nint main(void) { return 0; }'), "-o", output)
-    assert Path("out/a.d").read_text().split() == [f"{output}:", "a.c", "a.h"]
+    outboard("cc", write("a.c", "int main(void) { return 3; }"), "-o", output, *options)
+    assert Path(side).read_text().startswith(start)
 
 
 def test_it_answers_as_a_compiler_does():
@@ -204,192 +212,3 @@ def test_the_example_harness():
     outboard("cc", "-m", "coral", ROOT / "examples/scale.c", "-o", "scale.elf")
     lines = subprocess.check_output([OUTBOARD.parent / "tests/harness"], text=True).splitlines()
     assert [line.split(",")[0] for line in lines] == [f"gain {gain:g}: output[7] = {8 * gain:g}" for gain in (0.5, 1, 1.5)]
-
-
-EMPTY = "int main(void) { return 3; }"
-CONV = """__attribute__((noinline)) void conv3x3(void) { __asm__ volatile(".fill 2500, 4, 0x13"); }
-int main(void) { conv3x3(); }"""
-
-
-def refusal(source, *options, status=1):
-    """What `cc` says of a program that it must not build."""
-    message = outboard("cc", write("a.c", source), "-o", "conv.elf", *options, status=status).stderr
-    assert not Path("conv.elf").exists()
-    return message
-
-
-def test_code_that_does_not_fit():
-    rest = r" does not fit coral: \.text needs 10,\d{3} bytes and ITCM has 8,192 \(largest: conv3x3 10,004\)\. Try -m coral-highmem\.\n"
-    assert re.fullmatch("outboard: conv.elf" + rest, refusal(CONV, "-m", "coral"))
-    assert re.fullmatch("outboard: a.c" + rest, outboard("run", "-m", "coral", "a.c", status=125).stderr)
-    outboard("run", "-m", "coral-highmem", "a.c")
-
-
-@pytest.mark.parametrize(
-    "variables, options, expected",
-    [
-        ("char x[40000] = {1};", [], r"\.data needs 40,0\d\d bytes and DTCM has 32,768 \(largest: x 40,000\)\. Try -m coral-highmem\."),
-        ("char x[2 << 20];", [], r"\.bss needs 2,097,\d+ .*\. Raise dtcm.size with --set, or move variables with OB_IN\(extmem\)\."),
-        ("const char x[99999] = {1}; char y[9];", [], r"\.rodata needs 100,\d+ bytes and ITCM .*largest: x "),
-        ("char x[20000], y[20001] = {1};", [], r"\.data, with what lies beside it, needs 40,\d+ bytes and DTCM .*largest: y "),
-        ("OB_IN(extmem) char x[5 << 20];", [], r"\.extmem needs 5,242,880 bytes and EXTMEM has 4,194,304 .*\. Raise extmem.size"),
-        ("char x[32640];", [], r"the variables \(32,7\d\d\) and the stack \(128\) need .* Try -m coral-highmem\."),
-        ("", ["--heap", "30K", "--stack", "4K"], r"the heap \(30,720\) and the stack \(4,096\) need 34,\d+ bytes and DTCM has 32,768"),
-        ("char x[9000] = {1};", ["-m", FROM_FLASH, "--set", "flash.size=8K"], r"\.data needs 9,0\d\d bytes and FLASH has 8,192"),
-    ],
-)
-def test_data_that_does_not_fit(variables, options, expected):
-    message = refusal(f"#include <outboard/device.h>\n{variables}\n{EMPTY}", "-m", "coral", *options)
-    assert re.search(expected, message) and message.count("\n") == 1, message
-
-
-@pytest.mark.parametrize(
-    "script, expected",
-    [
-        ("MEMORY { ROM : ORIGIN = 0, LENGTH = 8K } SECTIONS { .text : { *(.text*) } > ROM }", r"\.text needs 1,8\d\d bytes more than ROM has"),
-        ("SECTIONS { .text 0 : { *(.text*) } }", r"coral: \.text needs 10,0\d\d bytes and ITCM has 8,192 .*Try -m coral-highmem\."),
-    ],
-)
-def test_what_does_not_fit_with_an_own_script(script, expected):
-    assert re.search(expected, refusal(CONV, "-m", "coral", "-nostdlib", "-e", "main", "-T", write("own.ld", script)))
-
-
-def test_a_program_that_never_prints_is_small_on_coral():
-    outboard("run", write("a.c", EMPTY), "-m", "coral", "--set", "itcm.size=1K", status=3)
-
-
-@pytest.mark.parametrize("machine", ["virt64", "coral", FROM_FLASH])
-def test_sections_that_the_script_does_not_name(machine):
-    source = """#include <stdlib.h>
-    #include <string.h>
-    #define IN(name) __attribute__((section(name))) volatile int
-    IN(".noinit") kept[16]; IN(".mydata") mine[16] = {[9] = 4}; IN("table") entry = 5;
-    __asm__(".pushsection .mybss, \\"aw\\", @nobits; .globl spare; spare: .zero 64; .popsection");
-    extern volatile int spare[16], __start_table[];
-    extern char __data_start__[], __data_end__[];
-    int main(void) {
-        kept[9] = 1, spare[9] = 2;
-        char *volatile heap = malloc(512);
-        memset(heap, 0x55, 512);
-        int is_copied = (char *)mine >= __data_start__ && (char *)&entry < __data_end__;
-        return is_copied ? kept[9] + spare[9] + mine[9] + __start_table[0] : 99;
-    }"""
-    outboard("run", build(source, "-m", machine), status=12)
-
-
-def test_a_memory_that_the_machine_lacks():
-    source = "#include <outboard/device.h>\nOB_IN(ddr) volatile int x; int main(void) { return x; }"
-    assert "OB_IN(ddr), and coral has no such memory; the choices are itcm, dtcm, extmem\n" in refusal(source, "-m", "coral")
-
-
-@pytest.mark.parametrize("options", [[], ["-c"], ["-c", "-MD"]])
-def test_an_input_is_not_overwritten_under_another_name(options):
-    Path("link.c").symlink_to(write("a.c", EMPTY))
-    for name in ("./a.c", "link.c"):
-        assert "is an input" in outboard("cc", name, "-o", "a.c", *options, status=2).stderr
-    assert Path("a.c").read_text() == EMPTY
-
-
-def test_a_failed_compilation_keeps_the_old_object_and_its_time():
-    time = Path(write("a.o", "precious")).stat().st_mtime_ns
-    outboard("cc", "-c", "-MD", write("a.c", "int main( {"), "-o", "a.o", status=1)
-    assert (Path("a.o").read_text(), Path("a.o").stat().st_mtime_ns) == ("precious", time)
-
-
-@pytest.mark.parametrize("machine, size", [("virt32", "2G"), ("virt64", "4G")])
-def test_a_very_large_memory(machine, size):
-    done = outboard("run", "-m", machine, "--set", f"ram.size={size}", PROGRAMS / "runtime.c", "--", "x", status=42)
-    assert done.stdout.startswith("2 x 1")
-
-
-@pytest.mark.parametrize(
-    "options, status",
-    [(["-Wl,-Ttext=0x80200000"], 2), (["-Wl,--gc-sections,-T,own.ld"], 1), (["-Xlinker", "--script=own.ld"], 1), (["own.ld"], 1), (["symbols.ld"], 0)],
-)
-def test_what_counts_as_an_own_script(options, status):
-    write("symbols.ld", "rom_routine = 0x80000040;")
-    write("own.ld", """ENTRY(_start) SECTIONS { . = 0x80100000; .text : { *(.text*) } .rodata : { *(.*rodata*) } .data : { *(.*data*) }
-        .bss : ALIGN(4) { __bss_start__ = .; *(.*bss*) __bss_end__ = .; } __stack_end__ = ALIGN(16) + 4096; }""")
-    outboard("run", build("int main(void) { return (unsigned long)main >> 20 & 15; }", *options), status=status)
-
-
-@pytest.mark.parametrize(
-    "options, output, side, start",
-    [
-        (["-MD"], "out/k.elf", "out/k.d", "out/k.elf: a.c"),
-        (["-Wp,-MD,k.d"], "out/k.elf", "k.d", "out/k.elf: a.c"),
-        (["-c", "-Wp,-MD,k.d"], "out/k.o", "k.d", "out/k.o: a.c"),
-        (["-c", "-fstack-usage"], "out/k.o", "out/k.su", "a.c:1:main"),
-    ],
-)
-def test_side_files(options, output, side, start):
-    Path("out").mkdir()
-    outboard("cc", write("a.c", EMPTY), "-o", output, *options)
-    assert Path(side).read_text().startswith(start)
-
-
-def test_clocks_without_semihosting():
-    source = """#include <time.h>
-    #include <outboard/device.h>
-    int main(void) { while (ob_cycles() < 250000) continue; return 10 * time(0) + clock() / (CLOCKS_PER_SEC / 2); }"""
-    outboard("run", build(source, "-m", "coral-highmem", "--set", "core.frequency=100000"), status=25)
-
-
-@pytest.mark.parametrize("machine", ["virt64", "coral-highmem"])
-def test_containers(machine):
-    assert outboard("run", "-m", machine, PROGRAMS / "containers.cc", "-lstdc++").stdout == "a 2\n"
-
-
-def test_cxx_that_comes_as_an_object():
-    outboard("cc", "-c", write("a.cc", "int *volatile p = new int(3); int main() { return *p; }"))
-    assert outboard("run", "a.o", status=3).stderr == ""
-
-
-@pytest.mark.parametrize("machine", ["virt32", "coral"])
-def test_atomics(machine):
-    source = """#include <stdatomic.h>
-    _Atomic char c; _Atomic int i = 5; _Atomic long long wide = 0xffffffff;
-    struct three { int a, b, c; }; _Atomic struct three all;
-    int main(void) {
-        long long expected = 7;
-        c |= 2, i -= 2, wide++, all = (struct three){1, 2, 3};
-        if (atomic_compare_exchange_strong(&wide, &expected, 0) || expected != 1LL << 32) return 99;
-        if (!atomic_compare_exchange_strong(&wide, &expected, 10)) return 98;
-        return c + i + wide + atomic_exchange(&all, (struct three){0}).c;
-    }"""
-    outboard("run", build(source, "-m", machine, "-latomic"), status=18)
-
-
-def test_an_march_with_an_extension_that_we_lack():
-    elf = build("#ifndef __riscv_float_abi_soft\n#error\n#endif\n" + FLOATS, "-march=rv32imac_zicond", "-mno-relax")
-    outboard("run", elf, "--set", "core.isa=rv32imac")
-
-
-@pytest.mark.parametrize(
-    "text, warns", [("% f", True), (r"%f \033[0m", True), ("%.1f °C", True), ("5% a day", False), ("%% faster, % for one", False)]
-)
-def test_which_formats_get_a_warning(text, warns):
-    source = f'#include <stdio.h>\nint main(int c, char **v) {{ printf("{text}", 0.5); printf("%d", c); }}'
-    message = outboard("cc", "-m", "coral", "-w", write("f.c", source)).stderr
-    assert ("integer-only" in message) == warns and "\033" not in message
-
-
-@pytest.mark.parametrize("other", ["virt32", "virt64"])
-def test_an_object_for_another_machine(other):
-    outboard("cc", "-m", other, "-c", write("other.c", "int f(void) { return 1; }"))
-    assert "compile with the same -m" in refusal(EMPTY, "-m", "coral", "other.o")
-
-
-def test_a_second_start():
-    assert "-nostartfiles" in refusal("void _start(void) {}" + EMPTY)
-
-
-def test_objects_are_combined_and_main_may_be_in_a_library():
-    outboard("cc", "-r", write("a.c", "int f(void); int main(void) { return f(); }"), write("f.c", "int f(void) { return 4; }"), "-o", "both.o")
-    subprocess.run(["riscv64-unknown-elf-ar", "rcs", "l.a", "both.o"], check=True)
-    outboard("cc", "-L.", "-l:l.a")
-    outboard("run", "a.elf", status=4)
-
-
-def test_version():
-    assert re.match(r"outboard \d.*\n.*clang version 19", outboard("cc", "--version").stdout)

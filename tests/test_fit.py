@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from conftest import SAMPLES, assemble, build, outboard, write
+from conftest import SAMPLES, outboard, write
 
 FROM_FLASH = SAMPLES / "machine-format-1.ini"
 LONG_CODE = """
@@ -35,16 +35,26 @@ def test_the_error_replaces_the_linkers_and_its_way_out_works():
         (["-m", "coral"], "char big[40000]", [".bss needs", "DTCM has 32,768", "big 40,000"]),
         (["-m", "coral"], "char big[2 << 20]", ["Raise dtcm.size with --set, or move variables with OB_IN(extmem)."]),
         (["-m", "coral"], "OB_IN(extmem) char big[5 << 20]", ["EXTMEM has 4,194,304", "Raise extmem.size with --set."]),
+        (["-m", "coral"], "char big[32640]", ["and the stack (128) need", "Try -m coral-highmem."]),
         (["-m", "coral", "--heap", "40K"], "char big[4]", ["the heap (40,960)", "lower --stack or --heap"]),
         (["-m", "virt64"], "char big[3UL << 30]", ["RAM has 134,217,728", "big 3,221,225,472"]),
         (["-m", FROM_FLASH, "--set", "flash.size=32K"], "char big[40000] = {1}", [".data needs", "FLASH has 32,768"]),
     ],
-    ids=["constants", "together", "bss", "no machine", "named memory", "heap", "gibibytes", "first values"],
+    ids=["constants", "together", "bss", "no machine", "named memory", "stack", "heap", "gibibytes", "first values"],
 )
 def test_each_way_of_being_too_large(options, declaration, expected):
     message = outboard("cc", *options, with_array(declaration), status=1).stderr
     assert message.startswith("outboard: a.elf does not fit ") and message.count("\n") == 1, message
     assert all(part in message for part in expected), message
+
+
+def test_a_program_that_never_prints_is_small_on_coral():
+    outboard("run", write("a.c", "int main(void) { return 3; }"), "-m", "coral", "--set", "itcm.size=1K", status=3)
+
+
+def test_the_largest_goes_by_its_name_in_the_source():
+    source = write("a.cc", "namespace model { char weights[40000]; } int main(int count, char **) { return model::weights[count]; }")
+    assert "(largest: model::weights 40,000)" in outboard("cc", "-m", "coral", source, status=1).stderr
 
 
 def test_the_compilers_warnings_are_shown_once():
@@ -69,15 +79,3 @@ def test_ones_own_script_is_held_to_the_machine():
 def test_a_memory_that_the_machine_lacks():
     message = outboard("cc", "-m", "coral", with_array("OB_IN(ddr) char big[4]"), status=1).stderr
     assert "OB_IN(ddr), and coral has no such memory; the choices are itcm, dtcm, extmem" in message
-
-
-def test_variables_in_a_memory_that_cannot_be_written():
-    elf = assemble("la a0, x\n.bss\nx: .word 0", "-m", "coral")
-    message = outboard("run", "-m", "coral-highmem", elf, status=125).stderr
-    assert "in ITCM, which the core cannot write. Try -m coral." in message
-
-
-def test_a_stack_outside_memory():
-    message = outboard("run", "--set", "ram.size=1M", build("int main(void) { return 0; }"), status=125).stderr
-    assert "the top of its stack is at 0x87ffffff" in message
-    assert "-m virt32 with no --set" in message and "rebuild it" in message

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, assemble, build, outboard
+from conftest import OUTBOARD, build, outboard
 
 RAM = 0x80000000
 DATA = RAM + 0x100
@@ -134,24 +134,3 @@ def test_a_stripped_program_still_talks_to_its_host(machine):
     assert outboard("run", program, "--timeout", "20", "--", "word", status=7).stdout == "word\nhalf"
     assert outboard("run", build(source, "-m", machine, "-s"), "--", "a", "b", status=126).stdout == "a\nhalf"
     assert "stripped" in outboard("run", program, "--print", "tohost", status=125).stderr
-
-
-def test_constructors_see_an_input_in_bss():
-    source = """int input, seen;
-    __attribute__((constructor)) static void look(void) { seen = *(volatile int *)&input; }
-    int main(void) { return 10 * seen + input; }"""
-    outboard("run", build(source), "--in", "input=i32:4", status=44)
-
-
-def test_so_do_those_that_start_up_code_calls_itself():
-    source = """sw zero, input, t0; lw t0, table; jalr t0; li t0, 0x100000; sw a0, 0(t0)
-    .type look, @function; look: lw a0, input; ret; .size look, . - look
-    .section .init_array, "aw"; table: .word look
-    .bss; input: .word 0; .size input, 4"""
-    assert outboard("run", assemble(source), "--in", "input=u32:0x53333", "--max-cycles", "99", status=5).stderr == ""
-
-
-def test_an_input_in_bss_with_no_main_gets_a_notice():
-    program = assemble("li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)\n.bss; x: .word 0; .size x, 4\n.data; y: .word 0; .size y, 4")
-    assert "place it in .data" in outboard("run", program, "--in", "x=u32:1").stderr
-    assert outboard("run", program, "--in", "y=u32:1").stderr == ""

@@ -96,29 +96,10 @@ void take_compiler_argument(struct parser *parser, struct list *arguments)
 {
     /* ORDER: toolchain/request.c */
     static const char *const with_values[] = {
-        "-D",
-        "-U",
-        "-I",
-        "-L",
-        "-l",
-        "-T",
-        "-x",
-        "-e",
-        "-u",
-        "-MF",
-        "-MT",
-        "-MQ",
-        "-include",
-        "-isystem",
-        "-iquote",
-        "-mllvm",
-        "-Xclang",
-        "-Xlinker",
-        "-z",
-        "-imacros",
-        "-idirafter",
-        "-Xassembler",
-        "-Xpreprocessor",
+        "-D",          "-U",       "-I",      "-L",         "-l",     "-T",      "-x",
+        "-e",          "-u",       "-z",      "-MF",        "-MT",    "-MQ",     "-include",
+        "-imacros",    "-isystem", "-iquote", "-idirafter", "-mllvm", "-Xclang", "-Xpreprocessor",
+        "-Xassembler", "-Xlinker",
     };
     const char *word = *parser->rest++;
     list_add(arguments, word);
