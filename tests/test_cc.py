@@ -1,5 +1,6 @@
 """`outboard cc`, and `run` on sources."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -41,6 +42,15 @@ def test_coral_warns_of_what_its_printf_lacks(conversion, value):
     source = f'#include <stdio.h>\nint main(int c, char **v) {{ printf("{conversion}", {value}); }}'
     message = outboard("cc", "-m", "coral", write("f.c", source)).stderr
     assert conversion in message and "-m coral-highmem" in message
+
+
+@pytest.mark.parametrize(
+    "text, warns", [("% f", True), (r"%f \033[0m", True), ("%.1f °C", True), ("5% a day", False), ("%% faster, % for one", False)]
+)
+def test_which_formats_get_a_warning(text, warns):
+    source = f'#include <stdio.h>\nint main(int c, char **v) {{ printf("{text}", 0.5); printf("%d", c); }}'
+    message = outboard("cc", "-m", "coral", "-w", write("f.c", source)).stderr
+    assert ("integer-only" in message) == warns and "\033" not in message
 
 
 def test_the_way_out_that_the_warning_names_works():
@@ -86,6 +96,78 @@ def test_own_script_and_start_up(machine):
     assert outboard("run", "-m", machine, main, start, "-T", script, "-nostartfiles", status=1).stdout == "mine\n"
 
 
+BARE_SCRIPT = "SECTIONS { . = 0x80100000; .text : { *(.text*) } }"
+FINISH = ".globl _start\n_start: auipc t1, 0; srli t1, t1, 20; andi t1, t1, 15; slli t1, t1, 16; li t0, 0x3333; or t1, t1, t0; li t0, 0x100000; sw t1, 0(t0)\n"
+
+
+@pytest.mark.parametrize(
+    "options, status",
+    [(["-Wl,-Ttext=0x80200000"], 2), (["-Wl,--gc-sections,-T,own.ld"], 1), (["-Xlinker", "--script=own.ld"], 1), (["own.ld"], 1), (["symbols.ld"], 0)],
+)
+def test_what_counts_as_an_own_script(options, status):
+    write("symbols.ld", "rom_routine = 0x80000040;")
+    write("own.ld", """ENTRY(_start) SECTIONS { . = 0x80100000; .text : { *(.text*) } .rodata : { *(.*rodata*) } .data : { *(.*data*) }
+        .bss : ALIGN(4) { __bss_start__ = .; *(.*bss*) __bss_end__ = .; } __stack_end__ = ALIGN(16) + 4096; }""")
+    outboard("run", build("int main(void) { return (unsigned long)main >> 20 & 15; }", *options), status=status)
+
+
+def test_a_failed_link_names_the_way_out():
+    main = write("main.c", "int main(void) { return 0; }")
+    assert "add -nostartfiles" in outboard("cc", main, write("start.S", FINISH), status=1).stderr
+    assert "define __bss_start__" in outboard("cc", main, "-T", write("own.ld", BARE_SCRIPT), status=1).stderr
+    outboard("cc", "-m", "coral", "-c", main)
+    assert "compile with the same -m" in outboard("cc", "main.o", status=1).stderr
+    message = outboard("cc", write("a.c", "int absent(void); int main(void) { return absent(); }"), status=1).stderr
+    assert message.count("undefined symbol: absent") == 1
+
+
+@pytest.mark.parametrize(
+    "options, output, side, start",
+    [
+        (["-MD"], "out/k.elf", "out/k.d", "out/k.elf: a.c"),
+        (["-Wp,-MD,k.d"], "out/k.elf", "k.d", "out/k.elf: a.c"),
+        (["-c", "-Wp,-MD,k.d"], "out/k.o", "k.d", "out/k.o: a.c"),
+        (["-c", "-fstack-usage"], "out/k.o", "out/k.su", "a.c:1:main"),
+    ],
+)
+def test_side_files(options, output, side, start):
+    Path("out").mkdir()
+    outboard("cc", write("a.c", "int main(void) { return 3; }"), "-o", output, *options)
+    assert Path(side).read_text().startswith(start)
+
+
+def test_it_answers_as_a_compiler_does():
+    version = outboard("cc", "--version").stdout
+    assert version.startswith("outboard ") and "clang version 19" in version
+    assert outboard("cc", "-m", "virt64", "-dumpmachine").stdout.startswith("riscv64")
+    assert outboard("cc", "-E", "-P", write("a.c", "__riscv_xlen"), "-o", "-").stdout.strip() == "32"
+    assert "nothing to build" in outboard("cc", "-O2", "-I", "folder", status=2).stderr
+
+
+def test_a_source_on_stdin():
+    source = "_Atomic int count = 3; int main(void) { return ++count; }"
+    outboard("cc", "-m", "coral", "-Wno-atomic-alignment", "-x", "c", "-", stdin=source)
+    outboard("run", "a.elf", status=4)
+
+
+def test_objects_are_combined_and_main_may_be_in_a_library():
+    main = write("main.c", "int six(void); int main(void) { return six(); }")
+    outboard("cc", "-r", main, write("six.c", "int six(void) { return 6; }"), "-o", "both.o")
+    subprocess.run(["riscv64-unknown-elf-ar", "rcs", "libboth.a", "both.o"], check=True)
+    outboard("cc", "-L.", "-lboth")
+    outboard("run", "a.elf", status=6)
+
+
+def test_march_chooses_the_abi_whatever_else_it_names():
+    source = "#ifndef __riscv_float_abi_soft\n#error\n#endif\nint main(void) { return 3; }"
+    outboard("run", build(source, "-march=rv32imc_zicsr_zihintpause"), status=3)
+
+
+def test_a_relative_home():
+    home = os.path.relpath(OUTBOARD.parent / "lib/outboard")
+    outboard("run", write("a.c", "int main(void) { return 3; }"), status=3, env={**os.environ, "OUTBOARD_HOME": home})
+
+
 def test_verbose_shows_commands_that_work():
     lines = outboard("cc", "-v", write("a b.c", "int main(void) { return 3; }"), "-o", "a.elf").stderr.splitlines()
     assert "-march=rv32imafdcv" in lines[-1]
@@ -99,6 +181,20 @@ def test_a_failed_build_keeps_the_old_output():
     outboard("run", "bad.c", status=125)
     outboard("cc", "bad.c", "-o", "bad.c", status=2)
     assert Path("a.elf").read_text() == "precious" and Path("bad.c").read_text() == "int main( {"
+
+
+def test_a_failed_compilation_keeps_the_old_object_and_its_time():
+    os.utime(write("bad.o", "precious"), (1000, 1000))
+    outboard("cc", "-c", write("bad.c", "int main( {"), "-o", "bad.o", status=1)
+    assert (Path("bad.o").read_text(), Path("bad.o").stat().st_mtime) == ("precious", 1000)
+
+
+@pytest.mark.parametrize("output", ["./a.S", "link.S", "own.ld"])
+def test_an_input_is_not_overwritten_under_any_name(output):
+    os.symlink(write("a.S", FINISH), "link.S")
+    message = outboard("cc", "-nostdlib", "a.S", "-T", write("own.ld", BARE_SCRIPT), "-o", output, status=2).stderr
+    assert "is an input" in message
+    assert (Path("a.S").read_text(), Path("own.ld").read_text()) == (FINISH, BARE_SCRIPT)
 
 
 def test_a_missing_compiler_is_named_by_its_package():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, SAMPLES, build, outboard, result_of, write
+from conftest import ENGINES, ROOT, SAMPLES, assemble, build, outboard, result_of, write
 
 COPY = """
 #include <stdint.h>
@@ -53,6 +53,37 @@ def test_inputs_survive_start_up(machine):
     assert outboard("run", elf, "--in", "stored=i32:-21", "--print", "doubled:i32").stdout == "doubled = -42\n"
     assert outboard("run", elf, "--in", "pointer=&other", "--print", "doubled").stdout == "doubled = 154\n"
     outboard("run", elf, "--in", "crash=i32:1", status=126)
+
+
+@pytest.mark.parametrize("machine", ["virt64", "coral"])
+def test_constructors_see_an_input_and_do_not_lose_it(machine):
+    source = """volatile int input;
+    int twice = 2 * input;
+    struct Cleared { volatile int value; Cleared() { value = 0; } } cleared;
+    int main() { return twice + cleared.value; }"""
+    elf = build(source, "-m", machine, name="a.cc")
+    outboard("run", elf, "--in", "input=i32:20", "--in", "cleared=i32:2", status=42)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_main_may_begin_with_a_jump(engine):
+    source = "volatile int input; __attribute__((noinline)) int work(void) { return input; } int main(void) { return work(); }"
+    outboard("run", build(source), "--engine", engine, "--in", "input=i32:6", status=6)
+
+
+def test_constructors_that_start_up_code_calls_itself_see_an_input():
+    source = """sw zero, input, t0; lw t0, table; jalr t0; li t0, 0x100000; sw a0, 0(t0)
+    .type look, @function; look: lw a0, input; ret; .size look, . - look
+    .section .init_array, "aw"; table: .word look
+    .bss; input: .word 0; .size input, 4"""
+    assert outboard("run", assemble(source), "--in", "input=u32:0x53333", "--max-cycles", "99", status=5).stderr == ""
+
+
+def test_an_input_in_bss_with_no_main_gets_a_warning():
+    source = ".globl _start\n_start: li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)\n.data\nkept: .word 0\n.bss\nlost: .word 0\n"
+    elf = build(source, "-nostdlib", name="a.S")
+    (notice,) = outboard("run", elf, "--in", "kept=i32:1", "--in", "lost=i32:1").stderr.splitlines()
+    assert "'lost' is in .bss" in notice and "place it in .data" in notice
 
 
 def test_the_example():
