@@ -102,7 +102,7 @@ typedef enum ob_misuse {
     OB_MISUSE_EARLY_STORE,
     OB_MISUSE_SOURCE,    /* it writes to the source */
     OB_MISUSE_OVERLAP,   /* it starts another transfer that does any of these */
-    OB_MISUSE_UNFINISHED /* it ends the program or the instance */
+    OB_MISUSE_UNFINISHED /* it started one that outlasts the program or the instance */
 } ob_misuse;
 
 typedef enum ob_origin {

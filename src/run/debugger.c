@@ -167,12 +167,12 @@ static void converse(struct debugger *debugger)
 {
     while (debugger->state == ATTENDED) {
         enum link_event event = link_receive(&debugger->link, &debugger->request, PATIENCE);
-        if (event == LINK_LOST || debugger->session->halt_reason)
-            debugger->state = ABANDONED;
-        else if (event == LINK_INTERRUPT)
+        if (event == LINK_INTERRUPT)
             debugger->interrupted = true;
-        else if (event != LINK_QUIET)
+        else if (event != LINK_QUIET && event != LINK_LOST)
             respond(debugger, event == LINK_PACKET);
+        if (debugger->state == ATTENDED && (event == LINK_LOST || debugger->session->halt_reason))
+            debugger->state = ABANDONED;
     }
 }
 

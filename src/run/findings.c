@@ -274,7 +274,8 @@ static void explain_race(struct scene *scene, const ob_finding *finding, ob_erro
         append_place(detail, &frames[i]);
     }
     error_append(detail, ".");
-    error_append(&scene->advice, "Wait for it first. That it may have ended in time is luck.");
+    error_append(&scene->advice,
+                 "Wait for the transfer first. If it was done by then, that was luck.");
 }
 
 static void explain(struct scene *scene, const ob_finding *finding, const ob_frame *origin,
@@ -308,7 +309,7 @@ static void explain(struct scene *scene, const ob_finding *finding, const ob_fra
 
 /* ---- Taking them in ---- */
 
-/* What is found in a variable is found too late for registers, or for a chain of calls. */
+/* What is found at the end is found too late for registers, or for a chain of calls. */
 static void open_scene(struct scene *scene, ob_session *session, const ob_finding *finding,
                        bool afterwards)
 {
@@ -336,7 +337,7 @@ static void add(ob_session *session, const ob_finding *finding, const char *vari
         return;
 
     struct scene scene;
-    open_scene(&scene, session, finding, variable);
+    open_scene(&scene, session, finding, variable || finding->misuse == OB_MISUSE_UNFINISHED);
     /* By the time that main's result is looked at, only its origin is a line of the user's. */
     const ob_frame *own = users_frame(scene.fault);
     if (own || is_users(&origin))

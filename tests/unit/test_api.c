@@ -180,6 +180,44 @@ static void coral_boots_and_wakes_as_its_hardware_does(void **state)
     close_rig(rig);
 }
 
+static uint32_t bus_word(struct rig rig, uint64_t address)
+{
+    uint32_t word;
+    MUST(ob_session_read(rig.session, address, &word, sizeof word, &error));
+    return word;
+}
+
+static void the_hosts_line_is_the_plics_first_source(void **state)
+{
+    (void)state;
+    enum {
+        PLIC = 0xc000000,
+        PENDING = PLIC + 0x1000,
+        ENABLED = PLIC + 0x2000,
+        THRESHOLD = PLIC + 0x200000,
+        CLAIM = THRESHOLD + 4
+    };
+    struct rig rig = open_rig("coral-soc", OB_ENGINE_INTERP);
+    const ob_result *result;
+    set(rig, "sleeps", 1);
+    assert_int_equal(run(rig, NULL)->limit, OB_LIMIT_ASLEEP);
+    MUST(ob_session_set_irq(rig.session, true, &error));
+    assert_int_equal(bus_word(rig, PENDING), 1 << 1);
+
+    /* It gets through only once it is enabled, and its priority is above the threshold. */
+    const uint32_t steps[][2] = {{THRESHOLD, 2}, {PLIC + 4, 2}, {ENABLED, 1 << 1}, {PLIC + 4, 3}};
+    for (size_t i = 0; i < 4; i++) {
+        MUST(ob_session_write(rig.session, steps[i][0], &steps[i][1], 4, &error));
+        MUST(ob_session_resume(&result, rig.session, NULL, &error));
+        assert_int_equal(result->limit, i < 3 ? OB_LIMIT_ASLEEP : OB_LIMIT_NONE);
+    }
+    assert_int_equal(bus_word(rig, CLAIM), 1);
+    assert_int_equal(bus_word(rig, CLAIM), 0);
+    MUST(ob_session_write(rig.session, CLAIM, &(uint32_t){1}, 4, &error));
+    assert_int_equal(bus_word(rig, CLAIM), 1);
+    close_rig(rig);
+}
+
 static void the_hosts_rounding_mode_and_the_guests_do_not_meet(void **state)
 {
     (void)state;
@@ -267,6 +305,7 @@ int main(void)
         cmocka_unit_test(machines_in_one_process_are_independent),
         cmocka_unit_test(stopping_and_resuming_changes_no_count),
         cmocka_unit_test(coral_boots_and_wakes_as_its_hardware_does),
+        cmocka_unit_test(the_hosts_line_is_the_plics_first_source),
         cmocka_unit_test(the_hosts_rounding_mode_and_the_guests_do_not_meet),
         cmocka_unit_test(errors_come_back_as_values),
         cmocka_unit_test(four_functions_make_a_target),

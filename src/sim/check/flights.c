@@ -183,8 +183,9 @@ void checker_end_transfers(struct hart *hart, const ob_wait *listener)
             *kept++ = *at;
             continue;
         }
-        report_finding(hart, race_finding(hart->pc, OB_MISUSE_UNFINISHED, at->transfer.to, at),
-                       listener);
+        report_finding(
+            hart, race_finding(at->transfer.calls[0], OB_MISUSE_UNFINISHED, at->transfer.to, at),
+            listener);
         unmark(at);
     }
     checker->flight_count = (size_t)(kept - checker->flights);

@@ -126,9 +126,7 @@ static void run_stretch(struct device *device)
 static uint32_t status_now(struct device *device)
 {
     struct coral_dma *dma = &device->state.coral_dma;
-    struct sim *sim = device->sim;
-    if (dma->status != BUSY ||
-        dma_poll(sim, sim->harts, 0) != dma_engine_of(sim, sim->harts)->channels->started)
+    if (dma->status != BUSY || dma_is_busy(device->sim->harts, 0))
         return dma->status;
     if (dma->has_more)
         run_stretch(device);
@@ -137,18 +135,26 @@ static uint32_t status_now(struct device *device)
     return dma->status;
 }
 
+/* Only by reading it does the program learn of anything. */
+static uint32_t read_status(struct device *device)
+{
+    uint32_t status = status_now(device);
+    dma_poll(device->sim, device->sim->harts, 0);
+    return status;
+}
+
 static bool dma_read(struct device *device, struct hart *by, uint64_t offset, unsigned size,
                      uint64_t *value)
 {
     const struct coral_dma *dma = &device->state.coral_dma;
     switch (offset) {
     case CONTROL: *value = dma->enabled; break;
-    case STATUS: *value = status_now(device); break;
+    case STATUS: *value = read_status(device); break;
     case FIRST: *value = dma->first; break;
     case CURRENT: *value = dma->current; break;
     case REMAINING:
-        *value = status_now(device) == BUSY && !dma->remaining ? length_of(dma->descriptor)
-                                                               : dma->remaining;
+        *value = read_status(device) == BUSY && !dma->remaining ? length_of(dma->descriptor)
+                                                                : dma->remaining;
         break;
     default: return device_refuse(device, by, "it has no register at offset 0x%" PRIx64, offset);
     }

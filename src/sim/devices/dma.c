@@ -106,6 +106,13 @@ void dma_wait(struct hart *by, unsigned channel, uint32_t transfer)
         checker_land_transfers(by, channel, transfer);
 }
 
+bool dma_is_busy(struct hart *by, unsigned channel)
+{
+    struct dma_engine *engine = dma_engine_of(by->sim, by);
+    catch_up(engine, by->cycles);
+    return engine->busy >> channel & 1;
+}
+
 void dma_abort(struct hart *by, unsigned channel)
 {
     struct dma_engine *engine = dma_engine_of(by->sim, by);

@@ -57,6 +57,7 @@ void dma_start(struct sim *sim, struct hart *by, unsigned channel, uint64_t byte
 uint32_t dma_poll(struct sim *sim, struct hart *by, unsigned channel);
 void dma_wait(struct hart *by, unsigned channel, uint32_t transfer);
 
+bool dma_is_busy(struct hart *by, unsigned channel);
 void dma_abort(struct hart *by, unsigned channel);
 
 #endif
