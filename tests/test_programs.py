@@ -119,3 +119,13 @@ def test_without_the_plug_in_one_line_says_so():
     done = outboard("run", elf, status=4, env={"OUTBOARD_HOME": "home"})
     assert len(done.stderr.splitlines()) == 1 and "interpreter" in done.stderr and "llvm-19-dev" in done.stderr
     assert "LLVM" not in os.popen(f"ldd {OUTBOARD}").read()
+
+
+@pytest.mark.parametrize("engine", ["auto", "jit"])
+def test_host_calls_are_served_however_deep_the_hosts_stack_has_grown(engine):
+    source = """#include <setjmp.h>
+    #include <stdio.h>
+    jmp_buf again; volatile int count;
+    __attribute__((noinline)) void leave(void) { puts(""); longjmp(again, 1); }
+    int main(void) { setjmp(again); if (++count <= 100000) leave(); }"""
+    assert outboard("run", build(source), "--engine", engine).stdout == "\n" * 100000

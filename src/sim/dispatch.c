@@ -75,6 +75,7 @@ void dispatch(struct hart *hart)
             hart->state = HART_IDLE;
             return;
         }
+        hart_offer_stop(hart); /* it may have come while native frames were being abandoned */
     } while (!hart->stopping && !hart->yielding);
 }
 

@@ -37,6 +37,7 @@ void hart_stop(struct hart *hart, ob_stop_reason reason)
 {
     hart->stop.reason = reason;
     hart->stopping = true;
+    hart->offered = false;
     if (reason <= OB_STOP_STACK)
         hart->state = HART_ENDED;
     hart_demand_attention(hart);
@@ -213,13 +214,14 @@ static void take_interrupt(struct hart *hart)
         }
 }
 
-/* Lets the host answer a request in place, so that the run need not end for it. */
-static void offer_to_host(struct hart *hart)
+void hart_offer_stop(struct hart *hart)
 {
     struct sim *sim = hart->sim;
-    hart->stop.pc = hart->pc;
-    if (hart->stop.reason < OB_STOP_BREAKPOINT || !sim->wait->serve)
+    if (!hart->stopping || hart->offered || hart->stop.reason < OB_STOP_BREAKPOINT ||
+        !sim->wait->serve)
         return;
+    hart->offered = true;
+    hart->stop.pc = hart->pc;
     pthread_mutex_lock(&sim->host_lock);
     sim->selected = hart;
     hart->stopping = !sim->wait->serve(sim->wait->context, &hart->stop);
@@ -236,8 +238,8 @@ bool hart_attend(struct hart *hart)
 {
     struct sim *sim = hart->sim;
     uint64_t limit = sim->cycle_limit;
-    if (hart->stopping && !hart->unwinding)
-        offer_to_host(hart);
+    if (!hart->unwinding)
+        hart_offer_stop(hart);
     if (hart->unwinding)
         return false;
 

@@ -145,7 +145,7 @@ struct hart {
         uint64_t value;
     } raised;
     struct refusal refusal; /* of its last access to a device */
-    bool stopping;
+    bool stopping, offered;
     ob_stop stop;
 
     uint64_t interpreted;
@@ -167,6 +167,9 @@ void hart_spin(struct hart *hart, const struct timing_node *node_before, uint64_
 
 /* Ends the run after the instruction in progress. */
 void hart_stop(struct hart *hart, ob_stop_reason reason);
+
+/* Lets the host answer a request in place, once, so that the run need not end for it. */
+void hart_offer_stop(struct hart *hart);
 
 /* Deals with whatever the deadline stood for and sets the next. False if it stops or yields. */
 bool hart_attend(struct hart *hart);
