@@ -20,7 +20,8 @@ file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
 foreach(source ${command_tests})
     get_filename_component(name ${source} NAME_WE)
     add_test(NAME ${name} COMMAND ${PYTHON} -B -m pytest -q --tb=short -p no:cacheprovider ${source})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT OUTBOARD=$<TARGET_FILE:outboard_cli>)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT
+                         "OUTBOARD=$<TARGET_FILE:outboard_cli>;XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}")
 endforeach()
 
 add_library(random_programs OBJECT random/assembler.c random/dice.c random/fragment.c

@@ -1,6 +1,7 @@
 """`outboard cc`, and `run` on sources."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -212,3 +213,17 @@ def test_the_example_harness():
     outboard("cc", "-m", "coral", ROOT / "examples/scale.c", "-o", "scale.elf")
     lines = subprocess.check_output([OUTBOARD.parent / "tests/harness"], text=True).splitlines()
     assert [line.split(",")[0] for line in lines] == [f"gain {gain:g}: output[7] = {8 * gain:g}" for gain in (0.5, 1, 1.5)]
+
+
+def test_the_runtime_is_cached_until_its_source_changes(tmp_path, monkeypatch):
+    shutil.copytree(OUTBOARD.parent / "lib/outboard", "home", ignore=shutil.ignore_patterns("*.so"))
+    monkeypatch.setenv("OUTBOARD_HOME", "home")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    first = Path(build("int main(void) {}")).read_bytes()
+    kept = {path: path.stat().st_mtime_ns for path in Path("outboard").iterdir()}
+    assert kept and Path(build("int main(void) {}")).read_bytes() == first
+    assert {path: path.stat().st_mtime_ns for path in Path("outboard").iterdir()} == kept
+
+    with open("home/device/runtime/host.h", "a") as header:
+        header.write("#error edited\n")
+    assert "edited" in outboard("cc", "program.c", status=1).stderr

@@ -179,3 +179,12 @@ const void *plugin_symbol(const char *name, ob_error *error)
         error_set(error, OB_ERROR_SYSTEM, "%s", dlerror());
     return symbol;
 }
+
+ob_status file_copy(const char *from, const char *to, mode_t mode, ob_error *error)
+{
+    struct bytes file;
+    TRY(file_read(&file, from, SIZE_MAX / 2, error));
+    ob_status status = file_write(to, file.data, file.size, mode, error);
+    free(file.data);
+    return status;
+}

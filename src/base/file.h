@@ -19,6 +19,8 @@ ob_status file_read(struct bytes *contents, const char *path, size_t limit, ob_e
 /* Replaces a file, so that it appears whole or not at all. A new one gets `mode`, less umask. */
 ob_status file_write(const char *path, const void *data, size_t size, mode_t mode, ob_error *error);
 
+ob_status file_copy(const char *from, const char *to, mode_t mode, ob_error *error);
+
 struct path {
     char text[PATH_MAX];
 };

@@ -8,15 +8,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-static ob_status copy_file(const char *from, const char *to, mode_t mode, ob_error *error)
-{
-    struct bytes file;
-    TRY(file_read(&file, from, SIZE_MAX / 2, error));
-    ob_status status = file_write(to, file.data, file.size, mode, error);
-    free(file.data);
-    return status;
-}
-
 /*
  * Other files are named after the output or name it, so the compiler has to be given the real one.
  * If it fails it removes that, which is then put back with its old time, for make to see.
@@ -55,7 +46,7 @@ static ob_status copy_side_files(const char *drafts, const char *output, ob_erro
     for (const struct dirent *entry; status == OB_OK && (entry = readdir(folder));) {
         const char *side = entry->d_name;
         if (strcmp(side, name) != 0 && strcmp(side, ".") != 0 && strcmp(side, "..") != 0)
-            status = copy_file(path_format("%s/%s", drafts, side).text,
+            status = file_copy(path_format("%s/%s", drafts, side).text,
                                path_format("%.*s%s", (int)(name - output), output, side).text, 0666,
                                error);
     }
@@ -77,7 +68,7 @@ static ob_status link_in_place(struct build *build, const char *output, ob_error
     ob_image_free(image);
     TRY(status);
     TRY(copy_side_files(drafts.text, output, error));
-    return copy_file(draft.text, output, 0777, error);
+    return file_copy(draft.text, output, 0777, error);
 }
 
 static ob_status build_file(struct build *build, ob_error *error)

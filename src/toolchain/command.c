@@ -71,57 +71,76 @@ static bool is_wanted(const struct part *part, const struct build *build)
            part->kind != (semihosted ? PART_HTIF : PART_SEMIHOSTING);
 }
 
-static void add_object(struct strings *link, const struct part *part, const struct build *build)
+static struct path object_of(const struct part *part, const struct build *build)
 {
-    if (part->use != USE_ALWAYS)
-        ADD(link, "-Wl,--start-lib");
-    strings_add(link, "%s/%.*s.o", build->scratch.text, (int)strcspn(part->source, "."),
-                part->source);
-    if (part->use != USE_ALWAYS)
-        ADD(link, "-Wl,--end-lib");
+    return path_format("%s/%.*s.o", build->scratch.text, (int)strcspn(part->source, "."),
+                       part->source);
 }
 
-static ob_status compile_runtime(const struct strings *sources, const struct build *build,
-                                 ob_error *error)
+static ob_status begin_runtime_command(struct strings *command, const struct build *build,
+                                       const char *device, ob_error *error)
 {
     static const char *const hosts[] = {"SEMIHOSTING", "HTIF", "CORAL"}; /* ORDER: enum runtime */
     const struct toolchain *toolchain = &build->machine->toolchain;
-    struct strings command = {0};
-    ob_status status = begin_command(&command, build, error);
-    ADD(&command, "-c", "-Os", "-ffunction-sections", "-fdata-sections");
-    strings_add(&command, "-DOB_RUNTIME_%s", hosts[toolchain->runtime]);
-    strings_add(&command, "-DOB_FREQUENCY=%" PRIu64, build->machine->frequency);
+    TRY(begin_command(command, build, error));
+    ADD(command, "-c", "-Os", "-ffunction-sections", "-fdata-sections",
+        "-fdebug-compilation-dir=.");
+    strings_add(command, "-DOB_RUNTIME_%s", hosts[toolchain->runtime]);
+    strings_add(command, "-DOB_FREQUENCY=%" PRIu64, build->machine->frequency);
     if (toolchain->libc == LIBC_SMALL)
-        ADD(&command, "-DOB_SMALL_LIBC");
-    strings_extend(&command, sources);
-    return run(&command, status, build->scratch.text, NULL, build, error);
+        ADD(command, "-DOB_SMALL_LIBC");
+    /* The compiler runs in the scratch folder, where a relative OUTBOARD_HOME leads nowhere. */
+    strings_add(command, "-I%s/include", device);
+    return OB_OK;
+}
+
+/*
+ * `wanted` has a bit for each part. With -v, the commands that are shown have to be the whole
+ * story.
+ */
+static ob_status compile_runtime(unsigned wanted, const struct build *build, const char *device,
+                                 ob_error *error)
+{
+    struct strings command = {0};
+    ob_status status = begin_runtime_command(&command, build, device, error);
+    uint64_t key = cache_key(&command, device);
+    for (unsigned i = 0; i < COUNT_OF(parts); i++) {
+        if (wanted >> i & 1 && !build->options.verbose &&
+            cache_fetch(key, object_of(&parts[i], build).text))
+            wanted &= ~(1U << i);
+        if (wanted >> i & 1)
+            strings_add(&command, "%s/runtime/%s", device, parts[i].source);
+    }
+    if (!wanted) {
+        strings_free(&command);
+        return status;
+    }
+    TRY(run(&command, status, build->scratch.text, NULL, build, error));
+    for (unsigned i = 0; i < COUNT_OF(parts); i++)
+        if (wanted >> i & 1)
+            cache_store(key, object_of(&parts[i], build).text);
+    return OB_OK;
 }
 
 /* Compiles for this machine the parts that no earlier link has, and adds them all to this one. */
 static ob_status add_runtime(struct strings *link, struct build *build, ob_error *error)
 {
-    struct path folder;
-    if (!realpath(path_of_resource("device").text, folder.text))
+    struct path device;
+    if (!realpath(path_of_resource("device").text, device.text))
         return FAIL(error, OB_ERROR_NOT_FOUND, "cannot find the start-up code in %s",
                     path_of_resource("device/runtime").text);
 
-    struct strings sources = {0};
+    unsigned had = build->compiled_parts;
     for (unsigned i = 0; i < COUNT_OF(parts); i++) {
         if (!is_wanted(&parts[i], build))
             continue;
-        if (!(build->compiled_parts & 1U << i))
-            strings_add(&sources, "%s/runtime/%s", folder.text, parts[i].source);
         build->compiled_parts |= 1U << i;
-        add_object(link, &parts[i], build);
+        if (parts[i].use == USE_ALWAYS)
+            ADD(link, object_of(&parts[i], build).text);
+        else
+            ADD(link, "-Wl,--start-lib", object_of(&parts[i], build).text, "-Wl,--end-lib");
     }
-    /* The compiler runs in the scratch folder, where a relative OUTBOARD_HOME leads nowhere. */
-    if (sources.count)
-        strings_add(&sources, "-I%s/include", folder.text);
-    ob_status status = sources.failed  ? OUT_OF_MEMORY(error)
-                       : sources.count ? compile_runtime(&sources, build, error)
-                                       : OB_OK;
-    strings_free(&sources);
-    return status;
+    return compile_runtime(build->compiled_parts & ~had, build, device.text, error);
 }
 
 static ob_status generate(struct strings *link, const struct build *build, const char *name,
@@ -155,6 +174,8 @@ static ob_status add_link_options(struct strings *command, struct build *build, 
     for (size_t i = 0; i < COUNT_OF(described); i++)
         strings_add(command, "-Wl,-z,dead-reloc-in-nonalloc=.debug_%s=0x%sfff00000", described[i],
                     machine->isa.xlen == 64 ? "ffffffff" : "");
+    strings_add(command, "-fdebug-prefix-map=%s=.",
+                build->scratch.text); /* so that builds repeat */
     TRY(generate(command, build, "records.s", write_records, error));
     if (!request->own_script) {
         if (!machine->toolchain.data)

@@ -65,6 +65,15 @@ void build_close(const struct build *build);
 ob_status build_compile(struct build *build, const char *output, struct strings *held,
                         ob_error *error);
 
+/* ---- cache.c ---- */
+
+/* It changes with the command, with the files that that names, and with any under `sources`. */
+uint64_t cache_key(const struct strings *command, const char *sources);
+
+/* `object` is the path of the build's own copy. */
+bool cache_fetch(uint64_t key, const char *object);
+void cache_store(uint64_t key, const char *object);
+
 /* ---- link.c ---- */
 
 /* Links a program at `draft` and opens it. The image is the caller's to free, whatever happens. */
