@@ -39,7 +39,7 @@ foreach(folder machines device)
 endforeach()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/(cli|plugin|sim/jit/llvm)/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli|refsidrv|plugin|sim/jit/llvm)/[^/]*$")
 add_library(outboard_core OBJECT ${core_sources})
 target_include_directories(outboard_core PUBLIC include src device/include)
 target_link_libraries(outboard_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
@@ -54,6 +54,14 @@ add_executable(outboard_cli ${cli_sources})
 target_include_directories(outboard_cli PRIVATE src)
 target_link_libraries(outboard_cli PRIVATE outboard)
 set_target_properties(outboard_cli PROPERTIES OUTPUT_NAME outboard)
+
+# It is never unloaded, since a host may unload its HAL with the device open.
+file(GLOB driver_sources CONFIGURE_DEPENDS src/refsidrv/*.c)
+add_library(refsidrv SHARED ${driver_sources} src/cli/stats.c)
+target_include_directories(refsidrv PUBLIC include PRIVATE src)
+target_link_libraries(refsidrv PRIVATE outboard Threads::Threads)
+target_link_options(refsidrv PRIVATE LINKER:-z,nodelete)
+set_target_properties(refsidrv PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${OUTBOARD_LIB})
 
 find_program(LLVM_CONFIG llvm-config-19)
 if(OUTBOARD_JIT AND LLVM_CONFIG)

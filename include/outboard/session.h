@@ -93,9 +93,19 @@ typedef struct ob_run_options {
 
     /* "PORT" or "HOST:PORT", on which to wait for GDB before the first instruction. */
     const char *gdb;
+
+    /* Told of each instruction that a trace has or would have, with its disassembly. */
+    void (*traced)(void *context, const ob_step *step, const char *text);
+
+    /*
+     * Leaves the trace file open and GDB connected for the next run, until ob_session_end_series.
+     * The file's name has to last as long. GDB is waited for only once in a series.
+     */
+    bool in_series;
 } ob_run_options;
 
-#define OB_RUN_OPTIONS_INIT {sizeof(ob_run_options), NULL, 0, 0, NULL, NULL, 0, 0, NULL}
+#define OB_RUN_OPTIONS_INIT \
+    {sizeof(ob_run_options), NULL, 0, 0, NULL, NULL, 0, 0, NULL, NULL, false}
 
 typedef enum ob_outcome {
     OB_OUTCOME_EXIT,
@@ -193,6 +203,9 @@ OB_API ob_status ob_session_load(ob_session *session, const ob_image *image, ob_
 /* Takes only the names and lines from an image whose code is in memory already, or will be. */
 OB_API ob_status ob_session_describe(ob_session *session, const ob_image *image, ob_error *error);
 
+/* Whether memory has the image's code, as the selected hart or the host sees it. */
+OB_API bool ob_session_holds(ob_session *session, const ob_image *image);
+
 /*
  * Writes or reads the first `size` bytes of a symbol. A value that start-up code would overwrite
  * is remembered, and written again each time that a run reaches main.
@@ -248,6 +261,15 @@ OB_API ob_status ob_session_resume(const ob_result **result, ob_session *session
 OB_API ob_status ob_session_check_output(ob_session *session, const char *name, size_t size,
                                          ob_error *error);
 
+/* Has the trace file appear, and tells GDB of an exit. Freeing the session does this too. */
+OB_API ob_status ob_session_end_series(ob_session *session, ob_error *error);
+
+/*
+ * For a process that exits with the session open, since LLVM's destructors must not run under a
+ * compilation. The session still works, in the interpreter.
+ */
+OB_API void ob_session_stop_compiling(ob_session *session);
+
 /* Ends the current run. Safe from another thread or a signal handler. */
 OB_API void ob_session_interrupt(ob_session *session);
 
@@ -256,6 +278,8 @@ OB_API ob_status ob_session_set_irq(ob_session *session, bool level, ob_error *e
 
 /* "dispatch", "fetch" and so on. */
 OB_API const char *ob_cause_name(ob_cause cause);
+
+OB_API void ob_usage_add(ob_usage *sum, const ob_usage *more);
 
 /* The status that `outboard run` exits with for this result. */
 OB_API int ob_result_exit_status(const ob_result *result);

@@ -253,6 +253,7 @@ typedef struct ob_target_ops {
     ob_range (*translate)(void *target, uint64_t address);
     /* The host's own pointer to a range of memory; NULL if it is not one. */
     void *(*map)(void *target, ob_range range);
+    void (*stop_compiling)(void *target);
 } ob_target_ops;
 
 #endif

@@ -45,7 +45,8 @@ ob_status ob_allocator_take(uint64_t *address, ob_allocator *allocator, uint64_t
             struct block *block = malloc(sizeof *block);
             if (!block)
                 return OUT_OF_MEMORY(error);
-            *block = (struct block){{*address, size}, *above};
+            /* What the alignment leaves over goes with it, as in RefSi's driver. */
+            *block = (struct block){{*address, end - *address}, *above};
             *above = block;
             return OB_OK;
         }

@@ -184,7 +184,7 @@ static void invite(const ob_session *session, int listener)
     const char *program = session->image->name;
     const char *quote = program[strcspn(program, " \t\"$&()*;<>?\\`|")] ? "'" : "";
     struct path file = {0};
-    if (!debugger_serves_program(session))
+    if (session->image->file.size && !debugger_serves_program(session))
         file = path_format(" %s%s%s", quote, program, quote);
     if (session->options.notice)
         session->options.notice(
@@ -229,37 +229,83 @@ static ob_status conclude(struct debugger *debugger, ob_stop *stop, ob_error *er
     return OB_OK;
 }
 
-static ob_status attend(struct debugger *debugger, const char *address, ob_stop *stop,
-                        ob_error *error)
+static ob_status welcome(struct debugger *debugger, const char *address, ob_error *error)
 {
     int connection = -1;
     debugger_begin(debugger);
+    debugger->state = ABANDONED;
     TRY(debugger_describe(debugger, error));
     TRY(await_connection(&connection, debugger->session, address, error));
-    if (connection < 0) {
-        debugger->state = ABANDONED;
-    } else {
+    if (connection >= 0) {
         link_open(&debugger->link, connection);
-        converse(debugger);
-        link_close(&debugger->link);
+        debugger->state = ATTENDED;
     }
+    return OB_OK;
+}
+
+/* GDB is still waiting for the answer to its last request, which was to continue. */
+static void take_up(struct debugger *debugger)
+{
+    debugger->state = ATTENDED;
+    debugger->silent = debugger->ending.reached = false;
+    packet_clear(&debugger->request);
+    packet_add(&debugger->request, "c");
+    respond(debugger, true);
+}
+
+static ob_status attend(struct debugger *debugger, const char *address, ob_stop *stop,
+                        ob_error *error)
+{
+    bool was_suspended = debugger->state == SUSPENDED;
+    if (was_suspended)
+        take_up(debugger);
+    else
+        TRY(welcome(debugger, address, error));
+    bool connected = was_suspended || debugger->state == ATTENDED;
+    converse(debugger);
+    if (debugger->state == SUSPENDED) {
+        *stop = debugger->stop;
+        return OB_OK;
+    }
+    if (connected)
+        link_close(&debugger->link);
     return conclude(debugger, stop, error);
 }
 
-ob_status debugger_attend(ob_session *session, const char *address, uint64_t cycle_limit,
+ob_status debugger_attend(ob_session *session, const ob_run_options *options, uint64_t cycle_limit,
                           ob_stop *stop, ob_error *error)
 {
     const ob_target_ops *ops = &session->target.ops;
     if (!ops->halt || !ops->get_register || !ops->set_register || !ops->set_breakpoints)
         return FAIL(error, OB_ERROR_UNSUPPORTED,
                     "GDB needs a target that can halt, and has registers and breakpoints");
-    struct debugger *debugger = calloc(1, sizeof *debugger);
-    if (!debugger)
+    if (session->debugger && session->debugger->state != SUSPENDED)
+        return session_wait(session, cycle_limit, false, stop, error); /* it has come and gone */
+    if (!session->debugger && !(session->debugger = calloc(1, sizeof *session->debugger)))
         return OUT_OF_MEMORY(error);
+    struct debugger *debugger = session->debugger;
     debugger->session = session;
     debugger->cycle_limit = cycle_limit;
-    ob_status status = attend(debugger, address, stop, error);
+    debugger->in_series = options->in_series;
+    ob_status status = attend(debugger, options->gdb, stop, error);
+    if (!options->in_series || status != OB_OK)
+        debugger_dismiss(session);
+    return status;
+}
+
+void debugger_dismiss(ob_session *session)
+{
+    const struct packet exited = {3, .data = "W00"};
+    struct debugger *debugger = session->debugger;
+    if (!debugger)
+        return;
+    if (debugger->state == SUSPENDED) {
+        link_send(&debugger->link, &exited);
+        link_close(&debugger->link);
+        debugger->point_count = 0;
+        debugger_apply_points(debugger, false, NULL);
+    }
     free(debugger->description.data);
     free(debugger);
-    return status;
+    session->debugger = NULL;
 }

@@ -34,7 +34,9 @@ struct ending {
 struct debugger {
     ob_session *session;
     uint64_t cycle_limit;
-    enum { ATTENDED, DETACHED, ABANDONED, FINISHED } state;
+    bool in_series;
+    /* Between the runs of a series it is suspended, and GDB takes the program to be running. */
+    enum { ATTENDED, SUSPENDED, DETACHED, ABANDONED, FINISHED } state;
 
     struct link link;
     struct packet request, reply;

@@ -111,6 +111,11 @@ static void report_ending(struct debugger *debugger, bool stepped)
     const ob_result *result = &session->result;
     outcome_describe(session, &debugger->stop,
                      &(ob_run_options){.max_cycles = debugger->cycle_limit});
+    if (debugger->in_series && result->outcome == OB_OUTCOME_EXIT && !result->exit_code) {
+        debugger->state = SUSPENDED;
+        debugger->silent = true;
+        return;
+    }
     if (result->outcome == OB_OUTCOME_EXIT && !result->fault.cause) {
         packet_add(&debugger->reply, "W%02x", ob_result_exit_status(result));
         debugger->state = FINISHED;

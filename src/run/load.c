@@ -2,6 +2,7 @@
 #include "run/session.h"
 
 #include "base/error.h"
+#include "image/sections.h"
 
 uint64_t image_stored_at(const ob_image *image, uint64_t address)
 {
@@ -112,4 +113,33 @@ ob_status ob_session_describe(ob_session *session, const ob_image *image, ob_err
     if (status != OB_OK)
         session_unload(session);
     return status;
+}
+
+struct comparison {
+    ob_session *session;
+    bool has_code, differs;
+};
+
+static void compare_code(void *context, const struct section *section)
+{
+    struct comparison *comparison = context;
+    uint8_t held[4096];
+    if (!section->code || !section->bytes)
+        return;
+    comparison->has_code = true;
+    for (uint64_t done = 0; done < section->size && !comparison->differs; done += sizeof held) {
+        size_t part = MIN(section->size - done, sizeof held);
+        comparison->differs =
+            session_memory_run(comparison->session, section->address + done, part) != part ||
+            ob_session_read(comparison->session, section->address + done, held, part, NULL) !=
+                OB_OK ||
+            memcmp(held, section->bytes + done, part) != 0;
+    }
+}
+
+bool ob_session_holds(ob_session *session, const ob_image *image)
+{
+    struct comparison comparison = {session};
+    image_each_section(image, compare_code, &comparison);
+    return comparison.has_code && !comparison.differs;
 }

@@ -115,6 +115,14 @@ static void describe_barrier(ob_session *session, const ob_stop *stop)
     scene_close(&scene);
 }
 
+static void describe_kernel_exit(ob_session *session, const ob_stop *stop)
+{
+    struct scene scene;
+    error_append(&session->summary, "exited with status %" PRId64, stop->status);
+    begin(&scene, session, stop, NULL, stop->pc - 4);
+    scene_close(&scene);
+}
+
 static bool is_in_exit(const ob_session *session, const ob_stop *stop)
 {
     return session->symbols.exit &&
@@ -244,6 +252,8 @@ void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_opt
         result->exit_code = status;
         if (status && is_in_fault(stop))
             describe_trap(session, stop);
+        else if (status && stop->in_kernel)
+            describe_kernel_exit(session, stop);
     } else if (result->outcome == OB_OUTCOME_LIMIT) {
         describe_limit(session, stop, options);
     } else if (stop->reason == OB_STOP_REFUSED || stop->reason == OB_STOP_BARRIER) {

@@ -233,7 +233,7 @@ static ob_status wait_for_end(ob_session *session, const ob_run_options *options
     struct watchdog watchdog;
     uint64_t limit = options->max_cycles ? options->max_cycles : UINT64_MAX;
     TRY(watchdog_start(&watchdog, session, options->timeout, error));
-    ob_status status = options->gdb ? debugger_attend(session, options->gdb, limit, stop, error)
+    ob_status status = options->gdb ? debugger_attend(session, options, limit, stop, error)
                                     : session_wait(session, limit, false, stop, error);
     watchdog_stop(&watchdog);
     return status;
@@ -250,7 +250,8 @@ static ob_status proceed(const ob_result **result, ob_session *session,
     session->started_at = seconds_now();
     ob_status status = wait_for_end(session, options, &stop, error);
     double seconds = seconds_now() - session->started_at;
-    ob_status traced = tracer_close(session, status == OB_OK ? error : NULL);
+    ob_status traced =
+        (options->in_series ? tracer_pause : tracer_close)(session, status == OB_OK ? error : NULL);
     if (status == OB_OK && (status = traced) == OB_OK) {
         outcome_describe(session, &stop, options);
         session->result.seconds = seconds;

@@ -97,10 +97,23 @@ void session_unload(ob_session *session)
     session->image = NULL;
 }
 
+ob_status ob_session_end_series(ob_session *session, ob_error *error)
+{
+    debugger_dismiss(session);
+    return tracer_close(session, error);
+}
+
+void ob_session_stop_compiling(ob_session *session)
+{
+    if (session->target.ops.stop_compiling)
+        session->target.ops.stop_compiling(session->target.self);
+}
+
 void ob_session_free(ob_session *session)
 {
     if (!session)
         return;
+    ob_session_end_series(session, NULL);
     if (session->target.ops.close)
         session->target.ops.close(session->target.self);
     session_unload(session);

@@ -56,7 +56,8 @@ struct ob_session {
     struct debug debug; /* these two are opened on first need */
     struct listing listing;
     struct findings *findings; /* NULL unless it checks */
-    struct tracer *tracer;     /* NULL unless this run is traced */
+    struct tracer *tracer;     /* NULL unless this run or series is traced */
+    struct debugger *debugger; /* likewise, unless it is debugged */
     uint64_t *breakpoints;     /* the debugger's */
     size_t breakpoint_count;
 
@@ -143,8 +144,11 @@ ob_status session_set_breakpoints(ob_session *session, const uint64_t *addresses
 /* ---- debugger.c ---- */
 
 /* In place of session_wait: lets GDB drive the run to its end, and gives the last stop. */
-ob_status debugger_attend(ob_session *session, const char *address, uint64_t cycle_limit,
+ob_status debugger_attend(ob_session *session, const ob_run_options *options, uint64_t cycle_limit,
                           ob_stop *stop, ob_error *error);
+
+/* At the end of a series. */
+void debugger_dismiss(ob_session *session);
 
 /* ---- findings.c: each does nothing unless the session checks ---- */
 
@@ -170,6 +174,9 @@ void findings_describe(ob_session *session);
 
 ob_status tracer_open(ob_session *session, const ob_run_options *options, ob_error *error);
 ob_status tracer_close(ob_session *session, ob_error *error);
+
+/* In place of closing it, between the runs of a series. */
+ob_status tracer_pause(ob_session *session, ob_error *error);
 
 /* Fills in what is to be traced for now, and returns the cycle at which that changes. */
 uint64_t tracer_plan(const ob_session *session, ob_instruments *instruments);

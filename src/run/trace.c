@@ -11,7 +11,9 @@ enum {
 };
 
 struct tracer {
-    struct draft file;
+    struct draft file; /* its `out` is NULL if there is only `traced` */
+    void (*traced)(void *context, const ob_step *step, const char *text);
+    const ob_image *image; /* that the cache has its names from */
     ob_range *ranges;
     size_t range_count;
     uint64_t from, to;
@@ -35,46 +37,60 @@ static ob_status choose_ranges(struct tracer *tracer, const ob_session *session,
     return OB_OK;
 }
 
-static void tracer_free(ob_session *session)
+static ob_status aim(struct tracer *tracer, const ob_session *session,
+                     const ob_run_options *options, ob_error *error)
 {
-    free(session->tracer->ranges);
-    free(session->tracer);
-    session->tracer = NULL;
+    if (tracer->image && tracer->image != session->image)
+        memset(tracer->cache, 0, sizeof tracer->cache);
+    tracer->image = session->image;
+    tracer->traced = options->traced;
+    tracer->from = options->trace_from;
+    tracer->to = options->trace_to ? options->trace_to : UINT64_MAX;
+    TRY(choose_ranges(tracer, session, options->trace_function, error));
+    return options->trace && !tracer->file.out
+               ? draft_open(&tracer->file, options->trace, 0666, error)
+               : OB_OK;
 }
 
 ob_status tracer_open(ob_session *session, const ob_run_options *options, ob_error *error)
 {
-    if (!options->trace)
+    if (session->tracer) {
+        free(session->tracer->ranges);
+        session->tracer->ranges = NULL;
+        session->tracer->range_count = 0;
+    }
+    if (!options->trace && !options->traced)
         return OB_OK;
     if (!session->target.ops.instrument)
         return FAIL(error, OB_ERROR_UNSUPPORTED, "only the simulator can trace");
-    struct tracer *tracer = session->tracer = calloc(1, sizeof *tracer);
-    if (!tracer)
+    if (!session->tracer && !(session->tracer = calloc(1, sizeof *session->tracer)))
         return OUT_OF_MEMORY(error);
-    tracer->from = options->trace_from;
-    tracer->to = options->trace_to ? options->trace_to : UINT64_MAX;
-    ob_status status = choose_ranges(tracer, session, options->trace_function, error);
-    if (status == OB_OK)
-        status = draft_open(&tracer->file, options->trace, 0666, error);
-    if (status != OB_OK)
-        tracer_free(session);
-    return status;
+    return aim(session->tracer, session, options, error);
 }
 
 ob_status tracer_close(ob_session *session, ob_error *error)
 {
-    if (!session->tracer)
+    struct tracer *tracer = session->tracer;
+    if (!tracer)
         return OB_OK;
-    ob_status status = draft_finish(&session->tracer->file, error);
-    tracer_free(session);
+    ob_status status = tracer->file.out ? draft_finish(&tracer->file, error) : OB_OK;
+    free(tracer->ranges);
+    free(tracer);
+    session->tracer = NULL;
     return status;
+}
+
+ob_status tracer_pause(ob_session *session, ob_error *error)
+{
+    FILE *out = session->tracer ? session->tracer->file.out : NULL;
+    return out && (fflush(out) != 0 || ferror(out)) ? tracer_close(session, error) : OB_OK;
 }
 
 uint64_t tracer_plan(const ob_session *session, ob_instruments *instruments)
 {
     const struct tracer *tracer = session->tracer;
     uint64_t now = session_counters(session).cycles;
-    if (!tracer || now > tracer->to)
+    if (!tracer || !tracer->range_count || now > tracer->to)
         return UINT64_MAX;
     if (tracer->from > add_saturating(now, LEAD))
         return tracer->from - LEAD;
@@ -113,6 +129,10 @@ void tracer_write(void *context, const ob_step *step)
         *line = (struct line){step->pc, step->bits,
                               listing_line(session_listing(session), step->pc, step->bits)};
 
+    if (tracer->traced)
+        tracer->traced(session->options.context, step, line->listed.text);
+    if (!out)
+        return;
     fprintf(out, "%10" PRIu64, step->cycle);
     if (session->machine->harts > 1)
         fprintf(out, " h%-2u", step->hart);

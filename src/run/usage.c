@@ -41,7 +41,7 @@ static bool in_region(const struct usage *usage, const ob_sample *sample)
     return in_function(usage, sample->pc);
 }
 
-static void add(ob_usage *sum, const ob_usage *more)
+void ob_usage_add(ob_usage *sum, const ob_usage *more)
 {
     sum->instructions += more->instructions;
     sum->cycles += more->cycles;
@@ -54,9 +54,9 @@ static void add(ob_usage *sum, const ob_usage *more)
 static void add_sample(void *context, const ob_sample *sample)
 {
     struct usage *usage = context;
-    add(&usage->whole, &sample->usage);
+    ob_usage_add(&usage->whole, &sample->usage);
     if (in_region(usage, sample))
-        add(&usage->region, &sample->usage);
+        ob_usage_add(&usage->region, &sample->usage);
 }
 
 void usage_describe(ob_session *session)

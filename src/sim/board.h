@@ -99,6 +99,6 @@ void sim_discard_code(struct sim *sim);
 
 /* Does so if memory no longer holds the instructions that were decoded from it. */
 void engine_revalidate_code(struct engine *engine);
-void sim_revalidate_code(struct sim *sim);
+void sim_revalidate_code(struct sim *sim); /* only if the code is suspect */
 
 #endif

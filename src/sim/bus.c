@@ -63,15 +63,16 @@ struct bus_place bus_locate(struct sim *sim, const struct hart *hart, uint64_t a
 ob_status bus_check_window(struct sim *sim, const struct window_setting *window, ob_error *error)
 {
     const struct region *hiding = locate_physical(sim, window->base).region;
+    const struct window_setting *other = window_at(sim, window->base);
     if (window->base > low_mask(sim->machine->isa.xlen))
         return FAIL(error, OB_ERROR_FIT, "its base is beyond the harts' addresses");
     if (hiding)
         return FAIL(error, OB_ERROR_FIT,
                     "its base, 0x%" PRIx64 ", is inside %s, which would hide it", window->base,
                     hiding->name);
-    for (const struct window_setting *at = sim->windows; at < sim->windows + OB_WINDOW_COUNT; at++)
-        if (at->size && at->base == window->base)
-            return FAIL(error, OB_ERROR_FIT, "window %td has the same base", at - sim->windows);
+    if (other)
+        return FAIL(error, OB_ERROR_FIT, "its base, 0x%" PRIx64 ", is inside window %td",
+                    window->base, other - sim->windows);
     if (!locate_physical(sim, window->target).region)
         return FAIL(error, OB_ERROR_FIT, "its target, 0x%" PRIx64 ", is %s", window->target,
                     window_at(sim, window->target) ? "in another window"

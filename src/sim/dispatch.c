@@ -98,6 +98,9 @@ void engine_revalidate_code(struct engine *engine)
 
 void sim_revalidate_code(struct sim *sim)
 {
+    if (!sim->code_suspect)
+        return;
+    sim->code_suspect = false;
     FOR_EACH_ENGINE (engine, sim)
         engine_revalidate_code(engine);
 }

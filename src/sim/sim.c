@@ -130,6 +130,16 @@ void sim_close(struct sim *sim)
     pages_unmap(sim, sizeof *sim);
 }
 
+void sim_stop_compiling(struct sim *sim)
+{
+    FOR_EACH_ENGINE (engine, sim) {
+        jit_close(engine->jit);
+        engine->jit = NULL;
+        engine->code.hot_at = UINT32_MAX;
+    }
+    sim_discard_code(sim);
+}
+
 const ob_machine *sim_machine(const struct sim *sim)
 {
     return sim->machine;
@@ -253,6 +263,7 @@ ob_status sim_execute(struct sim *sim, ob_range buffer, ob_error *error)
 
 static void run_program(struct hart *hart, ob_stop *stop)
 {
+    sim_revalidate_code(hart->sim);
     hart->stopping = hart->stepped = false;
     if (hart->state != HART_ENDED)
         dispatch(hart);
@@ -268,9 +279,6 @@ ob_status sim_run(struct sim *sim, const ob_wait *wait, ob_stop *stop, ob_error 
     if (!commanded && (first->state == HART_IN_RESET || first->clock_gated))
         return FAIL(error, OB_ERROR_ARGUMENT, "the core cannot run: %s",
                     first->clock_gated ? "its clock is gated" : "it is held in reset");
-    if (sim->code_suspect)
-        sim_revalidate_code(sim);
-    sim->code_suspect = false;
 
     /* The caller's rounding mode and flush-to-zero must not reach the guest, nor ours it. */
     fenv_t callers;

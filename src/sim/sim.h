@@ -27,6 +27,7 @@ struct sim_options {
 ob_status sim_open(struct sim **sim, const ob_machine *machine, const struct sim_options *options,
                    ob_error *error);
 void sim_close(struct sim *sim);
+void sim_stop_compiling(struct sim *sim);
 const ob_machine *sim_machine(const struct sim *sim);
 
 /* The host's view of the bus: every memory, and the devices. `data` may be NULL to write zeros. */

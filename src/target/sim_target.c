@@ -129,6 +129,11 @@ static void *target_map(void *sim, ob_range range)
     return sim_map(sim, range);
 }
 
+static void target_stop_compiling(void *sim)
+{
+    sim_stop_compiling(sim);
+}
+
 static void target_close(void *sim)
 {
     sim_close(sim);
@@ -159,6 +164,7 @@ static const ob_target_ops sim_ops = {
     .execute = target_execute,
     .translate = target_translate,
     .map = target_map,
+    .stop_compiling = target_stop_compiling,
 };
 
 ob_status target_open_sim(struct target *target, const ob_machine *machine,

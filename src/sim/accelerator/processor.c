@@ -5,12 +5,13 @@
 #include "sim/board.h"
 #include <inttypes.h>
 
-enum { CHUNK = 8, ANY_COUNT = -1 };
+enum { CHUNK = 8, ANY_COUNT = -1, BY_ARGUMENTS = -2 };
 
 struct processor {
     struct sim *sim;
     uint64_t registers[OB_CMP_REGISTER_COUNT];
-    bool windows_changed; /* since the harts' maps were laid out */
+    struct window_setting written[OB_WINDOW_COUNT]; /* which a register's load does not reach */
+    bool windows_changed;                           /* since the harts' maps were laid out */
 
     bool has_buffer, in_kernel;
     ob_range buffer;
@@ -61,18 +62,38 @@ bool processor_has_buffer(const struct processor *processor)
 
 /* ---- Registers and windows ---- */
 
-static ob_status open_window(struct processor *processor, unsigned index, ob_error *error)
+static bool replace(uint64_t *setting, uint64_t value)
 {
-    const uint64_t *own = processor->registers + index;
-    uint64_t mode = own[OB_CMP_WINDOW_MODE], scale = own[OB_CMP_WINDOW_SCALE];
-    struct window_setting window = {
-        own[OB_CMP_WINDOW_BASE], (mode >> 32) + 1, own[OB_CMP_WINDOW_TARGET],
-        scale & 31 ? ((scale >> 32) + 1) << ((scale & 31) - 1) : 0, mode & OB_WINDOW_PER_HART};
+    bool changes = *setting != value;
+    *setting = value;
+    return changes;
+}
+
+/* Returns whether the window has to be switched off for it. */
+static bool set_window(struct window_setting *window, unsigned first_register, uint64_t value)
+{
+    unsigned power = value & 31;
+    switch (first_register) {
+    case OB_CMP_WINDOW_BASE: return replace(&window->base, value);
+    case OB_CMP_WINDOW_TARGET: return replace(&window->target, value);
+    case OB_CMP_WINDOW_SCALE:
+        return replace(&window->scale, power ? ((value >> 32) + 1) << (power - 1) : 0);
+    default:
+        window->size = (value >> 32) + 1;
+        window->per_hart = value & OB_WINDOW_PER_HART;
+        return true;
+    }
+}
+
+static ob_status open_window(struct processor *processor, unsigned index, uint64_t mode,
+                             ob_error *error)
+{
+    const struct window_setting *window = &processor->written[index];
     ob_status status = bit_field(mode, 2, 1) > 1 ? FAIL(error, OB_ERROR_UNSUPPORTED,
                                                         "its mode is neither shared nor per-hart")
-                                                 : bus_check_window(processor->sim, &window, error);
+                                                 : bus_check_window(processor->sim, window, error);
     if (status == OB_OK)
-        processor->sim->windows[index] = window;
+        processor->sim->windows[index] = *window;
     else
         error_prefix(error, "window %u cannot be switched on: ", index);
     return status;
@@ -81,16 +102,17 @@ static ob_status open_window(struct processor *processor, unsigned index, ob_err
 /* Changing a window's setting switches it off, until its mode is written with the active bit. */
 static ob_status write_register(struct processor *processor, ob_command *command, ob_error *error)
 {
-    uint32_t number = command->operand, index = number % OB_WINDOW_COUNT;
-    bool is_mode = number - index == OB_CMP_WINDOW_MODE,
-         changes = processor->registers[number] != command->payload[0];
-    processor->registers[number] = command->payload[0];
-    if (number < OB_CMP_WINDOW_BASE || (!changes && !is_mode))
-        return OB_OK;
-    processor->sim->windows[index].size = 0;
-    processor->windows_changed = true;
-    return is_mode && command->payload[0] & OB_WINDOW_ACTIVE ? open_window(processor, index, error)
-                                                             : OB_OK;
+    unsigned number = command->operand, index = number % OB_WINDOW_COUNT;
+    uint64_t value = command->payload[0];
+    if (number >= OB_CMP_WINDOW_BASE &&
+        set_window(&processor->written[index], number - index, value)) {
+        processor->sim->windows[index].size = 0;
+        processor->windows_changed = true;
+    }
+    if (number - index == OB_CMP_WINDOW_MODE && value & OB_WINDOW_ACTIVE)
+        TRY(open_window(processor, index, value, error));
+    processor->registers[number] = value;
+    return OB_OK;
 }
 
 static ob_status move_word(struct processor *processor, enum direction direction, uint64_t address,
@@ -191,13 +213,11 @@ static ob_status prepare_kernel(struct processor *processor, const ob_command *c
     return OB_OK;
 }
 
-/* Earlier commands may have moved a window or written code. A cache command is not needed. */
 static void begin_kernel(struct processor *processor, const struct kernel_start *start)
 {
     if (processor->windows_changed)
         sim_remap(processor->sim);
     processor->windows_changed = false;
-    sim_revalidate_code(processor->sim);
     kernel_begin(&processor->kernel, start);
     processor->in_kernel = true;
 }
@@ -206,10 +226,7 @@ static ob_status run_instances(struct processor *processor, ob_command *command,
 {
     struct kernel_start start;
     TRY(prepare_kernel(processor, command, &start, error));
-    start.argument_count = (unsigned)bit_field(command->operand, 10, 8);
-    if (command->count != 1 + start.argument_count)
-        return FAIL(error, OB_ERROR_FORMAT, "with %u arguments it takes %u payload chunks, not %zu",
-                    start.argument_count, 1 + start.argument_count, command->count);
+    start.argument_count = (unsigned)command->count - 1;
     memcpy(start.arguments, command->payload + 1, sizeof start.arguments);
     begin_kernel(processor, &start);
     return OB_OK;
@@ -232,7 +249,7 @@ static ob_status run_slice(struct processor *processor, ob_command *command, ob_
                     "its thread data has %" PRIu64 " bytes, and a hart's share of %s %" PRIu64,
                     data.size, memory->name, share);
     for (unsigned id = 0; id < start.harts && data.size; id++)
-        TRY(copy(sim, NULL, data, NULL, shares + id * share, error));
+        TRY(copy(sim, &sim->harts[id], data, NULL, shares + id * share, error));
 
     start.argument_count = 3;
     start.arguments[0] = command->payload[1];
@@ -260,19 +277,19 @@ static ob_status finish(struct processor *processor, ob_command *command, ob_err
 static const struct command_row {
     const char *name;
     int count;
-    bool names_register, told_before;
+    bool names_register, told_before, touches_code;
     ob_status (*perform)(struct processor *processor, ob_command *command, ob_error *error);
 } commands[OB_COMMAND_COUNT] = {
-    {"NOP", ANY_COUNT, false, false, NULL},
-    {"FINISH", ANY_COUNT, false, false, finish},
-    {"WRITE_REG64", 1, true, false, write_register},
-    {"LOAD_REG64", 1, true, false, load_register},
-    {"STORE_REG64", 1, true, false, store_register},
-    {"STORE_IMM64", 1, false, false, store_immediate},
-    {"COPY_MEM64", 3, false, false, copy_words},
-    {"RUN_KERNEL_SLICE", 2, false, true, run_slice},
-    {"RUN_INSTANCES", ANY_COUNT, false, true, run_instances},
-    {"SYNC_CACHE", 0, false, true, NULL},
+    {"NOP", ANY_COUNT, false, false, false, NULL},
+    {"FINISH", ANY_COUNT, false, false, false, finish},
+    {"WRITE_REG64", 1, true, false, false, write_register},
+    {"LOAD_REG64", 1, true, false, false, load_register},
+    {"STORE_REG64", 1, true, false, true, store_register},
+    {"STORE_IMM64", 1, false, false, true, store_immediate},
+    {"COPY_MEM64", 3, false, false, true, copy_words},
+    {"RUN_KERNEL_SLICE", 2, false, true, false, run_slice},
+    {"RUN_INSTANCES", BY_ARGUMENTS, false, true, false, run_instances},
+    {"SYNC_CACHE", 0, false, true, true, NULL},
 };
 
 const char *ob_command_name(unsigned opcode)
@@ -313,13 +330,16 @@ static ob_status perform(struct processor *processor, ob_command *command, ob_er
 {
     const struct command_row *row = &commands[command->opcode];
     const ob_wait *wait = processor->sim->wait;
-    if (row->count != ANY_COUNT && command->count != (size_t)row->count)
-        return FAIL(error, OB_ERROR_FORMAT, "it takes %d payload chunks, not %zu", row->count,
+    int count =
+        row->count == BY_ARGUMENTS ? 1 + (int)bit_field(command->operand, 10, 8) : row->count;
+    if (count != ANY_COUNT && command->count != (size_t)count)
+        return FAIL(error, OB_ERROR_FORMAT, "it takes %d payload chunks, not %zu", count,
                     command->count);
     if (row->names_register && command->operand >= OB_CMP_REGISTER_COUNT)
         return FAIL(error, OB_ERROR_FORMAT, "there is no register %" PRIu32, command->operand);
     if (row->told_before && wait->commanded)
         wait->commanded(wait->context, command);
+    processor->sim->code_suspect |= row->touches_code;
     if (row->perform)
         TRY(row->perform(processor, command, error));
     if (!row->told_before && wait->commanded)
@@ -342,6 +362,8 @@ static void run_commands(struct processor *processor, ob_stop *stop)
 {
     struct sim *sim = processor->sim;
     for (;;) {
+        if (processor->in_kernel)
+            sim_revalidate_code(sim);
         if (processor->in_kernel && !kernel_run(&processor->kernel, stop))
             return;
         processor->in_kernel = false;

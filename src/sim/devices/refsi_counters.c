@@ -8,8 +8,8 @@ static bool access_counter(struct device *device, struct hart *by, uint64_t offs
 {
     uint64_t slot = offset / 8 % COUNTER_SLOTS;
     bool shared = offset / 8 >= COUNTER_SLOTS;
-    if (size != 8 && (writes || size != 4))
-        return device_refuse(device, by, "its counters have 8 bytes each");
+    if (size < 4 || (writes && offset % 8))
+        return device_refuse(device, by, "a counter takes 4 or 8 bytes, and is written whole");
     if (!shared && !by)
         return device_refuse(
             device, by, "each hart has its own of the first 32 counters, so one has to be named");
