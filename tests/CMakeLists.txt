@@ -16,6 +16,13 @@ foreach(source ${unit_tests})
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
 
+# These two know the driver and nothing else of Outboard.
+add_executable(driver_host driver/host.c)
+add_executable(driver_calls driver/calls.c)
+target_link_libraries(driver_host refsidrv)
+target_link_libraries(driver_calls refsidrv PkgConfig::CMOCKA Threads::Threads)
+add_test(NAME driver_calls COMMAND driver_calls)
+
 file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
 foreach(source ${command_tests})
     get_filename_component(name ${source} NAME_WE)

@@ -8,6 +8,13 @@ enum {
     BUCKET_COUNT = 1 << 16,
 };
 
+/* A copy of neighbouring bytes of code, which is far quicker to compare than their sites are. */
+struct stretch {
+    const uint8_t *host;
+    struct stretch *older;
+    uint8_t size, bytes[111];
+};
+
 bool code_open(struct code *code)
 {
     if (!arena_open(&code->arena, ARENA_SIZE))
@@ -27,7 +34,7 @@ void code_clear(struct code *code)
     arena_clear(&code->arena);
     code->buckets = arena_take(&code->arena, BUCKET_COUNT * sizeof(struct site *));
     code->newest = NULL;
-
+    code->stretches = NULL;
     code->doomed = false;
 }
 
@@ -70,6 +77,19 @@ struct site *code_find(const struct code *code, uint64_t pc)
     return site;
 }
 
+static void remember_half(struct engine *engine, const uint8_t *host, uint16_t half)
+{
+    struct stretch *last = engine->code.stretches;
+    if (!last || host != last->host + last->size || last->size + sizeof half > sizeof last->bytes) {
+        last = code_allocate(engine, sizeof *last);
+        last->host = host;
+        last->older = engine->code.stretches;
+        engine->code.stretches = last;
+    }
+    store_le(last->bytes + last->size, sizeof half, half);
+    last->size += sizeof half;
+}
+
 static struct site *add_site(struct engine *engine, uint64_t pc)
 {
     const struct sim *sim = engine->sim;
@@ -81,7 +101,8 @@ static struct site *add_site(struct engine *engine, uint64_t pc)
     site->unfetchable = !code_fetch(hart, pc, &bits);
     site->insn = decode(&hart->isa, site->unfetchable ? 0 : bits);
     for (size_t half = 0; half < site->insn.length / 2 && !site->unfetchable; half++)
-        site->halves[half] = memory_executable(hart, pc + 2 * half);
+        remember_half(engine, memory_executable(hart, pc + 2 * half),
+                      (uint16_t)(bits >> 16 * half));
     site->config.vtype = UINT16_MAX;
     site->native = code_not_compiled;
     site->hot_at = code->hot_at;
@@ -93,7 +114,6 @@ static struct site *add_site(struct engine *engine, uint64_t pc)
     code->lowest = code->newest ? MIN(code->lowest, pc) : pc;
     code->highest = code->newest ? MAX(code->highest, pc) : pc;
     site->chain = *bucket_of(code, pc);
-    site->older = code->newest;
     return *bucket_of(code, pc) = code->newest = site;
 }
 
@@ -105,9 +125,8 @@ struct site *code_site(struct engine *engine, uint64_t pc)
 
 bool code_is_stale(const struct code *code)
 {
-    for (const struct site *site = code->newest; site; site = site->older)
-        for (unsigned half = 0; half < 2 && site->halves[half]; half++)
-            if (load_le(site->halves[half], 2) != (site->insn.bits >> 16 * half & 0xffff))
-                return true;
+    for (const struct stretch *at = code->stretches; at; at = at->older)
+        if (memcmp(at->host, at->bytes, at->size) != 0)
+            return true;
     return false;
 }

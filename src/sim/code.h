@@ -61,7 +61,6 @@ static inline void profile_note_awkward(struct profile *profile)
 struct site {
     uint64_t pc;
     struct insn insn;
-    const uint8_t *halves[2]; /* where each 16 bits came from; NULL if they could not be fetched */
     bool unfetchable;
     bool breakpoint; /* it has had one, and may still */
     bool traced, grows_stack;
@@ -88,14 +87,14 @@ struct site {
     bool seam;             /* a region that was too large was cut here */
 
     struct site *chain; /* in its bucket */
-    struct site *older;
 };
 
 struct code {
     struct arena arena; /* sites, and everything that points to one */
     struct site **buckets;
     struct site *newest;
-    uint32_t hot_at; /* for new sites */
+    struct stretch *stretches; /* what the sites were decoded from, newest first */
+    uint32_t hot_at;           /* for new sites */
 
     uint64_t lowest, highest; /* of the pcs that have been decoded */
     bool doomed;              /* to be cleared as soon as nothing is running it */

@@ -1,4 +1,4 @@
-/* Kernels for test_commands.c. Each takes its instance's number and the command's arguments. */
+/* Kernels for RefSi's tests. Each takes its instance's number and the command's arguments. */
 #include <riscv_vector.h>
 #include <stdint.h>
 
@@ -68,6 +68,18 @@ KERNEL interleave(uint64_t instance, uint8_t *bytes, uint64_t trips)
         __riscv_vse8_v_u8m1(bytes, __riscv_vadd_vx_u8m1(__riscv_vle8_v_u8m1(bytes, vl), 1, vl), vl);
         __asm__ volatile("" : : : "memory");
     }
+}
+
+/* Leaves beside its word ten times that, plus the transfer's number. */
+KERNEL fetch_by_dma(uint64_t instance, uint64_t *words, volatile uint64_t *own)
+{
+    enum { CONTROL, STARTED, DONE, SOURCE, DESTINATION, SIZE };
+    volatile uint64_t *dma = (volatile uint64_t *)0x20002000;
+    words += 2 * instance;
+    dma[SOURCE] = (uintptr_t)words, dma[DESTINATION] = (uintptr_t)own, dma[SIZE] = sizeof *words;
+    dma[CONTROL] = 1 << 4 | 1;
+    dma[DONE] = dma[STARTED];
+    words[1] = *own * 10 + dma[DONE];
 }
 
 KERNEL greet(uint64_t instance)

@@ -180,6 +180,12 @@ static void a_bad_command_names_its_offset_and_leaves_the_device_usable(void **u
         {{0x5c0040700, 1, 0}, 3, "asks for 5 harts"},
         {{0x200c0020800, 1}, 2, "takes 3 payload chunks, not 1"},
         {{0x18c0020200, 5}, 2, "neither shared nor per-hart"},
+        {{0x18c0020200, 7}, 2, "neither shared nor per-hart"},
+        {{0x28c0020400, DATA}, 2, "no register 40"},
+        {{0x30000000c0020500, 1}, 2, "no memory at 0x30000000"},
+        {{0xc0020900, 0}, 2, "takes 0 payload chunks, not 1"},
+        {{0x1c0060600, COUNTERS, DATA, 0}, 4, "one has to be named"},
+        {{0x1c0060600, DATA, 8, 0}, 4, "its destination, 0x8, is in no memory"},
         {{0x18c0020200, 1}, 2, "its target, 0x0, is in no memory"},
         {{(uint64_t)DMA << 32 | 0xc0020500, 1}, 2, "needs 1, 2 or 3 dimensions"},
     };
@@ -194,6 +200,11 @@ static void a_bad_command_names_its_offset_and_leaves_the_device_usable(void **u
         assert_non_null(strstr(result->summary, "offset 0x10 of the buffer at 0x50000000"));
         assert_int_equal(d.data[0], i);
     }
+    const ob_result *result;
+    MUST(ob_session_execute, &result, d.session, (ob_range){BUFFER, 20}, NULL);
+    assert_non_null(strstr(result->summary, "ends in the middle of a header"));
+    MUST(ob_session_execute, &result, d.session, (ob_range){TCDM + (4 << 20) - 8, 16}, NULL);
+    assert_non_null(strstr(result->summary, "do not lie in one memory"));
     close_device(&d);
 }
 
@@ -222,6 +233,118 @@ static void instances_get_their_harts_and_arguments(void **unused)
     run(&d, "greet", 6, 0, 0, 0);
     succeed(&d);
     assert_string_equal(d.printed, "abcdef");
+    close_device(&d);
+}
+
+/* Each is a few instructions at the start of TCDM, whose returns go to an illegal one. */
+static void run_words(struct device *d, const uint32_t *words, size_t size)
+{
+    MUST(ob_session_write, d->session, TCDM, words, size);
+    ADD(d, WRITE_REG64, OB_CMP_ENTRY, (uint64_t)0xdead << 32 | TCDM);
+    ADD(d, WRITE_REG64, OB_CMP_RETURN, TCDM + size);
+}
+
+#define RUN_WORDS(d, ...) run_words(d, (uint32_t[]){__VA_ARGS__}, sizeof((uint32_t[]){__VA_ARGS__}))
+#define SD(reg, offset) \
+    (0x5b023U | (reg) << 20 | (offset) / 32 << 25 | (offset) % 32 << 7) /* off a1 */
+
+static void a_kernel_gets_what_the_command_gives_and_no_more(void **unused)
+{
+    enum { SP = 2, A2 = 12, A7 = 17, RET = 0x8067, ECALL = 0x73, CSRW_MTVEC_RA = 0x30509073 };
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_AUTO, 1, NULL);
+    RUN_WORDS(&d, SD(A2, 0), SD(A2 + 1, 8), SD(A2 + 2, 16), SD(A7, 24), SD(SP, 32), RET);
+    ADD(&d, RUN_INSTANCES, 7 << 8 | 1, 1, DATA, 2, 3, 4, 5, 6, 7);
+    ADD(&d, RUN_INSTANCES, 2 << 8 | 1, 1, DATA + 40, 22);
+    ADD(&d, WRITE_REG64, OB_CMP_STACK_TOP, 0x1230);
+    ADD(&d, WRITE_REG64, OB_CMP_UNIFORM_BLOCK, (uint64_t)1 << 48 | 0x4400);
+    ADD(&d, WRITE_REG64, OB_CMP_ARGUMENTS, (uint64_t)8 << 40 | 16 << 16);
+    ADD(&d, RUN_KERNEL_SLICE, 1, 1, DATA + 80);
+    ADD(&d, RUN_KERNEL_SLICE, 0, 0, DATA + 120);
+    succeed(&d);
+    assert_memory_equal(d.data,
+                        ((uint64_t[]){2, 3, 4, 7, 0, 22, 3, 4, 7, 0, 0x4400, 0, 4, 7, 0x1230, 0}),
+                        16 * sizeof(uint64_t));
+
+    RUN_WORDS(&d, CSRW_MTVEC_RA, ECALL);
+    ADD(&d, RUN_INSTANCES, 1, 1);
+    assert_int_equal(fail_saying(&d, "environment call")->fault.pc, TCDM + 4);
+    close_device(&d);
+}
+
+static bool reads_as(struct device *d, uint64_t address, uint64_t expected)
+{
+    uint64_t word;
+    return ob_session_read(d->session, address, &word, sizeof word, NULL) == OB_OK &&
+           word == expected;
+}
+
+static void windows_follow_their_registers(void **unused)
+{
+    enum { BASE = 0x30000001, STEP = 0x1000 }; /* a window needs no alignment */
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_AUTO, 1, NULL);
+    for (unsigned i = 0; i < OB_WINDOW_COUNT; i++) {
+        add_window(&d, i, BASE + STEP * i, 16, DATA + 16 * i, 0);
+        ADD(&d, STORE_IMM64, BASE + STEP * i + 8, 100 + i);
+    }
+    succeed(&d);
+    for (unsigned i = 0; i < OB_WINDOW_COUNT; i++)
+        assert_int_equal(d.data[2 * i + 1], 100 + i);
+    ADD(&d, STORE_IMM64, BASE + 9, 0);
+    fail_saying(&d, "no memory at 0x30000011");
+
+    ADD(&d, WRITE_REG64, OB_CMP_WINDOW_TARGET, DATA);             /* as it was */
+    ADD(&d, WRITE_REG64, OB_CMP_WINDOW_SCALE, (uint64_t)5 << 32); /* still 0 */
+    ADD(&d, LOAD_REG64, OB_CMP_WINDOW_TARGET + 1, DATA + 8);
+    ADD(&d, WRITE_REG64, OB_CMP_WINDOW_MODE + 1, (uint64_t)15 << 32 | 1);
+    ADD(&d, WRITE_REG64, OB_CMP_WINDOW_TARGET + 2, DATA);
+    ADD(&d, WRITE_REG64, OB_CMP_WINDOW_MODE + 3, (uint64_t)15 << 32);
+    succeed(&d);
+    assert_true(reads_as(&d, BASE + 8, 100) && reads_as(&d, BASE + STEP + 8, 101));
+    assert_false(reads_as(&d, BASE + 2 * STEP + 8, 100) || reads_as(&d, BASE + 2 * STEP + 8, 102));
+    assert_false(reads_as(&d, BASE + 3 * STEP + 8, 103));
+    ADD(&d, WRITE_REG64, OB_CMP_WINDOW_MODE + 2, (uint64_t)15 << 32 | 1);
+    succeed(&d);
+    assert_true(reads_as(&d, BASE + 2 * STEP + 8, 100));
+
+    add_window(&d, 3, BASE + 8, 8, DATA, 0);
+    fail_saying(&d, "is inside window 0");
+    add_window(&d, 3, 0x1000, 8, BASE, 0);
+    fail_saying(&d, "is in another window");
+    ADD(&d, STORE_REG64, OB_CMP_WINDOW_MODE + 3, DATA);
+    add_window(&d, 3, 0x1000, (uint64_t)1 << 32, COUNTERS + 256, 0);
+    ADD(&d, STORE_IMM64, 0x10f8, 55);
+    succeed(&d);
+    assert_int_equal(d.data[0], (uint64_t)15 << 32); /* a refused write changes no register */
+    assert_true(reads_as(&d, COUNTERS + 504, 55));
+    close_device(&d);
+}
+
+static void commands_reach_a_harts_window_only_as_that_hart(void **unused)
+{
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_AUTO, 1, NULL);
+    for (uint64_t i = 0; i < 4; i++)
+        d.data[512 + 3 * i] = 70 + i;
+    add_window(&d, 5, 0x30000000, 8, DATA + 4096, 24);
+    ADD(&d, COPY_MEM64, 1, 0x30000000, DATA + 2048, 3 << 24 | 2);
+    choose(&d, "identify");
+    ADD(&d, WRITE_REG64, OB_CMP_UNIFORM_BLOCK, 0x30000000);
+    ADD(&d, WRITE_REG64, OB_CMP_THREAD_DATA, (uint64_t)8 << 40);
+    ADD(&d, RUN_KERNEL_SLICE, 0, 4, DATA);
+    succeed(&d);
+    assert_int_equal(d.data[256], 72);
+    for (uint64_t i = 0; i < 4; i++)
+        assert_true(reads_as(&d, SHARES + (i << 19), 70 + i));
+    ADD(&d, LOAD_REG64, OB_CMP_SCRATCH, 0x30000000);
+    fail_saying(&d, "except for harts");
+    ADD(&d, WRITE_REG64, OB_CMP_THREAD_DATA, (uint64_t)0x80001 << 40);
+    ADD(&d, RUN_KERNEL_SLICE, 0, 4, DATA);
+    fail_saying(&d, "its thread data has 524289 bytes");
     close_device(&d);
 }
 
@@ -268,6 +391,24 @@ static void code_in_a_window_is_seen_afresh_without_a_cache_command(void **unuse
         succeed(&d);
         assert_int_equal(d.data[0], value);
     }
+    ADD(&d, RUN_INSTANCES, 1 << 8, 1, DATA);
+    ADD(&d, STORE_IMM64, 0x10000, (uint64_t)SD_A0_0_A1 << 32 | 9 << 20 | 0x513);
+    ADD(&d, RUN_INSTANCES, 1 << 8, 1, DATA + 8);
+    uint64_t regions = succeed(&d)->counters.regions;
+    assert_memory_equal(d.data, ((uint64_t[]){3, 9}), 2 * sizeof(uint64_t));
+
+    /* The same code, loaded again behind the same window, stays compiled. */
+    uint64_t code[2] = {d.data[512], d.data[513]};
+    MUST(ob_session_write, d.session, 0x10000, ((uint64_t[2]){0}), sizeof code);
+    MUST(ob_session_write, d.session, 0x10000, code, sizeof code);
+    add_window(&d, 0, 0x10000, 0x1000, DATA + 4096, 0);
+    add(&d, OB_COMMAND_SYNC_CACHE, 3, 0, NULL);
+    ADD(&d, RUN_INSTANCES, 1 << 8, 1, DATA);
+    assert_int_equal(succeed(&d)->counters.regions, regions);
+    ob_session_stop_compiling(d.session);
+    ADD(&d, RUN_INSTANCES, 1 << 8, 1, DATA);
+    assert_int_equal(succeed(&d)->counters.interpreted, 3);
+
     ADD(&d, WRITE_REG64, OB_CMP_WINDOW_TARGET, DATA);
     ADD(&d, RUN_INSTANCES, 1 << 8, 1, DATA);
     fail_saying(&d, "instruction access fault");
@@ -319,6 +460,23 @@ static void dma_agrees_with_a_loop(void **unused)
     close_device(&d);
 }
 
+static void each_hart_has_its_own_dma_and_sees_through_its_windows(void **unused)
+{
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_AUTO, 2, NULL);
+    for (uint64_t i = 0; i < 8; i++)
+        d.data[2 * i] = 500 + i;
+    run(&d, "fetch_by_dma", 8, DATA, WINDOW, 0);
+    ADD(&d, LOAD_REG64, OB_CMP_SCRATCH, DMA + 8);
+    ADD(&d, STORE_REG64, OB_CMP_SCRATCH, DATA);
+    succeed(&d);
+    assert_int_equal(d.data[0], 0);
+    for (uint64_t i = 0; i < 8; i++)
+        assert_int_equal(d.data[2 * i + 1], (500 + i) * 10 + i / 4 + 1);
+    close_device(&d);
+}
+
 static void counters_count_each_harts_own_work(void **unused)
 {
     struct device d;
@@ -335,6 +493,16 @@ static void counters_count_each_harts_own_work(void **unused)
                         12 * sizeof(uint64_t));
     assert_int_equal(first[8] + first[14] + first[15] + first[17], first[2]);
     assert_int_equal(idle[2], 0);
+
+    /* They go on from buffer to buffer, and from whatever is written to them. */
+    uint64_t retired = first[2];
+    MUST(ob_session_select_hart, d.session, 0);
+    MUST(ob_session_write, d.session, COUNTERS + 16, &(uint32_t){7}, 4);
+    run(&d, "accumulate", 1, DATA + 4096, 1000, 0);
+    ADD(&d, COPY_MEM64, 18, COUNTERS, DATA, 3 << 24);
+    assert_int_equal(succeed(&d)->usage->instructions, retired);
+    assert_int_equal(first[2], 7 + retired);
+    assert_int_equal(first[8], 2000);
     close_device(&d);
 }
 
@@ -434,9 +602,13 @@ int main(void)
         cmocka_unit_test(registers_and_memory),
         cmocka_unit_test(a_bad_command_names_its_offset_and_leaves_the_device_usable),
         cmocka_unit_test(instances_get_their_harts_and_arguments),
+        cmocka_unit_test(a_kernel_gets_what_the_command_gives_and_no_more),
+        cmocka_unit_test(windows_follow_their_registers),
+        cmocka_unit_test(commands_reach_a_harts_window_only_as_that_hart),
         cmocka_unit_test(each_hart_sees_its_own_side_of_a_window),
         cmocka_unit_test(code_in_a_window_is_seen_afresh_without_a_cache_command),
         cmocka_unit_test(dma_agrees_with_a_loop),
+        cmocka_unit_test(each_hart_has_its_own_dma_and_sees_through_its_windows),
         cmocka_unit_test(counters_count_each_harts_own_work),
         cmocka_unit_test(barriers_give_the_same_on_any_number_of_threads),
         cmocka_unit_test(atomics_and_partial_stores_lose_nothing),

@@ -15,6 +15,7 @@ struct timing {
     struct arena arena;
     struct known_state **states;
     struct timing_node **nodes;
+    struct timing_node *newest; /* of those that the tally has to look at */
 };
 
 static void clear(struct timing *timing)
@@ -22,6 +23,7 @@ static void clear(struct timing *timing)
     arena_clear(&timing->arena);
     timing->states = arena_take(&timing->arena, BUCKET_COUNT * sizeof(void *));
     timing->nodes = arena_take(&timing->arena, BUCKET_COUNT * sizeof(void *));
+    timing->newest = NULL;
 }
 
 struct timing *timing_open(void)
@@ -75,15 +77,20 @@ static struct timing_node *intern(struct hart *hart, const struct position *at,
             return node;
 
     size_t size = at->pc & 1      ? sizeof *node
-                  : hart->tallied ? offsetof(struct timing_node, taken) + sizeof node->taken
+                  : hart->tallied ? offsetof(struct timing_node, older) + sizeof(void *)
                                   : offsetof(struct timing_node, surcharges);
     node = *link = arena_take(&timing->arena, size);
     node->pc = at->pc;
     node->config = at->config;
     node->scope = at->scope;
     node->state = state;
-    if (!(node->pc & 1))
-        node->next[PATH_EMPTY] = node;
+    if (node->pc & 1)
+        return node;
+    node->next[PATH_EMPTY] = node;
+    if (hart->tallied) {
+        node->older = timing->newest;
+        timing->newest = node;
+    }
     return node;
 }
 
@@ -115,17 +122,16 @@ static void add_surcharge(struct hart *hart, scope where, const struct site *sit
 
 void timing_harvest(struct hart *hart)
 {
-    for (size_t bucket = 0; bucket < BUCKET_COUNT && hart->tallied; bucket++)
-        for (struct timing_node *node = hart->timing->nodes[bucket]; node; node = node->chain) {
-            if (node->pc & 1)
-                continue;
-            for (unsigned edge = 0; edge < EDGE_COUNT; edge++)
-                harvest_edge(hart, node, edge);
-            if (node->surcharges)
-                add_surcharge(hart, node->scope, code_find(&hart->engine->code, node->pc),
-                              node->surcharges);
-            node->surcharges = 0;
-        }
+    if (!hart->tallied)
+        return;
+    for (struct timing_node *node = hart->timing->newest; node; node = node->older) {
+        for (unsigned edge = 0; edge < EDGE_COUNT; edge++)
+            harvest_edge(hart, node, edge);
+        if (node->surcharges)
+            add_surcharge(hart, node->scope, code_find(&hart->engine->code, node->pc),
+                          node->surcharges);
+        node->surcharges = 0;
+    }
 }
 
 void timing_note(struct hart *hart, const struct site *site, uint64_t cycles)

@@ -21,7 +21,7 @@ struct sum {
     ob_usage usage;
     uint64_t pc;
     scope where;
-    struct sum *chain;
+    struct sum *chain, *older;
 };
 
 struct tally {
@@ -30,7 +30,7 @@ struct tally {
     uint32_t link_buckets[BUCKET_COUNT];
     struct link links[MAX_LINKS]; /* the first is the empty chain */
     struct arena arena;
-    struct sum **sums;
+    struct sum *sums[BUCKET_COUNT], *newest;
 };
 
 struct tally *tally_open(bool follows_calls)
@@ -42,7 +42,6 @@ struct tally *tally_open(bool follows_calls)
     }
     tally->follows_calls = follows_calls;
     tally->link_count = 1;
-    tally_reset(tally);
     return tally;
 }
 
@@ -53,10 +52,17 @@ void tally_close(struct tally *tally)
     pages_unmap(tally, sizeof *tally);
 }
 
+static struct sum **bucket_of_sum(struct tally *tally, scope where, uint64_t pc)
+{
+    return &tally->sums[hash_mix(where, pc << 20 | pc >> 44) % BUCKET_COUNT];
+}
+
+/* Each command buffer starts with this, so it costs only as much as has been tallied. */
 void tally_reset(struct tally *tally)
 {
+    for (; tally->newest; tally->newest = tally->newest->older)
+        *bucket_of_sum(tally, tally->newest->where, tally->newest->pc) = NULL;
     arena_clear(&tally->arena);
-    tally->sums = arena_take(&tally->arena, BUCKET_COUNT * sizeof(void *));
 }
 
 /* ---- Scopes ---- */
@@ -122,7 +128,7 @@ scope scope_leave_trap(const struct tally *tally, scope from)
 
 ob_usage *tally_at(struct tally *tally, scope where, uint64_t pc)
 {
-    struct sum **link = &tally->sums[hash_mix(where, pc << 20 | pc >> 44) % BUCKET_COUNT];
+    struct sum **link = bucket_of_sum(tally, where, pc);
     while (*link && ((*link)->pc != pc || (*link)->where != where))
         link = &(*link)->chain;
     if (*link)
@@ -134,21 +140,20 @@ ob_usage *tally_at(struct tally *tally, scope where, uint64_t pc)
     if (room < 4096 && pc)
         return tally_at(tally, where, 0);
     *link = arena_take(&tally->arena, sizeof **link);
-    (*link)->pc = pc;
-    (*link)->where = where;
+    **link = (struct sum){.pc = pc, .where = where, .older = tally->newest};
+    tally->newest = *link;
     return &(*link)->usage;
 }
 
 void tally_visit(const struct tally *tally, unsigned hart, ob_sample_fn *visit, void *context)
 {
     ob_call calls[MAX_DEPTH];
-    for (size_t bucket = 0; bucket < BUCKET_COUNT; bucket++)
-        for (const struct sum *sum = tally->sums[bucket]; sum; sum = sum->chain) {
-            ob_sample sample = {hart, sum->pc, calls, 0, sum->where & SCOPE_MARKED, sum->usage};
-            for (uint32_t chain = sum->where / 2; chain; chain = tally->links[chain].from)
-                calls[sample.depth++] = tally->links[chain].call;
-            for (size_t cause = 0; cause < OB_CAUSE_COUNT; cause++)
-                sample.usage.cycles += sample.usage.by_cause[cause];
-            visit(context, &sample);
-        }
+    for (const struct sum *sum = tally->newest; sum; sum = sum->older) {
+        ob_sample sample = {hart, sum->pc, calls, 0, sum->where & SCOPE_MARKED, sum->usage};
+        for (uint32_t chain = sum->where / 2; chain; chain = tally->links[chain].from)
+            calls[sample.depth++] = tally->links[chain].call;
+        for (size_t cause = 0; cause < OB_CAUSE_COUNT; cause++)
+            sample.usage.cycles += sample.usage.by_cause[cause];
+        visit(context, &sample);
+    }
 }

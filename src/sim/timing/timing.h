@@ -48,6 +48,7 @@ struct timing_node {
             uint32_t cost[EDGE_COUNT];
             /* For the tally, since it was last told. */
             uint64_t surcharges, taken[EDGE_COUNT];
+            struct timing_node *older;
         };
         struct timing_node *after[1 << JUNCTION_BITS]; /* a junction's */
     };
