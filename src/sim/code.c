@@ -102,7 +102,7 @@ static struct site *add_site(struct engine *engine, uint64_t pc)
     site->insn = decode(&hart->isa, site->unfetchable ? 0 : bits);
     for (size_t half = 0; half < site->insn.length / 2 && !site->unfetchable; half++)
         remember_half(engine, memory_executable(hart, pc + 2 * half),
-                      (uint16_t)(bits >> 16 * half));
+                      (uint16_t)(half ? bits >> 16 : bits));
     site->config.vtype = UINT16_MAX;
     site->native = code_not_compiled;
     site->hot_at = code->hot_at;

@@ -270,6 +270,8 @@ static void a_kernel_gets_what_the_command_gives_and_no_more(void **unused)
     RUN_WORDS(&d, CSRW_MTVEC_RA, ECALL);
     ADD(&d, RUN_INSTANCES, 1, 1);
     assert_int_equal(fail_saying(&d, "environment call")->fault.pc, TCDM + 4);
+    ADD(&d, RUN_INSTANCES, 7 << 8, 1, 0, 0, 0, 0, 0, 0, 1); /* prints from address 0 */
+    assert_int_equal(fail_saying(&d, "load access fault")->fault.pc, TCDM + 4);
     close_device(&d);
 }
 
