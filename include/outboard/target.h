@@ -97,7 +97,8 @@ typedef struct ob_finding {
     unsigned hart;
     uint64_t pc;      /* the instruction has yet to run */
     uint64_t address; /* that is written, or that holds the output */
-    bool partly;      /* the lowest byte of each operand is defined */
+    bool partly;      /* the lowest byte of each operand is defined; or some of a byte's bits */
+    bool spilled;     /* it got to memory as part of a whole vector register */
 
     /* Where the undefined value came from. */
     ob_origin origin;
@@ -227,6 +228,13 @@ typedef struct ob_target_ops {
     /* For the checks: makes memory count as never written; and finds a byte that is undefined. */
     void (*forget)(void *target, ob_range range);
     bool (*find_undefined)(void *target, ob_range range, ob_finding *finding);
+
+    /*
+     * With either of these NULL there is one hart. Registers, memory accesses and a step refer to
+     * the one that is selected, and a stop says which one it was.
+     */
+    unsigned (*hart_count)(void *target);
+    void (*select_hart)(void *target, unsigned hart);
 } ob_target_ops;
 
 #endif

@@ -4,6 +4,7 @@
 #include "sim/interp/interp.h"
 #include "sim/jit/jit.h"
 #include "sim/timing/timing.h"
+#include <sys/resource.h>
 
 /* How much of its caller's stack a run may use for the guest's calls. */
 enum { HOST_STACK_BUDGET = 512 * 1024, LARGE_FRAME = 32 * 1024 };
@@ -21,7 +22,8 @@ static bool run(struct hart *hart, uint64_t until, bool interpret_first)
             return true;
 
         struct site *site = code_site(sim, hart->pc);
-        if (sim->wait->step) {
+        /* Only this uses up a skip, and the breakpoint that it was for may have gone. */
+        if (sim->wait->step || hart->skip_breakpoint) {
             interpret_one(hart, site);
             hart->stepped = !hart->skip_breakpoint;
             hart_demand_attention(hart);
@@ -50,7 +52,10 @@ bool dispatch_until(struct hart *hart, uint64_t pc, bool interpret_first)
 void dispatch(struct hart *hart)
 {
     struct sim *sim = hart->sim;
-    hart->stack_limit = (uintptr_t)__builtin_frame_address(0) - HOST_STACK_BUDGET;
+    struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_STACK, &stack);
+    hart->stack_limit =
+        (uintptr_t)__builtin_frame_address(0) - MIN(HOST_STACK_BUDGET, stack.rlim_cur / 4);
     do {
         if (sim->code.doomed) {
             if (sim->jit)

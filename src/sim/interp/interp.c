@@ -2,11 +2,18 @@
 #include "sim/interp/ops.h"
 
 #include "sim/board.h"
+#include "sim/check/observer.h"
 #include "sim/isa/integer.h"
 #include "sim/isa/softfloat.h"
 #include "sim/stack.h"
 #include "sim/timing/timing.h"
 #include "sim/trace.h"
+
+/* The loop is compiled once for each mode, so that the checker costs nothing while it is off. */
+struct mode {
+    unsigned xlen;
+    bool observed;
+};
 
 /* ---- Loads and stores ---- */
 
@@ -23,11 +30,13 @@ static __attribute__((noinline)) bool access_slowly(struct hart *hart, struct op
     return true;
 }
 
-static ALWAYS_INLINE bool load(struct hart *hart, struct op *op, unsigned xlen, unsigned size,
+static ALWAYS_INLINE bool load(struct hart *hart, struct op *op, struct mode mode, unsigned size,
                                bool is_signed, uint64_t *to)
 {
-    uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(xlen);
+    uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(mode.xlen);
     uint64_t offset = address - op->span->base, value;
+    if (mode.observed)
+        observe_access(hart, op->site, LOADS, address, size, offset < op->span->quick_size);
     if (LIKELY(offset < op->span->quick_size)) {
         value = load_le(op->span->host + offset, size);
     } else {
@@ -40,25 +49,27 @@ static ALWAYS_INLINE bool load(struct hart *hart, struct op *op, unsigned xlen, 
     return true;
 }
 
-static ALWAYS_INLINE bool store(struct hart *hart, struct op *op, unsigned xlen, unsigned size,
+static ALWAYS_INLINE bool store(struct hart *hart, struct op *op, struct mode mode, unsigned size,
                                 uint64_t value)
 {
-    uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(xlen);
+    uint64_t address = (hart->x[op->rs1] + (uint64_t)op->imm) & low_mask(mode.xlen);
     uint64_t offset = address - op->span->base;
+    if (mode.observed)
+        observe_access(hart, op->site, STORES, address, size, offset < op->span->quick_size);
     if (UNLIKELY(offset >= op->span->quick_size))
         return access_slowly(hart, op, STORES, address, size, &(uint64_t){value});
     store_le(op->span->host + offset, size, value);
     return true;
 }
 
-static ALWAYS_INLINE bool access_float(struct hart *hart, struct op *op, unsigned xlen,
+static ALWAYS_INLINE bool access_float(struct hart *hart, struct op *op, struct mode mode,
                                        enum direction direction, unsigned size)
 {
     if (!hart->csrs.float_on)
         return raise_illegal(hart, op->site);
     if (direction == STORES)
-        return store(hart, op, xlen, size, hart->f[op->rs2]);
-    if (!load(hart, op, xlen, size, false, &hart->f[op->rd]))
+        return store(hart, op, mode, size, hart->f[op->rs2]);
+    if (!load(hart, op, mode, size, false, &hart->f[op->rd]))
         return false;
     hart->f[op->rd] = float_box(hart->f[op->rd], size);
     return true;
@@ -151,12 +162,24 @@ static ALWAYS_INLINE struct ending jump(struct hart *hart, const struct block *b
     return (struct ending){NULL, target, true, true};
 }
 
-static ALWAYS_INLINE struct ending run_ops(struct hart *hart, const struct block *block,
-                                           unsigned xlen)
+/* Between two ops, of which the first has completed. */
+static ALWAYS_INLINE void observe(struct hart *hart, const struct op *next, uint64_t concerns)
 {
+    observe_after(hart, true);
+    if (concerns & hart->shadow->doubtful)
+        observe_before(hart, next->site);
+}
+
+static ALWAYS_INLINE struct ending run_ops(struct hart *hart, const struct block *block,
+                                           unsigned xlen, bool observed)
+{
+    const struct mode mode = {xlen, observed};
     uint64_t *x = hart->x;
+    const uint64_t *concerns = block->concerns;
     for (struct op *op = block->ops;; op++) {
         bool ok;
+        if (observed)
+            observe(hart, op, *concerns++);
         switch (op->code) {
 #define VARIANT(name, variant)                       \
     case OP_INTEGER + 4 * FN_##name + (variant):     \
@@ -171,21 +194,21 @@ static ALWAYS_INLINE struct ending run_ops(struct hart *hart, const struct block
         case OP_ADD_UW: x[op->rd] = ((x[op->rs1] & UINT32_MAX) << op->imm) + x[op->rs2]; continue;
 
         case OP_GROW_STACK: ok = grow_stack(hart, op, xlen); break;
-        case OP_LB: ok = load(hart, op, xlen, 1, true, &x[op->rd]); break;
-        case OP_LH: ok = load(hart, op, xlen, 2, true, &x[op->rd]); break;
-        case OP_LW: ok = load(hart, op, xlen, 4, true, &x[op->rd]); break;
-        case OP_LD: ok = load(hart, op, xlen, 8, true, &x[op->rd]); break;
-        case OP_LBU: ok = load(hart, op, xlen, 1, false, &x[op->rd]); break;
-        case OP_LHU: ok = load(hart, op, xlen, 2, false, &x[op->rd]); break;
-        case OP_LWU: ok = load(hart, op, xlen, 4, false, &x[op->rd]); break;
-        case OP_SB: ok = store(hart, op, xlen, 1, x[op->rs2]); break;
-        case OP_SH: ok = store(hart, op, xlen, 2, x[op->rs2]); break;
-        case OP_SW: ok = store(hart, op, xlen, 4, x[op->rs2]); break;
-        case OP_SD: ok = store(hart, op, xlen, 8, x[op->rs2]); break;
-        case OP_FLW: ok = access_float(hart, op, xlen, LOADS, 4); break;
-        case OP_FLD: ok = access_float(hart, op, xlen, LOADS, 8); break;
-        case OP_FSW: ok = access_float(hart, op, xlen, STORES, 4); break;
-        case OP_FSD: ok = access_float(hart, op, xlen, STORES, 8); break;
+        case OP_LB: ok = load(hart, op, mode, 1, true, &x[op->rd]); break;
+        case OP_LH: ok = load(hart, op, mode, 2, true, &x[op->rd]); break;
+        case OP_LW: ok = load(hart, op, mode, 4, true, &x[op->rd]); break;
+        case OP_LD: ok = load(hart, op, mode, 8, true, &x[op->rd]); break;
+        case OP_LBU: ok = load(hart, op, mode, 1, false, &x[op->rd]); break;
+        case OP_LHU: ok = load(hart, op, mode, 2, false, &x[op->rd]); break;
+        case OP_LWU: ok = load(hart, op, mode, 4, false, &x[op->rd]); break;
+        case OP_SB: ok = store(hart, op, mode, 1, x[op->rs2]); break;
+        case OP_SH: ok = store(hart, op, mode, 2, x[op->rs2]); break;
+        case OP_SW: ok = store(hart, op, mode, 4, x[op->rs2]); break;
+        case OP_SD: ok = store(hart, op, mode, 8, x[op->rs2]); break;
+        case OP_FLW: ok = access_float(hart, op, mode, LOADS, 4); break;
+        case OP_FLD: ok = access_float(hart, op, mode, LOADS, 8); break;
+        case OP_FSW: ok = access_float(hart, op, mode, STORES, 4); break;
+        case OP_FSD: ok = access_float(hart, op, mode, STORES, 8); break;
         case OP_FLOAT: ok = execute_float(hart, op->site); break;
         case OP_VECTOR: ok = execute_vector(hart, op->site); break;
 
@@ -257,11 +280,13 @@ static ALWAYS_INLINE bool fits_before_deadline(const struct hart *hart, const st
 
 /* Returns the site that raised something, with the hart stopped just before it; or NULL. */
 static ALWAYS_INLINE struct site *run_blocks(struct hart *hart, const struct block *block,
-                                             uint64_t until, unsigned xlen)
+                                             uint64_t until, unsigned xlen, bool observed)
 {
     const bool timed = hart->timed, walks = hart->node, alone = hart->on_the_clock;
     for (;;) {
-        struct ending end = run_ops(hart, block, xlen);
+        struct ending end = run_ops(hart, block, xlen, observed);
+        if (observed)
+            observe_after(hart, !end.failed);
         if (UNLIKELY(end.failed)) {
             retire(hart, (uint64_t)(end.failed - block->ops), timed);
             hart->pc = end.failed->site->pc;
@@ -290,17 +315,26 @@ static ALWAYS_INLINE struct site *run_blocks(struct hart *hart, const struct blo
 
 static struct site *run_blocks_32(struct hart *hart, const struct block *block, uint64_t until)
 {
-    return run_blocks(hart, block, until, 32);
+    return run_blocks(hart, block, until, 32, false);
 }
 
 static struct site *run_blocks_64(struct hart *hart, const struct block *block, uint64_t until)
 {
-    return run_blocks(hart, block, until, 64);
+    return run_blocks(hart, block, until, 64, false);
+}
+
+static struct site *run_blocks_observed(struct hart *hart, const struct block *block,
+                                        uint64_t until)
+{
+    return hart->isa.xlen == 32 ? run_blocks(hart, block, until, 32, true)
+                                : run_blocks(hart, block, until, 64, true);
 }
 
 static struct site *run(struct hart *hart, const struct block *block, uint64_t until)
 {
-    return (hart->isa.xlen == 32 ? run_blocks_32 : run_blocks_64)(hart, block, until);
+    return (hart->shadow           ? run_blocks_observed
+            : hart->isa.xlen == 32 ? run_blocks_32
+                                   : run_blocks_64)(hart, block, until);
 }
 
 /* The instructions that have no op. */
@@ -319,9 +353,13 @@ static bool run_routine(struct hart *hart, struct site *site)
     hart->pc = site_next_pc(site, hart->isa.xlen);
     if (hart->node)
         timing_advance(hart, hart->pc);
+    if (hart->shadow)
+        observe_before(hart, site);
     bool ok = site->insn.kind == KIND_CSR      ? execute_csr(hart, site)
               : site->insn.kind == KIND_ATOMIC ? execute_atomic(hart, site)
                                                : execute_system(hart, site);
+    if (hart->shadow)
+        observe_after(hart, ok);
     if (ok) {
         retire(hart, 1, hart->timed);
         site->profile.went[0]++;
