@@ -14,6 +14,8 @@ OB_API void ob_allocator_free(ob_allocator *allocator);
  */
 OB_API ob_status ob_allocator_take(uint64_t *address, ob_allocator *allocator, uint64_t size,
                                    uint64_t alignment, ob_error *error);
+/* Takes exactly that range, which is then released by its address like any other. */
+OB_API ob_status ob_allocator_claim(ob_allocator *allocator, ob_range range, ob_error *error);
 OB_API ob_status ob_allocator_release(ob_allocator *allocator, uint64_t address, ob_error *error);
 
 #endif

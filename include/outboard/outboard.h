@@ -18,6 +18,7 @@
 #include <outboard/commands.h>
 #include <outboard/image.h>
 #include <outboard/inspect.h>
+#include <outboard/launch.h>
 #include <outboard/machine.h>
 #include <outboard/session.h>
 #include <outboard/target.h>

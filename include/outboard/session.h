@@ -155,6 +155,10 @@ typedef struct ob_fault {
     uint64_t instance, slice;
 
     const char *report; /* all of this as lines of text, to follow a summary */
+
+    /* After a launch: the hart's work-group, and how many of these the range uses. Else 0. */
+    unsigned dimensions;
+    uint64_t work_group[3];
 } ob_fault;
 
 typedef struct ob_result {
@@ -247,6 +251,9 @@ OB_API ob_status ob_session_resume(const ob_result **result, ob_session *session
  */
 OB_API ob_status ob_session_check_output(ob_session *session, const char *name, size_t size,
                                          ob_error *error);
+
+/* The same for a range of memory, which the finding calls `name`. */
+OB_API void ob_session_check_range(ob_session *session, const char *name, ob_range range);
 
 /* Ends the current run. Safe from another thread or a signal handler. */
 OB_API void ob_session_interrupt(ob_session *session);

@@ -26,6 +26,9 @@ enum { MAX_INLINED = 32 };
 /* The function that holds `pc` comes last, after those inlined there. There is always one. */
 size_t debug_places(struct debug *debug, uint64_t pc, struct place places[MAX_INLINED]);
 
+/* Whether a source file belongs to the C library or to our runtime, and not to the user. */
+bool is_library_source(const char *file);
+
 /* One function's view of the registers, by DWARF's numbers. */
 struct activation {
     uint64_t pc;

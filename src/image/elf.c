@@ -117,7 +117,7 @@ static ob_status read_segments(ob_image *image, size_t count, ob_error *error)
                         "%s is dynamically linked, for an operating system; build it for bare "
                         "metal with `outboard cc`",
                         image->name);
-        if (header.p_type != PT_LOAD)
+        if (header.p_type != PT_LOAD && header.p_type != PT_TLS)
             continue;
         if (!in_file(image, header.p_offset, header.p_filesz))
             return truncated(image, "a segment lies", error);
@@ -128,7 +128,8 @@ static ob_status read_segments(ob_image *image, size_t count, ob_error *error)
         if (header.p_offset == 0)
             drop_mapped_headers(image, &header);
         if (header.p_memsz)
-            image->segments[image->segment_count++] =
+            *(header.p_type == PT_TLS ? &image->thread_variables
+                                      : &image->segments[image->segment_count++]) =
                 (struct segment){header.p_paddr, header.p_vaddr, header.p_filesz, header.p_memsz,
                                  image->file.data + (header.p_filesz ? header.p_offset : 0)};
     }

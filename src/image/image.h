@@ -39,6 +39,7 @@ struct ob_image {
     uint64_t entry;
     struct segment *segments; /* none is empty */
     size_t segment_count;
+    struct segment thread_variables; /* what each thread starts with; it may be empty */
     struct symbol *symbols;
     size_t symbol_count;
     const char *machine_text; /* NULL if none is recorded */

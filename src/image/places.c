@@ -110,3 +110,15 @@ size_t debug_places(struct debug *debug, uint64_t pc, struct place places[MAX_IN
     }
     return MAX(nest.count, 1);
 }
+
+/* The C library comes with debug information, so its folders have to give it away. */
+bool is_library_source(const char *file)
+{
+    static const char *const folders[] = {"/newlib/",       "../semihost/", "../picocrt/",
+                                          "/picolibc/",     "/libgcc/",     "/include/c++/",
+                                          "device/runtime/"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (strstr(file, folders[i]))
+            return true;
+    return false;
+}

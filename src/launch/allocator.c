@@ -29,6 +29,16 @@ void ob_allocator_free(ob_allocator *allocator)
     free(allocator);
 }
 
+static ob_status insert(struct block **above, ob_range range, ob_error *error)
+{
+    struct block *block = malloc(sizeof *block);
+    if (!block)
+        return OUT_OF_MEMORY(error);
+    *block = (struct block){range, *above};
+    *above = block;
+    return OB_OK;
+}
+
 ob_status ob_allocator_take(uint64_t *address, ob_allocator *allocator, uint64_t size,
                             uint64_t alignment, ob_error *error)
 {
@@ -41,14 +51,8 @@ ob_status ob_allocator_take(uint64_t *address, ob_allocator *allocator, uint64_t
         uint64_t end =
             *above ? (*above)->range.address : allocator->whole.address + allocator->whole.size;
         *address = (end - size) & -alignment;
-        if (size <= end - start && *address >= start) {
-            struct block *block = malloc(sizeof *block);
-            if (!block)
-                return OUT_OF_MEMORY(error);
-            *block = (struct block){{*address, size}, *above};
-            *above = block;
-            return OB_OK;
-        }
+        if (size <= end - start && *address >= start)
+            return insert(above, (ob_range){*address, size}, error);
         largest = MAX(largest, end - start);
         if (!*above)
             return FAIL(error, OB_ERROR_FIT,
@@ -56,6 +60,19 @@ ob_status ob_allocator_take(uint64_t *address, ob_allocator *allocator, uint64_t
                         grouped(size).text, grouped(largest).text);
         start = end + (*above)->range.size;
     }
+}
+
+ob_status ob_allocator_claim(ob_allocator *allocator, ob_range range, ob_error *error)
+{
+    struct block **above = &allocator->blocks;
+    range.size = MAX(range.size, 1);
+    while (*above && (*above)->range.address + (*above)->range.size <= range.address)
+        above = &(*above)->next;
+    if (!range_holds(allocator->whole.address, allocator->whole.size, range.address, range.size) ||
+        (*above && (*above)->range.address < range.address + range.size))
+        return FAIL(error, OB_ERROR_FIT, "the %s bytes at 0x%" PRIx64 " are not free",
+                    grouped(range.size).text, range.address);
+    return insert(above, range, error);
 }
 
 ob_status ob_allocator_release(ob_allocator *allocator, uint64_t address, ob_error *error)

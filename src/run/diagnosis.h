@@ -29,6 +29,9 @@ void scene_close(struct scene *scene);
 /* Adds " in main (file.c:12)", or as much of that as is known. */
 void append_place(ob_error *text, const ob_frame *frame);
 
+/* Adds ", work-group 7" or ", work-group (7, 2)", if the fault has one. */
+void append_work_group(ob_error *text, const ob_fault *fault);
+
 /* A copy that lasts as long as the session's result. NULL for an empty text. */
 const char *keep(ob_session *session, const char *text);
 

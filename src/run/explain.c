@@ -360,6 +360,6 @@ void explain_overflow(struct scene *scene, uint64_t sp)
     ADVISE("%s %s.",
            calls > 8 ? "Look for recursion that never ends, or get more stack"
                      : "Make large local arrays static, or get more stack",
-           symbols->arguments ? "with --stack"
+           symbols->arguments || symbols->has_state ? "with --stack"
                               : "by linking with -Wl,--defsym=__stack_size__=SIZE");
 }

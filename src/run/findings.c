@@ -87,16 +87,9 @@ void findings_forget(ob_session *session)
 
 /* ---- Whose line it is ---- */
 
-/* The C library comes with debug information, so its folders have to give it away. */
 static bool is_users(const ob_frame *frame)
 {
-    static const char *const others[] = {"/newlib/",       "../semihost/", "../picocrt/",
-                                         "/picolibc/",     "/libgcc/",     "/include/c++/",
-                                         "device/runtime/"};
-    for (size_t i = 0; i < COUNT_OF(others) && frame->file; i++)
-        if (strstr(frame->file, others[i]))
-            return false;
-    return frame->file;
+    return frame->file && !is_library_source(frame->file);
 }
 
 /* NULL if there is none. */
@@ -245,6 +238,11 @@ static void explain(struct scene *scene, const ob_finding *finding, const ob_fra
     } else if (own && own != scene->fault->backtrace && own[-1].function) {
         error_append(&cause, ", inside %s", own[-1].function);
     }
+    if (scene->fault->dimensions) {
+        error_append(&scene->detail, " This is hart %u", finding->hart);
+        append_work_group(&scene->detail, scene->fault);
+        error_append(&scene->detail, ".");
+    }
     scene->fault->cause = keep(scene->session, cause.message);
 }
 
@@ -258,6 +256,8 @@ static void open_scene(struct scene *scene, ob_session *session, const ob_findin
     const ob_trap past = {.pc = finding->pc};
     scene_open(scene, session, fault, afterwards ? &past : NULL, finding->pc, finding->hart);
     scene->has_registers &= !afterwards;
+    if (afterwards)
+        fault->dimensions = 0;
     if (finding->misuse == OB_MISUSE_OUTPUT || finding->misuse == OB_MISUSE_CONSTANT)
         fault->address = finding->address;
 }
@@ -366,16 +366,22 @@ void findings_describe(ob_session *session)
     publish(session);
 }
 
+void ob_session_check_range(ob_session *session, const char *name, ob_range range)
+{
+    ob_finding finding;
+    if (!find_undefined(session, range.address, range.size, &finding))
+        return;
+    add_for_variable(session, &finding, name);
+    publish(session);
+}
+
 ob_status ob_session_check_output(ob_session *session, const char *name, size_t size,
                                   ob_error *error)
 {
     ob_symbol symbol;
-    ob_finding finding;
     if (!session->findings)
         return OB_OK;
     TRY(ob_image_symbol(&symbol, session->image, name, error));
-    if (find_undefined(session, symbol.address, MIN(size, symbol.room), &finding))
-        add_for_variable(session, &finding, name);
-    publish(session);
+    ob_session_check_range(session, name, (ob_range){symbol.address, MIN(size, symbol.room)});
     return OB_OK;
 }

@@ -12,7 +12,7 @@ uint64_t image_stored_at(const ob_image *image, uint64_t address)
     return address;
 }
 
-static ob_status zero(ob_session *session, uint64_t address, uint64_t size, ob_error *error)
+ob_status session_zero(ob_session *session, uint64_t address, uint64_t size, ob_error *error)
 {
     static const uint8_t zeros[4096];
     const struct target *target = &session->target;
@@ -25,11 +25,11 @@ static ob_status zero(ob_session *session, uint64_t address, uint64_t size, ob_e
 }
 
 /* All the zeros go in first, so that none can cover another segment's bytes. */
-static ob_status copy_segments(ob_session *session, const ob_image *image, ob_error *error)
+ob_status session_copy_segments(ob_session *session, const ob_image *image, ob_error *error)
 {
     const struct segment *end = image->segments + image->segment_count;
     for (const struct segment *at = image->segments; at < end; at++)
-        TRY(zero(session, at->virtual + at->file_size, at->memory_size - at->file_size, error));
+        TRY(session_zero(session, at->virtual + at->file_size, at->memory_size - at->file_size, error));
     for (const struct segment *at = image->segments; at < end; at++)
         if (at->file_size)
             TRY(ob_session_write(session, at->physical, at->bytes, at->file_size, error));
@@ -91,7 +91,7 @@ static ob_status load(ob_session *session, ob_error *error)
     const struct symbol *tohost = session->symbols.tohost;
     TRY(usage_prepare(session, session->image, error));
     TRY(session_instrument(session, NULL, error));
-    TRY(copy_segments(session, session->image, error));
+    TRY(session_copy_segments(session, session->image, error));
     TRY(findings_prepare(session, error));
     if (target->ops.set_doorbell)
         TRY(target->ops.set_doorbell(

@@ -50,6 +50,7 @@ static void begin(struct scene *scene, ob_session *session, const ob_stop *stop,
     if (stop->in_kernel)
         error_append(&session->summary, " on hart %u, instance %" PRIu64, stop->hart,
                      stop->instance);
+    append_work_group(&session->summary, fault);
 }
 
 static void describe_trap(ob_session *session, const ob_stop *stop)
@@ -112,6 +113,15 @@ static void describe_barrier(ob_session *session, const ob_stop *stop)
     error_append(&scene.detail, ".");
     error_append(&scene.advice, "Every work-item of a group has to pass the same barriers; look "
                                 "for one in a condition, or after an early return.");
+    scene_close(&scene);
+}
+
+/* Even with a status of 0, it has left the other instances undone. */
+static void describe_kernel_exit(ob_session *session, const ob_stop *stop)
+{
+    struct scene scene;
+    error_append(&session->summary, "exited with status %" PRId64, session->result.exit_code);
+    begin(&scene, session, stop, NULL, stop->pc - 4);
     scene_close(&scene);
 }
 
@@ -244,6 +254,8 @@ void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_opt
         result->exit_code = status;
         if (status && is_in_fault(stop))
             describe_trap(session, stop);
+        else if (stop->in_kernel)
+            describe_kernel_exit(session, stop);
     } else if (result->outcome == OB_OUTCOME_LIMIT) {
         describe_limit(session, stop, options);
     } else if (stop->reason == OB_STOP_REFUSED || stop->reason == OB_STOP_BARRIER) {

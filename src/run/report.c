@@ -5,6 +5,7 @@
 #include "sim/hart.h"
 #include <ctype.h>
 #include <inttypes.h>
+#include <outboard/kernel_state.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -23,6 +24,25 @@ void append_place(ob_error *text, const ob_frame *frame)
         error_append(text, frame->line ? " (%s:%u)" : " (%s)", frame->file, frame->line);
 }
 
+void append_work_group(ob_error *text, const ob_fault *fault)
+{
+    bool several = fault->dimensions > 1;
+    for (unsigned axis = 0; axis < fault->dimensions; axis++)
+        error_append(text, "%s%" PRIu64, axis ? ", " : several ? ", work-group (" : ", work-group ",
+                     fault->work_group[axis]);
+    if (several)
+        error_append(text, ")");
+}
+
+static void find_work_group(ob_session *session, ob_fault *fault)
+{
+    struct ob_state state;
+    if (!session->symbols.has_state || !guest_read(session, OB_STATE_ADDRESS, &state, sizeof state))
+        return;
+    fault->dimensions = MIN(state.dimensions, COUNT_OF(fault->work_group));
+    memcpy(fault->work_group, state.group_id, sizeof fault->work_group);
+}
+
 void scene_open(struct scene *scene, ob_session *session, ob_fault *fault, const ob_trap *trap,
                 uint64_t pc, unsigned hart)
 {
@@ -38,6 +58,7 @@ void scene_open(struct scene *scene, ob_session *session, ob_fault *fault, const
         fault->instruction =
             keep(session, listing_line(session_listing(session), fault->pc, bits).text);
     scene->insn = decode(&session->machine->isa, bits);
+    find_work_group(session, fault);
     backtrace_take(scene);
     if (fault->depth) {
         fault->function = fault->backtrace->function;

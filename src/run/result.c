@@ -66,6 +66,10 @@ static json_t *place(const ob_fault *fault)
         "advice", text(fault->advice), "registers", registers, "backtrace", backtrace(fault));
     if (fault->in_kernel)
         json_object_set_new(object, "instance", count(fault->instance));
+    if (fault->dimensions)
+        json_object_set_new(object, "work_group",
+                            json_pack("[o, o, o]", count(fault->work_group[0]),
+                                      count(fault->work_group[1]), count(fault->work_group[2])));
     return object;
 }
 
@@ -115,6 +119,8 @@ static json_t *to_json(const ob_result *result)
         json_t *limit = json_pack("{s:s}", "kind", limits[result->limit]);
         json_object_update_new(limit, place(&result->fault));
         json_object_set_new(root, "limit", limit);
+    } else if (result->fault.in_kernel) {
+        json_object_set_new(root, "exit", place(&result->fault));
     }
     if (result->finding_count)
         json_object_set_new(root, "findings", json_array());

@@ -168,7 +168,7 @@ static void drain_console(ob_session *session)
 {
     const struct symbol *console = session->symbols.console;
     uint32_t count;
-    if (!console || !session->progress.reached_main ||
+    if (!console || !(session->progress.reached_main || session->buffer.size) ||
         !guest_read(session, console->address, &count, sizeof count) || !count ||
         sizeof count + (uint64_t)count > console->size || session->progress.exited)
         return;

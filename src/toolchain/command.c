@@ -35,7 +35,7 @@ static ob_status run(struct strings *command, ob_status so_far, const char *fold
     return status;
 }
 
-enum part_kind { PART_START, PART_LIBRARY, PART_SEMIHOSTING, PART_HTIF };
+enum part_kind { PART_START, PART_LIBRARY, PART_SEMIHOSTING, PART_HTIF, PART_KERNELS };
 
 /*
  * The script keeps some of whatever a linked file refers to, even from a function that is dropped.
@@ -53,6 +53,7 @@ static const struct part {
     {"system.c", PART_LIBRARY, USE_ALWAYS},
     {"semihosting.c", PART_SEMIHOSTING, USE_ALWAYS},
     {"htif.c", PART_HTIF, USE_ALWAYS},
+    {"no_main.c", PART_KERNELS, USE_IF_CALLED},
     {"console.c", PART_LIBRARY, USE_IF_CALLED},
     {"streams.c", PART_LIBRARY, USE_IF_CALLED},
     {"clock.c", PART_HTIF, USE_AS_SUPPORT},
@@ -67,6 +68,8 @@ static bool is_wanted(const struct part *part, const struct build *build)
     bool semihosted = build->machine->toolchain.runtime == RUNTIME_SEMIHOSTING;
     if (part->kind == PART_START)
         return !build->request.own_start;
+    if (part->kind == PART_KERNELS && !build->machine->hart_memory)
+        return false;
     return !build->request.own_libraries && (part->use != USE_AS_SUPPORT || build->with_support) &&
            part->kind != (semihosted ? PART_HTIF : PART_SEMIHOSTING);
 }

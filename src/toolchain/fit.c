@@ -94,6 +94,9 @@ static ob_status find_memory_misfit(const ob_image *image, const ob_machine *mac
                     machine->isa.xlen);
     for (const struct segment *at = image->segments; at < image->segments + image->segment_count;
          at++) {
+        if (machine->hart_memory &&
+            range_holds(CODE_WINDOW.address, CODE_WINDOW.size, at->virtual, at->memory_size))
+            continue;
         TRY(check_range(image, machine, at->physical, at->file_size, at->virtual, error));
         if (at->memory_size > at->file_size)
             TRY(check_range(image, machine, at->virtual, at->memory_size, at->virtual, error));

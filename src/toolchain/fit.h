@@ -5,6 +5,9 @@
 #include "image/image.h"
 #include "machine/machine.h"
 
+/* Where a launcher maps the code of kernels that were linked as RefSi's are. */
+#define CODE_WINDOW ((ob_range){0x10000, 0x7ff0000})
+
 ob_status image_check_architecture(const ob_image *image, ob_error *error);
 
 /* Each error lists the machines that the image does fit. The first leaves out the entry point. */

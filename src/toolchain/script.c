@@ -138,6 +138,8 @@ void write_linker_script(FILE *out, const struct build *build)
     fputs("ENTRY(_start)\n", out);
     write_memories(out, machine, build->unlimited);
     fputs("SECTIONS {\n", out);
+    if (machine->hart_memory) /* ORDER: OB_LOCAL in device/include/outboard/kernel.h */
+        fprintf(out, "    .local (NOLOAD) : { *(.local) } > %s\n", machine->hart_memory->name);
     write_placed_sections(out, machine, false);
     fputs(code_sections, out);
     write_placed_sections(out, machine, true);

@@ -1,0 +1,103 @@
+/* A launcher does what a driver would: it writes to memory, and submits command buffers. */
+#ifndef LAUNCH_LAUNCHER_H
+#define LAUNCH_LAUNCHER_H
+
+#include "run/session.h"
+#include <outboard/allocator.h>
+#include <outboard/kernel_state.h>
+#include <outboard/launch.h>
+
+/* What a hart sees through its own two windows, and where its state and variables lie. */
+enum { STACK_WINDOW = 0x30000000, THREAD_VARIABLES = OB_STATE_ADDRESS + 256 };
+
+enum {
+    MAX_STUB = 24,        /* instructions */
+    MAX_ARGUMENTS = 4096, /* bytes */
+    MAX_RUNS = 4096,      /* commands that start instances; with more slices, each takes several */
+};
+
+struct commands {
+    size_t count;
+    uint64_t chunks[3 * MAX_RUNS + 32];
+};
+
+/* What leads from the registers that a command sets to those that a kernel expects. */
+enum stub { STUB_GROUP, STUB_ITEM, STUB_SLICE, STUB_COUNT };
+
+/* The launcher's own part of the device's memory. */
+struct control {
+    uint8_t arguments[MAX_ARGUMENTS]; /* with the state, a slice's uniform block */
+    struct ob_state state;
+    uint32_t stubs[STUB_COUNT][MAX_STUB];
+    uint32_t return_point;
+    struct commands commands;
+};
+
+#define CONTROL(launcher, member) ((launcher)->control + offsetof(struct control, member))
+
+struct ob_launcher {
+    ob_session *session;
+    ob_allocator *allocator;
+    uint64_t control;
+    uint64_t stacks, stack_size;
+
+    /* The harts' memory has a lower half for a whole work-group, and a share of the rest each. */
+    ob_range group_memory;
+    uint64_t shares, share_size;
+
+    /* Of the loaded image. */
+    const ob_image *image;
+    ob_range claimed; /* what it takes of the memory that buffers come from */
+    ob_range mapped;  /* what lies behind the code window */
+    uint64_t group_memory_used, share_used;
+    ob_range local_variables;
+    uint64_t global_pointer;
+    bool is_for_slices;
+
+    struct commands commands; /* in the making */
+};
+
+/* ---- commands.c ---- */
+
+void commands_add(struct commands *commands, ob_opcode opcode, uint32_t operand, size_t count,
+                  const uint64_t *payload);
+void commands_set(struct commands *commands, unsigned number, uint64_t value);
+
+/* `scale` is 0 for a window that the harts share. A size of 0 switches it off. */
+void commands_open_window(struct commands *commands, unsigned index, ob_range window,
+                          uint64_t target, uint64_t scale);
+
+/* Carries out the launcher's commands, and leaves it with none. */
+ob_status commands_submit(const ob_result **result, ob_launcher *launcher,
+                          const ob_run_options *options, ob_error *error);
+
+/* ---- stubs.c ---- */
+
+/* For each launch, since a kernel that went astray may have written over them. */
+ob_status stubs_write(ob_launcher *launcher, ob_error *error);
+
+/* ---- arguments.c ---- */
+
+struct packed {
+    uint8_t bytes[MAX_ARGUMENTS];
+    size_t size;
+};
+
+/* Against the kernel's parameters, if they are known. */
+ob_status arguments_check(const ob_launch *launch, ob_error *error);
+
+/* Local memory comes out of `room`. If that is NULL, the kernel is told only its size. */
+ob_status arguments_pack(struct packed *packed, const ob_launch *launch, const ob_range *room,
+                         ob_error *error);
+
+/* ---- launcher.c ---- */
+
+/* For the checks. */
+void launcher_forget(ob_launcher *launcher, ob_range range);
+
+static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
+{
+    return (value + power_of_two - 1) & -power_of_two;
+}
+
+#endif
