@@ -33,7 +33,7 @@ struct request {
     const char *march, *mabi;
 };
 
-struct request request_read(const char *const *arguments);
+struct request request_parse(const char *const *arguments);
 
 /* Refuses an output that is one of the files to be read, under whatever name. */
 ob_status request_check_output(const char *const *arguments, const char *output, ob_error *error);
