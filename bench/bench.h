@@ -53,7 +53,7 @@ static inline uint32_t sample(const void *data, size_t size, uint32_t round)
     return sum;
 }
 
-int main(void)
+static inline unsigned long run_rounds(void)
 {
     uint32_t checksum = 0;
     prepare();
@@ -61,8 +61,22 @@ int main(void)
         checksum = checksum * 33 + work(round);
         __asm__ volatile("" : : : "memory");
     }
-    printf("%08lx\n", (unsigned long)checksum);
+    return checksum;
+}
+
+#ifdef AS_KERNEL
+#include <outboard/kernel.h>
+
+OB_KERNEL(workload)
+{
+    ob_print("%08lx\n", run_rounds());
+}
+#else
+int main(void)
+{
+    printf("%08lx\n", run_rounds());
     return 0;
 }
+#endif
 
 #endif

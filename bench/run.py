@@ -183,6 +183,58 @@ class Bench:
         means = [statistics.geometric_mean(column) for column in zip(*rows)]
         print(f"{'geomean':22}{means[0]:11.2f}{means[1]:10.2f}")
 
+    def as_kernels(self, folder: str) -> None:
+        print(f"\n{folder + ' kernels':22}native s    launch  compiled       run")
+        isa = "-march=rv64gc" if folder == "scalar" else "-march=rv64gcv"
+        plain, guest = Guest("", "virt64", [isa], 512), Guest("", "refsi", [isa, "-DAS_KERNEL"], 512)
+        rows = []
+        for source in self.sources(folder):
+            repeats = self.size(source)
+            native, program, kernel = self.best(
+                self.native(source, repeats),
+                self.ours(self.elf(source, plain, repeats)),
+                self.launcher(self.elf(source, guest, repeats), "workload", "--global", "1"),
+            )
+            rows.append((kernel.seconds / native.seconds, program.seconds / native.seconds))
+            print(
+                f"{source.stem:22}{native.seconds:8.2f}{rows[-1][0]:10.2f}{self.compiled_share():9.2f}%{rows[-1][1]:10.2f}",
+                flush=True,
+            )
+        means = [statistics.geometric_mean(column) for column in zip(*rows)]
+        print(f"{'geomean':22}{means[0]:18.2f}{means[1]:20.2f}" if rows else "")
+
+    def kernels(self) -> None:
+        self.as_kernels("scalar")
+        self.as_kernels("vector")
+
+    def launcher(self, elf: str, *options: str) -> list[str]:
+        return [self.outboard, "launch", elf, "--json", str(self.scratch / "result.json"), *options]
+
+    def launch(self) -> None:
+        elf = self.elf(BENCH / "launch/kernels.c", Guest("", "refsi", [], 512), 0)
+        rows = round(8000 * self.options.seconds)
+
+        def over(kernel: str, times: int, *options: str) -> list[str]:
+            shape = ["--global", f"1024,{rows * times}", "--local", "16"]
+            return self.launcher(elf, kernel, *shape, "--print", "checksum", *options)
+
+        print(f"\n{'threads':22}   one s     two s  speed-up")
+        for kernel in ("escape", "dots"):
+            one, two = self.best(*(over(kernel, 1, "--threads", threads) for threads in "12"))
+            print(f"{kernel:22}{one.seconds:8.2f}{two.seconds:10.2f}{one.seconds / two.seconds:10.2f}", flush=True)
+
+        print(f"\n{'work-groups':22}  once s  ten times     ratio   once MB  ten times")
+        for kernel in ("escape", "empty"):
+            commands = [over(kernel, times * (10 if kernel == "empty" else 1)) for times in (1, 10)]
+            once, more = (self.best(command)[0].seconds for command in commands)
+            small, large = (self.peak_mb(command) for command in commands)
+            print(f"{kernel:22}{once:8.2f}{more:11.2f}{more / once:10.2f}{small:10.1f}{large:11.1f}", flush=True)
+
+        costs, library = str(self.scratch / "costs"), self.options.build.resolve() / "lib"
+        linking = [f"-I{BENCH.parent}/include", f"-L{library}", f"-Wl,-rpath,{library}", "-loutboard"]
+        run(["clang-19", "-O2", str(BENCH / "launch/harness.c"), *linking, "-o", costs])
+        print(run([costs, elf]).output.decode(), end="")
+
     def flat_source(self) -> Path:
         source = self.scratch / "flat.c"
         source.write_text(flat.source())
@@ -204,11 +256,14 @@ class Bench:
                 flush=True,
             )
 
-    def resident_mb(self, source: Path, guest: Guest, repeats: int) -> float:
+    def peak_mb(self, command: list[str]) -> float:
         """By GNU time, since a child of this process starts out as large as it is."""
         report = self.scratch / "resident"
-        run(["time", "-f", "%M", "-o", str(report), *self.ours(self.elf(source, guest, repeats))])
+        run(["time", "-f", "%M", "-o", str(report), *command])
         return int(report.read_text()) / 1024
+
+    def resident_mb(self, source: Path, guest: Guest, repeats: int) -> float:
+        return self.peak_mb(self.ours(self.elf(source, guest, repeats)))
 
     def memory(self) -> None:
         print(f"\n{'peak resident MB':22}    once  ten times as long")
@@ -222,7 +277,7 @@ class Bench:
 
 
 def main() -> None:
-    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory"]
+    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")

@@ -7,6 +7,8 @@ file(CREATE_LINK ${OUTBOARD_HOME} ${CMAKE_CURRENT_BINARY_DIR}/outboard SYMBOLIC)
 
 add_executable(harness ../examples/harness.c)
 target_link_libraries(harness outboard)
+add_executable(launch_costs ../bench/launch/harness.c)
+target_link_libraries(launch_costs outboard)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})

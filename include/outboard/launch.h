@@ -89,6 +89,9 @@ OB_API ob_status ob_launch_check(unsigned *harts, const ob_launch *launch, ob_er
 OB_API ob_status ob_machine_for_kernels(ob_machine **machine, const ob_image *image,
                                         const char *const *settings, ob_error *error);
 
+/* Checks that kernels can be launched on the machine at all. */
+OB_API ob_status ob_machine_check_launch(const ob_machine *machine, ob_error *error);
+
 /*
  * Takes charge of a session's memory and of its first three windows. The session must outlive it.
  * Each hart gets a stack of `stack_size` bytes, or of 512 KiB if that is 0.

@@ -27,7 +27,7 @@ static void print_totals(uint64_t cycles, uint64_t instructions)
 }
 
 /* At one cycle per instruction there are no stalls, and their causes are left out. */
-static void print_usage(const ob_usage *usage)
+static void print_usage(const ob_usage *usage, bool on_several_harts)
 {
     static const char *const names[OB_CAUSE_COUNT] = {
         "  dispatching",        "  waiting for fetch",           "  waiting on a hazard",
@@ -36,10 +36,12 @@ static void print_usage(const ob_usage *usage)
     const uint64_t *cycles = usage->by_cause;
     bool stalls = cycles[OB_CAUSE_DISPATCH] + cycles[OB_CAUSE_IDLE] != usage->cycles;
     if (stalls || cycles[OB_CAUSE_IDLE])
-        fputs("cycles by cause\n", stderr);
+        fprintf(stderr, "cycles by cause%s\n", on_several_harts ? ", summed over the harts" : "");
     for (ob_cause cause = 0; cause < OB_CAUSE_COUNT; cause++)
         if (cause == OB_CAUSE_IDLE ? cycles[cause] : stalls || (!cause && cycles[OB_CAUSE_IDLE]))
-            print_share(names[cause], cycles[cause], usage->cycles);
+            print_share(cause == OB_CAUSE_IDLE && on_several_harts ? "  idle, or at a barrier"
+                                                                   : names[cause],
+                        cycles[cause], usage->cycles);
     if (usage->lanes_offered)
         print_share("vector lanes used", usage->lanes_used, usage->lanes_offered);
 }
@@ -75,6 +77,7 @@ void print_stats(const ob_result *result)
                 result->region_name ? result->region_name : "");
         print_totals(result->region->cycles, result->region->instructions);
     }
-    print_usage(result->region ? result->region : result->usage);
+    print_usage(result->region ? result->region : result->usage,
+                result->usage->cycles > result->counters.cycles);
     print_engine(result);
 }

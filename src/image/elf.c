@@ -165,6 +165,8 @@ static ob_status read_symbols(ob_image *image, Elf_Scn *table, size_t names, ob_
         GElf_Shdr home = {0};
         if (entry.st_shndx < SHN_LORESERVE)
             gelf_getshdr(elf_getscn(image->elf, entry.st_shndx), &home);
+        if (entry.st_value < home.sh_addr) /* as lld's __dso_handle is */
+            home = (GElf_Shdr){0};
         image->symbols[image->symbol_count++] = (struct symbol){
             .name = name,
             .address = entry.st_value,

@@ -8,7 +8,7 @@
 #define ENTRY "ob_entry_"
 #define SIGNATURE "ob_signature_"
 
-enum { X_A7 = 17, MOST_LISTED = 24 };
+enum { X_A0 = 10, X_A7 = 17, MOST_LISTED = 24 };
 
 /* ---- Barriers. It follows direct calls, and so misses one that only a pointer leads to. ---- */
 
@@ -29,6 +29,12 @@ static void visit_later(struct search *search, uint64_t pc)
     search->pending[search->pending_count++] = function;
 }
 
+static bool loads(const struct insn *insn, unsigned reg, int32_t value)
+{
+    return insn->kind == KIND_INTEGER && insn->function == FN_ADD && insn->rd == reg &&
+           !insn->rs1 && insn->rs2_role != ROLE_X && insn->imm == value;
+}
+
 static bool calls_barrier(struct search *search, const struct symbol *function)
 {
     size_t size;
@@ -37,14 +43,14 @@ static bool calls_barrier(struct search *search, const struct symbol *function)
     struct insn last = {.kind = KIND_ILLEGAL};
     size = code ? MIN(size, function->size) : 0;
     for (size_t at = 0; at + 2 <= size; at += last.length) {
-        struct insn insn = decode(&search->isa, (uint32_t)load_le(code + at, size - at < 4 ? 2 : 4));
+        struct insn insn =
+            decode(&search->isa, (uint32_t)load_le(code + at, size - at < 4 ? 2 : 4));
         uint64_t pc = function->address + at;
         if (insn.kind == KIND_JAL && at + (size_t)insn.imm >= size)
             visit_later(search, pc + (uint64_t)insn.imm);
         if (insn.kind == KIND_JALR && last.kind == KIND_AUIPC && last.rd == insn.rs1)
             visit_later(search, pc - last.length + (uint64_t)last.imm + (uint64_t)insn.imm);
-        selects |= insn.kind == KIND_INTEGER && insn.function == FN_ADD && insn.rd == X_A7 &&
-                   !insn.rs1 && insn.rs2_role != ROLE_X && insn.imm == OB_CALL_BARRIER;
+        selects |= loads(&insn, X_A7, OB_CALL_BARRIER) && !loads(&last, X_A0, OB_BARRIER_AT_END);
         calls |= insn.kind == KIND_SYSTEM && insn.function == FN_ECALL;
         last = insn;
     }
@@ -120,14 +126,15 @@ static ob_status read_declared(ob_kernel *kernel, const struct symbol *signature
     const ob_image *image = kernel->image;
     size_t size;
     const uint8_t *bytes = image_bytes_at(image, signature->address, &size);
-    const struct symbol *entry = image_find(image, path_format(ENTRY "%s", declared_name(signature)).text);
+    const struct symbol *entry =
+        image_find(image, path_format(ENTRY "%s", declared_name(signature)).text);
     if (!entry || !bytes || signature->size > size || signature->size % 2 != 1 ||
         bytes[0] != OB_SIGNATURE_FORMAT)
         return FAIL(error, OB_ERROR_FORMAT,
                     "%s declares %s in a way that this release cannot read; build it again",
                     image->name, declared_name(signature));
-    *kernel = (ob_kernel){image, declared_name(signature), entry->address, false, bytes + 1,
-                          signature->size / 2};
+    *kernel = (ob_kernel){image,     declared_name(signature), entry->address, false,
+                          bytes + 1, signature->size / 2};
     return OB_OK;
 }
 
@@ -140,7 +147,8 @@ ob_status ob_kernel_find(ob_kernel *kernel, const ob_image *image, const char *n
     const struct symbol *signature = image_find(image, path_format(SIGNATURE "%s", name).text);
     if (signature)
         TRY(read_declared(kernel, signature, error));
-    else if (ob_image_symbol(&bare, image, name, NULL) == OB_OK && image_find(image, bare.name)->code)
+    else if (ob_image_symbol(&bare, image, name, NULL) == OB_OK &&
+             image_find(image, bare.name)->code)
         *kernel = (ob_kernel){image, bare.name, bare.address};
     else
         return refuse_name(image, name, error);

@@ -25,7 +25,7 @@ void launcher_forget(ob_launcher *launcher, ob_range range)
 
 /* ---- Opening ---- */
 
-static ob_status check_machine(const ob_machine *machine, ob_error *error)
+ob_status ob_machine_check_launch(const ob_machine *machine, ob_error *error)
 {
     if (!machine->hart_memory)
         return FAIL(error, OB_ERROR_UNSUPPORTED,
@@ -36,10 +36,11 @@ static ob_status check_machine(const ob_machine *machine, ob_error *error)
                     machine->name, machine->isa_text.text);
     const struct region *memory = machine->toolchain.data;
     if (!memory || memory == machine->hart_memory || !(memory->access & ACCESS_EXECUTE))
-        return FAIL(error, OB_ERROR_UNSUPPORTED,
-                    "kernels need toolchain.data of %s to be a memory that can be executed, and not "
-                    "the harts' own",
-                    machine->name);
+        return FAIL(
+            error, OB_ERROR_UNSUPPORTED,
+            "kernels need toolchain.data of %s to be a memory that can be executed, and not "
+            "the harts' own",
+            machine->name);
     return OB_OK;
 }
 
@@ -57,8 +58,9 @@ static ob_status share_out(ob_launcher *launcher, ob_error *error)
     ob_status status = ob_allocator_take(&launcher->stacks, launcher->allocator,
                                          machine->harts * launcher->stack_size, PAGE, error);
     if (status != OB_OK)
-        error_prefix(error, "cannot give %" PRIu64 " harts a stack of %s bytes each: ",
-                     machine->harts, grouped(launcher->stack_size).text);
+        error_prefix(error,
+                     "cannot give %" PRIu64 " harts a stack of %s bytes each: ", machine->harts,
+                     grouped(launcher->stack_size).text);
     return status;
 }
 
@@ -66,7 +68,7 @@ ob_status ob_launcher_open(ob_launcher **result, ob_session *session, uint64_t s
                            ob_error *error)
 {
     *result = NULL;
-    TRY(check_machine(session->machine, error));
+    TRY(ob_machine_check_launch(session->machine, error));
     if (stack_size > MAX_STACK)
         return FAIL(error, OB_ERROR_FIT, "a hart's stack can have at most %dM", MAX_STACK >> 20);
     ob_launcher *launcher = calloc(1, sizeof *launcher);
@@ -145,13 +147,15 @@ static ob_status make_room(ob_launcher *launcher, const ob_image *image, ob_erro
         add_saturating(THREAD_VARIABLES - OB_STATE_ADDRESS, image->thread_variables.memory_size);
     if (used_of(image, (ob_range){machine->hart_memory->base, machine->hart_memory->size}) >
         launcher->group_memory.size)
-        return FAIL(error, OB_ERROR_FIT, "its local variables take more than the %s bytes there are",
+        return FAIL(error, OB_ERROR_FIT,
+                    "its local variables take more than the %s bytes there are",
                     grouped(launcher->group_memory.size).text);
     if (launcher->share_used > launcher->share_size)
         return FAIL(error, OB_ERROR_FIT,
                     "its state and thread-local variables take %s bytes, and a hart has %s",
                     grouped(launcher->share_used).text, grouped(launcher->share_size).text);
-    uint64_t mapped = machine_memory_at(machine, CODE_WINDOW.address) ? 0 : used_of(image, CODE_WINDOW);
+    uint64_t mapped =
+        machine_memory_at(machine, CODE_WINDOW.address) ? 0 : used_of(image, CODE_WINDOW);
     TRY(claim(launcher, extent_in(image, (ob_range){large->base, large->size}), error));
     return back_code_window(launcher, round_up(mapped, PAGE), error);
 }

@@ -258,6 +258,8 @@ static void open_scene(struct scene *scene, ob_session *session, const ob_findin
     scene->has_registers &= !afterwards;
     if (afterwards)
         fault->dimensions = 0;
+    if (afterwards && session->buffer.size && finding->origin_pc == OB_UNKNOWN)
+        *fault = (ob_fault){0}; /* kernels have no one place where they end */
     if (finding->misuse == OB_MISUSE_OUTPUT || finding->misuse == OB_MISUSE_CONSTANT)
         fault->address = finding->address;
 }

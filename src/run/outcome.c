@@ -116,12 +116,17 @@ static void describe_barrier(ob_session *session, const ob_stop *stop)
     scene_close(&scene);
 }
 
-/* Even with a status of 0, it has left the other instances undone. */
+/* The C library's exit ends every hart, and so cannot stand for success. */
 static void describe_kernel_exit(ob_session *session, const ob_stop *stop)
 {
     struct scene scene;
     error_append(&session->summary, "exited with status %" PRId64, session->result.exit_code);
     begin(&scene, session, stop, NULL, stop->pc - 4);
+    if (!session->result.exit_code) {
+        session->result.outcome = OB_OUTCOME_FAULT;
+        scene.fault->cause = "exit from a kernel";
+        error_append(&scene.advice, "That leaves the other instances undone; return instead.");
+    }
     scene_close(&scene);
 }
 

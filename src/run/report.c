@@ -28,7 +28,10 @@ void append_work_group(ob_error *text, const ob_fault *fault)
 {
     bool several = fault->dimensions > 1;
     for (unsigned axis = 0; axis < fault->dimensions; axis++)
-        error_append(text, "%s%" PRIu64, axis ? ", " : several ? ", work-group (" : ", work-group ",
+        error_append(text, "%s%" PRIu64,
+                     axis      ? ", "
+                     : several ? ", work-group ("
+                               : ", work-group ",
                      fault->work_group[axis]);
     if (several)
         error_append(text, ")");
@@ -140,7 +143,8 @@ static void write_report(FILE *out, const ob_fault *fault)
          at && at < fault->registers + fault->register_count; at++)
         fprintf(out, "    %-4s0x%08" PRIx64 "%s%s\n", at->name, at->value, at->meaning ? " " : "",
                 at->meaning ? at->meaning : "");
-    fputs("  Backtrace:\n", out);
+    if (fault->depth)
+        fputs("  Backtrace:\n", out);
     for (size_t i = 0; i < fault->depth; i++)
         write_frame(out, &fault->backtrace[i], i);
     write_sentences(out, fault->advice);

@@ -21,9 +21,9 @@
 
 #define OB_STATE_ ((struct ob_state *)OB_STATE_ADDRESS)
 
-#define OB_CALL_(number, argument)                      \
-    __asm__ volatile("mv a0, %1\n\tli a7, %0\n\tecall"  \
-                     :                                  \
+#define OB_CALL_(number, argument)                        \
+    __asm__ volatile("mv a0, %1\n\tli a7, %0\n\tecall"    \
+                     :                                    \
                      : "i"(number), "r"((long)(argument)) \
                      : "a0", "a7", "memory")
 
@@ -155,12 +155,12 @@ OB_INLINE_ void ob_copy_wait(uint32_t transfer)
 /* ---- From an entry point to the work-items ---- */
 
 /* Counts through the dimensions from `first` on. Returns 0 once it is back at the start. */
-#define OB_COUNT_ON_(id, sizes, first)                       \
+#define OB_COUNT_ON_(id, sizes, first)                             \
     for (unsigned dimension = first; dimension < 3; dimension++) { \
-        if (++(id)[dimension] < (sizes)[dimension])          \
-            return 1;                                        \
-        (id)[dimension] = 0;                                 \
-    }                                                        \
+        if (++(id)[dimension] < (sizes)[dimension])                \
+            return 1;                                              \
+        (id)[dimension] = 0;                                       \
+    }                                                              \
     return 0
 
 /* Returns how many items the hart is to run in each row. */
@@ -182,13 +182,18 @@ OB_INLINE_ int ob_next_row_(void)
     if (state->whole_groups) {
         OB_COUNT_ON_(state->local_id, state->local_size, 1);
     }
-    OB_CALL_(OB_CALL_BARRIER, OB_BARRIER_AT_END);
+    /* ORDER: src/launch/kernel.c knows this one from the user's barriers by its first two. */
+    __asm__ volatile("li a0, %0\n\tli a7, %1\n\tecall"
+                     :
+                     : "i"(OB_BARRIER_AT_END), "i"(OB_CALL_BARRIER)
+                     : "a0", "a7", "memory");
     OB_COUNT_ON_(state->group_id, state->group_count, 0);
 }
 
 /* OB_EACH_(f, x, y) is f(p, x) f(pp, y), for up to 27 of them. */
 #define OB_EACH_(f, ...) __VA_OPT__(OB_SCAN9_(OB_SCAN9_(OB_SCAN9_(OB_STEP_(f, p, __VA_ARGS__)))))
-#define OB_STEP_(f, id, first, ...) f(id, first) __VA_OPT__(OB_AGAIN_ OB_LATER_(f, id##p, __VA_ARGS__))
+#define OB_STEP_(f, id, first, ...) \
+    f(id, first) __VA_OPT__(OB_AGAIN_ OB_LATER_(f, id##p, __VA_ARGS__))
 #define OB_AGAIN_() OB_STEP_
 #define OB_LATER_ ()
 #define OB_SCAN9_(...) OB_SCAN3_(OB_SCAN3_(__VA_ARGS__))
@@ -205,42 +210,51 @@ template <class T> T ob_value_for_(void (*)(T));
 #else
 #define OB_CASE_(type) void (*)(type) : (type)0
 #define OB_SIGNS_(type) OB_CASE_(signed type), OB_CASE_(unsigned type)
-#define OB_VALUE_(declaration)                                                                 \
-    _Generic((void (*)(declaration))0, OB_CASE_(_Bool), OB_CASE_(char), OB_SIGNS_(char),       \
-        OB_SIGNS_(short), OB_SIGNS_(int), OB_SIGNS_(long), OB_SIGNS_(long long),               \
-        OB_CASE_(float), OB_CASE_(double), default: (void *)0)
+#define OB_VALUE_(declaration)         \
+    _Generic((void (*)(declaration))0, \
+        OB_CASE_(_Bool),               \
+        OB_CASE_(char),                \
+        OB_SIGNS_(char),               \
+        OB_SIGNS_(short),              \
+        OB_SIGNS_(int),                \
+        OB_SIGNS_(long),               \
+        OB_SIGNS_(long long),          \
+        OB_CASE_(float),               \
+        OB_CASE_(double),              \
+        default: (void *)0)
 #define OB_EXPORT_ __attribute__((used, retain))
 #endif
 
 #define OB_IS_(value, example) (__builtin_classify_type(value) == __builtin_classify_type(example))
-#define OB_DESCRIBE_(id, declaration)                                 \
-    , OB_IS_(OB_VALUE_(declaration), (void *)0) ? OB_PARAMETER_POINTER \
-      : OB_IS_(OB_VALUE_(declaration), 0.0)     ? OB_PARAMETER_FLOAT   \
-                                                : OB_PARAMETER_INTEGER, \
+#define OB_DESCRIBE_(id, declaration)                                    \
+    ,                                                                    \
+        OB_IS_(OB_VALUE_(declaration), (void *)0) ? OB_PARAMETER_POINTER \
+        : OB_IS_(OB_VALUE_(declaration), 0.0)     ? OB_PARAMETER_FLOAT   \
+                                                  : OB_PARAMETER_INTEGER,    \
         sizeof(__typeof__(OB_VALUE_(declaration)))
 #define OB_MEMBER_(id, declaration) __typeof__(OB_VALUE_(declaration)) id;
 #define OB_PASS_(id, declaration) , arguments_.id
 
 /* Begins a kernel. Its name is followed by its parameters, which are pointers and numbers. */
-#define OB_KERNEL(name, ...)                                                              \
-    static void name(__VA_ARGS__);                                                        \
-    struct ob_arguments_##name {                                                          \
-        OB_EACH_(OB_MEMBER_, __VA_ARGS__)                                                 \
-    };                                                                                    \
-    OB_EXPORT_ const unsigned char ob_signature_##name[] = {                              \
-        OB_SIGNATURE_FORMAT OB_EACH_(OB_DESCRIBE_, __VA_ARGS__)};                         \
-    OB_EXPORT_ void ob_entry_##name(const struct ob_arguments_##name *packed_)            \
-    {                                                                                     \
-        __attribute__((unused)) const struct ob_arguments_##name arguments_ = *packed_;   \
+#define OB_KERNEL(name, ...)                                                               \
+    static void name(__VA_ARGS__);                                                         \
+    struct ob_arguments_##name {                                                           \
+        OB_EACH_(OB_MEMBER_, __VA_ARGS__)                                                  \
+    };                                                                                     \
+    OB_EXPORT_ const unsigned char ob_signature_##name[] = {                               \
+        OB_SIGNATURE_FORMAT OB_EACH_(OB_DESCRIBE_, __VA_ARGS__)};                          \
+    OB_EXPORT_ void ob_entry_##name(const struct ob_arguments_##name *packed_)             \
+    {                                                                                      \
+        __attribute__((unused)) const struct ob_arguments_##name arguments_ = *packed_;    \
         const uint32_t count_ = ob_first_row_(), first_ = count_ > 1 ? 0 : ob_local_id(0); \
-        do {                                                                              \
-            __asm__ volatile("" : : : "memory"); /* a fault has to find the group's id */ \
-            for (uint32_t item_ = 0; item_ < count_; item_++) {                           \
-                OB_STATE_->local_id[0] = first_ + item_;                                  \
-                name(OB_APPLY_(OB_REST_, 0 OB_EACH_(OB_PASS_, __VA_ARGS__)));             \
-            }                                                                             \
-        } while (ob_next_row_());                                                         \
-    }                                                                                     \
+        do {                                                                               \
+            __asm__ volatile("" : : : "memory"); /* a fault has to find the group's id */  \
+            for (uint32_t item_ = 0; item_ < count_; item_++) {                            \
+                OB_STATE_->local_id[0] = first_ + item_;                                   \
+                name(OB_APPLY_(OB_REST_, 0 OB_EACH_(OB_PASS_, __VA_ARGS__)));              \
+            }                                                                              \
+        } while (ob_next_row_());                                                          \
+    }                                                                                      \
     static void name(__VA_ARGS__)
 
 #endif

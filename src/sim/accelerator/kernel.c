@@ -6,6 +6,7 @@
 #include "sim/check/checker.h"
 #include "sim/timing/timing.h"
 #include <inttypes.h>
+#include <outboard/kernel_state.h>
 
 enum { TURN = 200000 }; /* cycles: long enough to hide the change, short enough for a spin lock */
 
@@ -88,11 +89,14 @@ static bool can_run(const struct hart *hart)
 }
 
 /* A turn that a stop cuts short is taken up again, so that stopping changes no order of events. */
-static bool take_turn(struct hart *hart)
+static bool take_turn(const struct kernel *kernel, struct hart *hart)
 {
     if (hart->cycles >= hart->turn_ends)
         hart->turn_ends = hart->cycles + TURN;
-    dispatch(hart);
+    if (UNLIKELY(hart == kernel->awaited))
+        hart_stop(hart, OB_STOP_STEPPED);
+    else
+        dispatch(hart);
     if (hart->stopping)
         gather(hart->sim);
     return !atomic_load_explicit(&hart->sim->gathering, memory_order_relaxed);
@@ -105,7 +109,7 @@ static void work_shift(void *context, unsigned engine)
     struct shift *shift = &kernel->shifts[engine];
     for (;;) {
         for (; shift->turn < kernel->start.harts; shift->turn += sim->engine_count)
-            if (can_run(&sim->harts[shift->turn]) && !take_turn(&sim->harts[shift->turn]))
+            if (can_run(&sim->harts[shift->turn]) && !take_turn(kernel, &sim->harts[shift->turn]))
                 return;
         shift->turn = engine;
 
@@ -143,24 +147,47 @@ static struct hart *first_at_barrier(const struct sim *sim)
     return first;
 }
 
+static bool waits_in(const struct hart *hart, uint64_t round)
+{
+    return hart->state == HART_AT_BARRIER && hart->instance == round + hart->id;
+}
+
+static bool has_returned(const struct hart *hart)
+{
+    return hart->barrier_tag == hart_wrap(hart, (uint64_t)OB_BARRIER_AT_END);
+}
+
+/* A tag is most often a return address, which says more than the pc in a library's routine. */
+static void strand(struct kernel *kernel, struct hart *waiting, const struct hart *absent,
+                   uint64_t round)
+{
+    bool waits = waits_in(absent, round), elsewhere = waits && !has_returned(absent);
+    error_set(&kernel->cause, OB_OK,
+              elsewhere ? "hart %u (instance %" PRIu64 ") waits at another barrier"
+              : waits   ? "hart %u (instance %" PRIu64 ") has returned without reaching it"
+                        : "hart %u has ended instance %" PRIu64 " without reaching it",
+              absent->id, round + absent->id);
+    waiting->stop.address = !elsewhere                                       ? OB_UNKNOWN
+                            : memory_executable(absent, absent->barrier_tag) ? absent->barrier_tag
+                                                                             : absent->pc;
+    waiting->stop.cause = kernel->cause.message;
+    hart_stop(waiting, OB_STOP_BARRIER);
+}
+
 /* Lets the harts of that one's round go on together, or else stops it with the reason. */
 static bool pass_barrier(struct kernel *kernel, struct hart *first)
 {
     struct sim *sim = kernel->sim;
     uint64_t round = first->instance - first->id,
              count = MIN(kernel->start.harts, kernel->start.instances - round), now = 0;
-    for (const struct hart *hart = sim->harts; hart < sim->harts + count; hart++) {
-        bool arrived = hart->state == HART_AT_BARRIER && hart->instance == round + hart->id;
+    for (struct hart *hart = sim->harts; hart < sim->harts + count; hart++) {
         now = MAX(now, hart->cycles);
-        if (arrived && hart->barrier_tag == first->barrier_tag)
+        if (waits_in(hart, round) && hart->barrier_tag == first->barrier_tag)
             continue;
-        error_set(&kernel->cause, OB_OK,
-                  arrived ? "hart %u (instance %" PRIu64 ") waits at another barrier"
-                          : "hart %u has ended instance %" PRIu64 " without reaching it",
-                  hart->id, round + hart->id);
-        first->stop.address = arrived ? hart->barrier_tag : OB_UNKNOWN;
-        first->stop.cause = kernel->cause.message;
-        hart_stop(first, OB_STOP_BARRIER);
+        if (has_returned(first) && waits_in(hart, round))
+            strand(kernel, hart, first, round);
+        else
+            strand(kernel, first, hart, round);
         return false;
     }
     for (struct hart *hart = sim->harts; hart < sim->harts + count; hart++) {
@@ -185,16 +212,43 @@ static struct hart *first_stopped(const struct sim *sim)
     return first;
 }
 
-/* The others stand still. A hart that cannot move counts as having stepped. */
-static struct hart *step(struct hart *hart)
+/* NULL once every instance has ended well. */
+static struct hart *run_all(struct kernel *kernel)
 {
+    struct sim *sim = kernel->sim;
+    struct hart *hart;
+    do {
+        crew_work(kernel->crew);
+        atomic_store_explicit(&sim->gathering, false, memory_order_relaxed);
+        if ((hart = first_stopped(sim)))
+            return hart;
+    } while ((hart = first_at_barrier(sim)) && pass_barrier(kernel, hart));
+    return hart ? first_stopped(sim) : NULL;
+}
+
+/*
+ * The others stand still, unless the hart has to wait for them: at a barrier, or for its next
+ * instance. Its step then ends when it can move again.
+ */
+static struct hart *step(struct kernel *kernel, struct hart *hart)
+{
+    struct sim *sim = kernel->sim;
     uint64_t turn_ends = hart->turn_ends;
     hart->turn_ends = NEVER;
     if (can_run(hart))
         dispatch(hart);
     hart->turn_ends = turn_ends;
-    if (!hart->stopping)
-        hart->stop.reason = OB_STOP_STEPPED;
+    if (hart->state < HART_AT_BARRIER)
+        return hart;
+
+    const ob_wait *stepping = sim->wait;
+    ob_wait running = *stepping;
+    running.step = hart->stopping = false;
+    sim->wait = &running;
+    kernel->awaited = hart;
+    hart = run_all(kernel);
+    kernel->awaited = NULL;
+    sim->wait = stepping;
     return hart;
 }
 
@@ -204,15 +258,7 @@ static struct hart *run_until_stop(struct kernel *kernel)
     FOR_EACH_HART (hart, sim)
         hart->stopping = hart->stepped = false;
     struct hart *hart = first_stopped(sim);
-    if (hart || sim->wait->step)
-        return hart ? hart : step(sim_hart(sim));
-    do {
-        crew_work(kernel->crew);
-        atomic_store_explicit(&sim->gathering, false, memory_order_relaxed);
-        if ((hart = first_stopped(sim)))
-            return hart;
-    } while ((hart = first_at_barrier(sim)) && pass_barrier(kernel, hart));
-    return hart;
+    return hart ? hart : sim->wait->step ? step(kernel, sim_hart(sim)) : run_all(kernel);
 }
 
 bool kernel_run(struct kernel *kernel, ob_stop *stop)
@@ -254,18 +300,17 @@ static bool print(struct hart *hart, uint64_t address)
 
 bool kernel_call(struct hart *hart)
 {
-    enum { EXIT, PRINT, BARRIER };
     uint64_t argument = hart_x(hart, X_A0);
     switch (hart_x(hart, X_A7)) {
-    case EXIT:
+    case OB_CALL_EXIT:
         hart->stop.status = sign_extend(argument, hart->isa.xlen);
         if (argument)
             hart_stop(hart, OB_STOP_FINISHED);
         else
             hart_park(hart, HART_IDLE);
         return true;
-    case PRINT: return print(hart, argument);
-    case BARRIER:
+    case OB_CALL_PRINT: return print(hart, argument);
+    case OB_CALL_BARRIER:
         hart->barrier_tag = argument;
         hart_park(hart, HART_AT_BARRIER);
         return true;

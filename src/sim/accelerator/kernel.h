@@ -31,6 +31,7 @@ struct kernel {
         _Alignas(64) uint64_t first_instance; /* of the round that the engine is in */
         unsigned turn;                        /* the hart that is next */
     } shifts[MAX_HARTS];
+    struct hart *awaited; /* it is to stop as soon as it can move; or NULL */
     ob_error cause;
 };
 
