@@ -212,7 +212,7 @@ class Bench:
 
     def launch(self) -> None:
         elf = self.elf(BENCH / "launch/kernels.c", Guest("", "refsi", [], 512), 0)
-        rows = round(8000 * self.options.seconds)
+        rows = round(20000 * self.options.seconds)
 
         def over(kernel: str, times: int, *options: str) -> list[str]:
             shape = ["--global", f"1024,{rows * times}", "--local", "16"]
@@ -220,7 +220,7 @@ class Bench:
 
         print(f"\n{'threads':22}   one s     two s  speed-up")
         for kernel in ("escape", "dots"):
-            one, two = self.best(*(over(kernel, 1, "--threads", threads) for threads in "12"))
+            one, two = self.best(*(over(kernel, 3, "--threads", threads) for threads in "12"))
             print(f"{kernel:22}{one.seconds:8.2f}{two.seconds:10.2f}{one.seconds / two.seconds:10.2f}", flush=True)
 
         print(f"\n{'work-groups':22}  once s  ten times     ratio   once MB  ten times")

@@ -29,17 +29,21 @@ static void visit_later(struct search *search, uint64_t pc)
     search->pending[search->pending_count++] = function;
 }
 
-static bool loads(const struct insn *insn, unsigned reg, int32_t value)
+/* Follows li and mv down the page. Any other result counts as 0. */
+static void note_result(int32_t values[32], const struct insn *insn)
 {
-    return insn->kind == KIND_INTEGER && insn->function == FN_ADD && insn->rd == reg &&
-           !insn->rs1 && insn->rs2_role != ROLE_X && insn->imm == value;
+    bool adds = insn->kind == KIND_INTEGER && insn->function == FN_ADD;
+    int32_t first = values[insn->rs1],
+            second = insn->rs2_role == ROLE_X ? values[insn->rs2] : insn->imm;
+    if (insn->rd_role == ROLE_X && insn->rd)
+        values[insn->rd] = !adds ? 0 : !insn->rs1 ? second : !second ? first : 0;
 }
 
 static bool calls_barrier(struct search *search, const struct symbol *function)
 {
     size_t size;
     const uint8_t *code = image_bytes_at(search->image, function->address, &size);
-    bool selects = false, calls = false;
+    int32_t values[32] = {0};
     struct insn last = {.kind = KIND_ILLEGAL};
     size = code ? MIN(size, function->size) : 0;
     for (size_t at = 0; at + 2 <= size; at += last.length) {
@@ -50,11 +54,13 @@ static bool calls_barrier(struct search *search, const struct symbol *function)
             visit_later(search, pc + (uint64_t)insn.imm);
         if (insn.kind == KIND_JALR && last.kind == KIND_AUIPC && last.rd == insn.rs1)
             visit_later(search, pc - last.length + (uint64_t)last.imm + (uint64_t)insn.imm);
-        selects |= loads(&insn, X_A7, OB_CALL_BARRIER) && !loads(&last, X_A0, OB_BARRIER_AT_END);
-        calls |= insn.kind == KIND_SYSTEM && insn.function == FN_ECALL;
+        if (insn.kind == KIND_SYSTEM && insn.function == FN_ECALL &&
+            values[X_A7] == OB_CALL_BARRIER && values[X_A0] != OB_BARRIER_AT_END)
+            return true;
+        note_result(values, &insn);
         last = insn;
     }
-    return selects && calls;
+    return false;
 }
 
 static ob_status find_barrier(ob_kernel *kernel, ob_error *error)

@@ -14,8 +14,8 @@
  * is ever touched by another thread while it runs.
  */
 struct engine {
-    struct sim *sim;
-    struct hart *hart; /* the one that has it now, or had it last */
+    _Alignas(64) struct sim *sim; /* so that no two share a cache line */
+    struct hart *hart;            /* the one that has it now, or had it last */
     struct code code;
     struct jit *jit; /* NULL if only the interpreter runs */
 };

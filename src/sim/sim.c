@@ -75,7 +75,7 @@ static ob_status build(struct sim *sim, const struct sim_options *options, ob_er
     pthread_mutex_init(&sim->host_lock, NULL);
     pthread_mutex_init(&sim->atomics_lock, NULL);
     sim->hart_count = (sim->harts = pages_map(0, harts * sizeof *sim->harts)) ? harts : 0;
-    sim->engine_count = (sim->engines = calloc(engines, sizeof *sim->engines)) ? engines : 0;
+    sim->engine_count = (sim->engines = pages_map(0, engines * sizeof *sim->engines)) ? engines : 0;
     if (!sim->harts || !sim->engines)
         return OUT_OF_MEMORY(error);
 
@@ -125,7 +125,7 @@ void sim_close(struct sim *sim)
         pages_unmap(sim->memories[i], sim->machine->regions[i].size + MEMORY_SLACK);
     free(sim->trace);
     free(sim->traced);
-    free(sim->engines);
+    pages_unmap(sim->engines, sim->engine_count * sizeof *sim->engines);
     pages_unmap(sim->harts, sim->hart_count * sizeof *sim->harts);
     pages_unmap(sim, sizeof *sim);
 }

@@ -182,7 +182,7 @@ OB_INLINE_ int ob_next_row_(void)
     if (state->whole_groups) {
         OB_COUNT_ON_(state->local_id, state->local_size, 1);
     }
-    /* ORDER: src/launch/kernel.c knows this one from the user's barriers by its first two. */
+    /* The host reads the tag off the code, to tell this from a barrier of the user's. */
     __asm__ volatile("li a0, %0\n\tli a7, %1\n\tecall"
                      :
                      : "i"(OB_BARRIER_AT_END), "i"(OB_CALL_BARRIER)
