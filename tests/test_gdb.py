@@ -44,8 +44,8 @@ int main(int argc, char **argv)
 
 
 class Server:
-    def __init__(self, *arguments, address="0"):
-        command = [OUTBOARD, "run", "--gdb", address, "--json", "result.json", *arguments]
+    def __init__(self, *arguments, address="0", verb="run"):
+        command = [OUTBOARD, verb, "--gdb", address, "--json", "result.json", *arguments]
         self.process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,

@@ -199,19 +199,20 @@ static void note_local_variables(void *launcher, const struct section *section)
         ((ob_launcher *)launcher)->local_variables = (ob_range){section->address, section->size};
 }
 
-static void note_conventions(ob_launcher *launcher, const ob_image *image)
+static ob_status describe(ob_launcher *launcher, const ob_image *image, ob_error *error)
 {
     const struct symbol *global_pointer = image_find(image, "__global_pointer$");
-    launcher->image = image;
     launcher->global_pointer = global_pointer ? global_pointer->address : 0;
     launcher->is_for_slices = image_find(image, "kernel_exit"); /* from RefSi's tutorial */
     launcher->local_variables = (ob_range){0};
     image_each_section(image, note_local_variables, launcher);
 
-    struct conventions *symbols = &launcher->session->symbols;
-    symbols->stack = (ob_range){STACK_WINDOW, launcher->stack_size};
-    symbols->console = image_landmark(image, "ob_console");
-    symbols->has_state = true;
+    const struct conventions symbols = {
+        .console = image_landmark(image, "ob_console"),
+        .stack = {STACK_WINDOW, launcher->stack_size},
+        .stubs = {CONTROL(launcher, stubs), sizeof(uint32_t[STUB_COUNT][MAX_STUB])},
+    };
+    return session_describe(launcher->session, image, &symbols, error);
 }
 
 ob_status ob_launcher_load(ob_launcher *launcher, const ob_image *image, ob_error *error)
@@ -225,12 +226,11 @@ ob_status ob_launcher_load(ob_launcher *launcher, const ob_image *image, ob_erro
         error_prefix(error, "%s does not fit %s: ", image->name, machine->name);
         return status;
     }
-    TRY(ob_session_describe(launcher->session, image, error));
-    note_conventions(launcher, image);
-    if ((status = open_windows(launcher, error)) != OB_OK ||
-        (status = write_image(launcher, image, error)) != OB_OK)
-        launcher->image = NULL;
-    return status;
+    TRY(describe(launcher, image, error));
+    TRY(open_windows(launcher, error));
+    TRY(write_image(launcher, image, error));
+    launcher->image = image;
+    return OB_OK;
 }
 
 /* ---- Buffers ---- */

@@ -360,6 +360,7 @@ void explain_overflow(struct scene *scene, uint64_t sp)
     ADVISE("%s %s.",
            calls > 8 ? "Look for recursion that never ends, or get more stack"
                      : "Make large local arrays static, or get more stack",
-           symbols->arguments || symbols->has_state ? "with --stack"
-                              : "by linking with -Wl,--defsym=__stack_size__=SIZE");
+           symbols->arguments || symbols->stubs.size
+               ? "with --stack"
+               : "by linking with -Wl,--defsym=__stack_size__=SIZE");
 }

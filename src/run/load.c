@@ -29,7 +29,8 @@ ob_status session_copy_segments(ob_session *session, const ob_image *image, ob_e
 {
     const struct segment *end = image->segments + image->segment_count;
     for (const struct segment *at = image->segments; at < end; at++)
-        TRY(session_zero(session, at->virtual + at->file_size, at->memory_size - at->file_size, error));
+        TRY(session_zero(session, at->virtual + at->file_size, at->memory_size - at->file_size,
+                         error));
     for (const struct segment *at = image->segments; at < end; at++)
         if (at->file_size)
             TRY(ob_session_write(session, at->physical, at->bytes, at->file_size, error));
@@ -115,9 +116,15 @@ ob_status ob_session_load(ob_session *session, const ob_image *image, ob_error *
 
 ob_status ob_session_describe(ob_session *session, const ob_image *image, ob_error *error)
 {
+    return session_describe(session, image, &(struct conventions){0}, error);
+}
+
+ob_status session_describe(ob_session *session, const ob_image *image,
+                           const struct conventions *symbols, ob_error *error)
+{
     session_unload(session);
     session->image = image;
-    session->symbols = (struct conventions){0};
+    session->symbols = *symbols;
     ob_status status = usage_prepare(session, image, error);
     if (status == OB_OK && (status = session_instrument(session, NULL, error)) == OB_OK)
         status = findings_prepare(session, error);

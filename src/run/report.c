@@ -40,7 +40,8 @@ void append_work_group(ob_error *text, const ob_fault *fault)
 static void find_work_group(ob_session *session, ob_fault *fault)
 {
     struct ob_state state;
-    if (!session->symbols.has_state || !guest_read(session, OB_STATE_ADDRESS, &state, sizeof state))
+    if (!session->symbols.stubs.size ||
+        !guest_read(session, OB_STATE_ADDRESS, &state, sizeof state))
         return;
     fault->dimensions = MIN(state.dimensions, COUNT_OF(fault->work_group));
     memcpy(fault->work_group, state.group_id, sizeof fault->work_group);

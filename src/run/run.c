@@ -303,6 +303,21 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
     return proceed(result, session, &own, error);
 }
 
+/* A debugger would have no name for that code, and no way to step through it. */
+static ob_status leave_stubs(ob_session *session, ob_stop *stop, ob_error *error)
+{
+    ob_range stubs = session->symbols.stubs;
+    for (unsigned hart = 0; hart < session->machine->harts && stubs.size; hart++) {
+        uint64_t pc;
+        TRY(ob_session_select_hart(session, hart, error));
+        while (stop->reason == OB_STOP_STEPPED &&
+               ob_session_get_register(&pc, session, OB_REGISTER_PC, NULL) == OB_OK &&
+               range_holds(stubs.address, stubs.size, pc, 1))
+            TRY(session_wait(session, UINT64_MAX, true, stop, error));
+    }
+    return OB_OK;
+}
+
 ob_status ob_session_execute(const ob_result **result, ob_session *session, ob_range buffer,
                              const ob_run_options *options, ob_error *error)
 {
@@ -321,8 +336,10 @@ ob_status ob_session_execute(const ob_result **result, ob_session *session, ob_r
 
     /* A debugger needs a hart to look at, so the commands before the first kernel go ahead. */
     ob_stop stop = {OB_STOP_STEPPED};
-    if (own.gdb)
+    if (own.gdb) {
         TRY(session_wait(session, UINT64_MAX, true, &stop, error));
+        TRY(leave_stubs(session, &stop, error));
+    }
     if (stop.reason != OB_STOP_STEPPED)
         own.gdb = NULL;
     return proceed(result, session, &own, error);

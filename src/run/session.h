@@ -28,7 +28,9 @@ struct conventions {
     const struct symbol *ret, *exit;                         /* Coral's runtime */
     const struct symbol *arguments, *console, *stack_end;    /* our own */
     ob_range stack, heap;                                    /* of size 0 if they are not known */
-    bool has_state; /* a launcher has given each hart an ob_state */
+
+    /* Under a launcher, which gives each hart an ob_state: its code that leads to a kernel. */
+    ob_range stubs;
 };
 
 /* How far a run has got. A new one starts from all zeros. */
@@ -84,6 +86,8 @@ struct ob_session {
 /* Where the loader stored the byte that start-up code copies to `address`; else that address. */
 uint64_t image_stored_at(const ob_image *image, uint64_t address);
 
+ob_status session_describe(ob_session *session, const ob_image *image,
+                           const struct conventions *symbols, ob_error *error);
 ob_status session_zero(ob_session *session, uint64_t address, uint64_t size, ob_error *error);
 ob_status session_copy_segments(ob_session *session, const ob_image *image, ob_error *error);
 

@@ -144,7 +144,10 @@ static ob_status check(const ob_image *image, const ob_machine *machine, misfit_
     struct survey survey = {image, machine, find};
     ob_machine_each(try_machine, &survey, NULL);
     error_prefix(error, "%s does not fit %s: ", image->name, machine->name);
-    error_append(error, survey.fitting.count ? ". Try" : ". No built-in machine fits it");
+    bool has_kernels = machine->hart_memory && find_memory_misfit(image, machine, NULL) == OB_OK;
+    error_append(error, survey.fitting.count ? ". Try"
+                        : has_kernels        ? ". If it has kernels, use outboard launch"
+                                             : ". No built-in machine fits it");
     for (size_t i = 0; i < survey.fitting.count; i++)
         error_append(error, "%s -m %s", i ? " or" : "", survey.fitting.items[i]);
     error_append(error, ".");

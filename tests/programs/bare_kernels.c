@@ -68,7 +68,8 @@ void by_item(const struct arguments *arguments, uint64_t *state)
 void by_turns(const struct arguments *arguments, const uint64_t *info)
 {
     numbers[0] = info[GROUP_ID];
-    for (int i = 0; i < 60000; i++)
+    __atomic_fetch_add(&extra, 0x10, __ATOMIC_RELAXED); /* which ends its turn early */
+    for (int i = 0; i < 10000; i++)
         numbers[1]++;
     arguments->out[info[GROUP_ID]] = numbers[0];
 }

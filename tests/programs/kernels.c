@@ -1,4 +1,4 @@
-/* Kernels for test_launch.py and test_launch.c. A comment marks each line that a report names. */
+/* Kernels for test_launch.py and test_launcher.c. A comment marks each line that a report names. */
 #include <outboard/kernel.h>
 #include <riscv_vector.h>
 #include <stdlib.h>
@@ -61,18 +61,19 @@ OB_KERNEL(scan, uint32_t *values, uint32_t *shared)
     values[ob_global_id(0)] = sum;
 }
 
-/* Long enough for the other harts to have their turns while it holds its local memory. */
+uint32_t bias = 5, total;
+
+/* An atomic ends its turn early, so the other harts run while it holds its local memory. */
 OB_KERNEL(hold, uint32_t *out, volatile uint32_t *first, volatile uint32_t *second)
 {
     static _Thread_local volatile uint32_t calls = 100;
     *first = *second = ob_global_id(0);
     calls++;
-    for (int i = 0; i < 60000; i++)
+    __atomic_fetch_add(&total, 1, __ATOMIC_RELAXED);
+    for (int i = 0; i < 10000; i++)
         *first += 1;
     out[ob_global_id(0)] = *first + *second + calls;
 }
-
-uint32_t bias = 5, total;
 
 OB_KERNEL(tally)
 {

@@ -8,7 +8,11 @@
 #include <inttypes.h>
 #include <outboard/kernel_state.h>
 
-enum { TURN = 200000 }; /* cycles: long enough to hide the change, short enough for a spin lock */
+/*
+ * In cycles. The end of a turn unwinds native code, which then has to find its way back in, so
+ * turns are long. But a hart that uses atomics may be spinning on a lock.
+ */
+enum { TURN = 4000000, REST_OF_TURN = 20000 };
 
 enum { X_A7 = 17 };
 
@@ -100,6 +104,14 @@ static bool take_turn(const struct kernel *kernel, struct hart *hart)
     if (hart->stopping)
         gather(hart->sim);
     return !atomic_load_explicit(&hart->sim->gathering, memory_order_relaxed);
+}
+
+void kernel_shorten_turn(struct hart *hart)
+{
+    if (hart->turn_ends <= hart->cycles + REST_OF_TURN)
+        return;
+    hart->turn_ends = hart->cycles + REST_OF_TURN;
+    hart_demand_attention(hart);
 }
 
 static void work_shift(void *context, unsigned engine)

@@ -1,7 +1,7 @@
 /*
  * Runs the instances of a kernel. Instance i belongs to hart i mod N, and to round i / N.
  *
- * Each engine takes its own harts through the rounds, in turns of a fixed number of cycles, without
+ * Each engine takes its own harts through the rounds, in turns that are measured in cycles, without
  * regard to the other engines. They all meet only when none can go on: at a barrier, at the end, or
  * when a hart has stopped. A hart's clock counts nothing but its own work and its waits at
  * barriers, so it does not depend on how the harts are shared out.
@@ -42,6 +42,9 @@ void kernel_begin(struct kernel *kernel, const struct kernel_start *start);
 
 /* Returns true once every instance has ended well. Otherwise it says why it has stopped. */
 bool kernel_run(struct kernel *kernel, ob_stop *stop);
+
+/* At an atomic instruction. */
+void kernel_shorten_turn(struct hart *hart);
 
 /* An ecall, with the hart's pc already past it. Returns false if it has raised something. */
 bool kernel_call(struct hart *hart);

@@ -4,6 +4,7 @@
  */
 #include "sim/interp/interp.h"
 
+#include "sim/accelerator/kernel.h"
 #include "sim/board.h"
 #include "sim/isa/integer.h"
 #include "sim/timing/timing.h"
@@ -83,6 +84,9 @@ bool execute_atomic(struct hart *hart, struct site *site)
     a.physical = span ? span->physical + (a.address - span->base)
                       : bus_locate(sim, hart, a.address).physical;
     a.host = span && a.physical % a.size == 0 ? span->host + (a.address - span->base) : NULL;
+
+    if (hart->in_kernel)
+        kernel_shorten_turn(hart);
 
     uint64_t result;
     if (sim->engine_count > 1)
