@@ -27,7 +27,7 @@ if(OUTBOARD_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
 endif()
 if(OUTBOARD_SANITIZE_THREADS)
-    add_compile_options(-g1 -Og -fsanitize=thread)
+    add_compile_options(-g1 -Og -Wno-maybe-uninitialized -fsanitize=thread)
     add_link_options(-fsanitize=thread)
 endif()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, outboard, write
+from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, SAMPLES, outboard, write
 from test_gdb import Server
 
 EXAMPLES = ROOT / "examples/kernels"
@@ -18,6 +18,7 @@ AS_UPSTREAM = [*BARE, "-nostdlib", "-T", PROGRAMS / "bare_kernels.ld"]
 RECIPES = {
     "ours": [SOURCE, "-Wall", "-Wextra", "-Werror"],
     "unoptimised": [SOURCE, "-O0"],
+    "examples": [EXAMPLES / f"{name}.c" for name in ("hello", "saxpy", "transpose")],
     "bare": BARE,
     "upstream": [*AS_UPSTREAM, "-DWITH_VARIABLES"],
     "tutorial": [*AS_UPSTREAM, "-DAS_TUTORIAL"],
@@ -122,18 +123,18 @@ def test_what_harts_print_stays_whole(ours):
     assert sorted(lines) == sorted(f"{i}: {i / 2:.1f}{'!':>300}" for i in range(40))
 
 
-def test_examples():
-    assert launch(EXAMPLES / "hello.c", "hello --global 8 --local 2").stdout.splitlines() == [
+def test_examples(built):
+    assert launch(built("examples"), "hello --global 8 --local 2").stdout.splitlines() == [
         f"item {i} of group {i // 2}, on hart {i // 2}" for i in range(8)
     ]
     x, y = saved("x", numbers(128, "f4")), saved("y", numbers(128, "f4", 2))
-    launch(EXAMPLES / "saxpy.c", "saxpy --global 128 --local 64 f32:2.5 in:x.npy inout:y.npy")
+    launch(built("examples"), "saxpy --global 128 --local 64 f32:2.5 in:x.npy inout:y.npy")
     assert np.array_equal(np.load("y.npy"), 2.5 * x + y)
     a, b = saved("a", numbers((12, 12), "f4")), saved("b", numbers((12, 12), "f4", 2))
     launch(EXAMPLES / "matmul.c", "matmul --global 12,12 --local 4,4 in:a.npy in:b.npy out:c.npy:f32:12x12 --check")
     assert np.array_equal(np.load("c.npy"), a @ b)
     image = saved("image", numbers((64, 160), "u1"))
-    launch(EXAMPLES / "transpose.c", "transpose --global 5,2 in:image.npy out:t.npy:u8:160x64 local:2K --check")
+    launch(built("examples"), "transpose --global 5,2 in:image.npy out:t.npy:u8:160x64 local:2K --check")
     assert np.array_equal(np.load("t.npy"), image.T)
 
 
@@ -144,6 +145,11 @@ def test_cxx():
     """
     launch(write("ramp.cc", source), "-Wall -Werror ramp --global 4 i16:3 u8:1 out:o.npy:f64:4")
     assert np.load("o.npy").tolist() == [0, 3, 6, 9]
+
+
+def test_the_first_format_of_a_kernel():
+    launch(SAMPLES / "kernel-format-1.s", "-nostdlib -e ob_entry_stamp stamp --global 3 out:o.bin:u8:3 u8:65")
+    assert Path("o.bin").read_text() == "ABC"
 
 
 # ---- Bare entry points ----

@@ -89,12 +89,16 @@ static uint64_t room_in_memory(const ob_machine *machine, uint64_t address)
 }
 
 /* Devices are left out, since to read a register may be to change it. */
-static bool check_dump(const char *text, const ob_image *image, const ob_machine *machine)
+static bool check_dump(const char *text, const ob_image *image, const ob_machine *machine,
+                       ob_session *session)
 {
     ob_range range;
     ob_error error;
     if (reported("--dump", text, ob_image_range(&range, image, text, &error), &error) != OB_OK)
         return false;
+    if (!room_in_memory(machine, range.address) &&
+        ob_session_map(&(void *){NULL}, session, range, NULL) == OB_OK)
+        return true; /* it is behind a window */
     for (uint64_t done = 0, room; done < range.size; done += room)
         if (!(room = room_in_memory(machine, range.address + done)))
             return complain("--dump %s: %s has no memory at 0x%" PRIx64, text,
@@ -102,10 +106,11 @@ static bool check_dump(const char *text, const ob_image *image, const ob_machine
     return true;
 }
 
-bool dumps_check(const struct list *ranges, const ob_image *image, const ob_machine *machine)
+bool dumps_check(const struct list *ranges, const ob_image *image, const ob_machine *machine,
+                 ob_session *session)
 {
     for (size_t i = 0; i < ranges->count; i++)
-        if (!check_dump(ranges->items[i], image, machine))
+        if (!check_dump(ranges->items[i], image, machine, session))
             return false;
     return true;
 }

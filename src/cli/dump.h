@@ -9,7 +9,8 @@ ob_status dump_image(const ob_image *image, const char *text);
 ob_status disassemble_image(const ob_image *image, const char *text);
 
 /* Before a run. It complains and returns false unless each range lies in memory. */
-bool dumps_check(const struct list *ranges, const ob_image *image, const ob_machine *machine);
+bool dumps_check(const struct list *ranges, const ob_image *image, const ob_machine *machine,
+                 ob_session *session);
 
 /* After it. */
 bool dumps_print(const struct list *ranges, const ob_image *image, ob_session *session);

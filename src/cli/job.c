@@ -173,8 +173,8 @@ static bool outputs_spare_inputs(const struct job *job)
 bool job_prepare(struct job *job, ob_session *session, const ob_image *image,
                  const ob_machine *machine)
 {
-    if (!data_prepare(&job->data, session, image) || !dumps_check(&job->dumps, image, machine) ||
-        !outputs_spare_inputs(job))
+    if (!data_prepare(&job->data, session, image) ||
+        !dumps_check(&job->dumps, image, machine, session) || !outputs_spare_inputs(job))
         return false;
     if (job->limits.gdb)
         setvbuf(stdout, NULL, _IONBF, 0); /* at a stop, all that was printed has to be there */

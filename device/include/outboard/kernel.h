@@ -190,7 +190,7 @@ OB_INLINE_ int ob_next_row_(void)
     OB_COUNT_ON_(state->group_id, state->group_count, 0);
 }
 
-/* OB_EACH_(f, x, y) is f(p, x) f(pp, y), for up to 27 of them. */
+/* OB_EACH_(f, x, y) is f(p, x) f(pp, y), for up to 24 of them. */
 #define OB_EACH_(f, ...) __VA_OPT__(OB_SCAN9_(OB_SCAN9_(OB_SCAN9_(OB_STEP_(f, p, __VA_ARGS__)))))
 #define OB_STEP_(f, id, first, ...) \
     f(id, first) __VA_OPT__(OB_AGAIN_ OB_LATER_(f, id##p, __VA_ARGS__))
