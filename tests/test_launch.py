@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, SAMPLES, outboard, write
+from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, SAMPLES, build, outboard
 from test_gdb import Server
 
 EXAMPLES = ROOT / "examples/kernels"
@@ -31,13 +31,13 @@ STUMBLE = "stumble --global 16,4 --local 2,1 --stack 16K"
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kernels")
 
-    def build(name):
+    def elf_of(name):
         elf = folder / f"{name}.elf"
         if not elf.exists():
             outboard("cc", "-m", "refsi", *RECIPES[name], "-o", elf)
         return elf
 
-    return build
+    return elf_of
 
 
 @pytest.fixture
@@ -138,13 +138,18 @@ def test_examples(built):
     assert np.array_equal(np.load("t.npy"), image.T)
 
 
-def test_cxx():
+def test_cxx_and_a_barrier_behind_a_pointer():
     source = """#include <outboard/kernel.h>
+    void (*volatile meet)() = [] { ob_barrier(); };
+    OB_KERNEL(hidden) { meet(); }
     enum class Step : short {};
     OB_KERNEL(ramp, Step step, bool up, double *out) { out[ob_global_id(0)] = up * int(step) * ob_global_id(0); }
     """
-    launch(write("ramp.cc", source), "-Wall -Werror ramp --global 4 i16:3 u8:1 out:o.npy:f64:4")
+    elf = build(source, "-m", "refsi", "-Wall", "-Werror", name="ramp.cc")
+    launch(elf, "ramp --global 4 i16:3 u8:1 out:o.npy:f64:4")
     assert np.load("o.npy").tolist() == [0, 3, 6, 9]
+    assert "use --abi wi" in launch(elf, "hidden --global 4 --local 2", 1).stdout
+    launch(elf, "hidden --global 4 --local 2 --abi wi")
 
 
 def test_the_first_format_of_a_kernel():

@@ -17,6 +17,12 @@ enum {
     DATA = 0x60000000,
 };
 
+#ifdef __SANITIZE_THREAD__
+enum { EFFORT = 1 }; /* it sees a race without the race having to go wrong */
+#else
+enum { EFFORT = 50 };
+#endif
+
 static ob_image *kernels;
 
 struct device {
@@ -234,16 +240,16 @@ static void each_hart_sees_its_own_side_of_a_window(void **unused)
         open_device(&d, engine, 2, "core.harts=64");
         for (uint64_t side = 0; side < 2; side++) {
             add_window(&d, 7, 0x30000000, 32, DATA + side * 4096, 32);
-            run(&d, "accumulate", 64, 0x30000000, 20000, 0);
+            run(&d, "accumulate", 64, 0x30000000, 400 * EFFORT, 0);
             const ob_counters *counters = &succeed(&d)->counters;
             assert_true(!counters->regions || counters->compiled > counters->instructions / 10 * 9);
             for (uint64_t i = 0; i < 256; i++)
-                assert_int_equal(d.data[side * 512 + i], (i / 4 + 1) * 5000);
+                assert_int_equal(d.data[side * 512 + i], (i / 4 + 1) * 100 * EFFORT);
         }
         assert_int_not_equal(ob_session_read(d.session, 0x30000000, &word, 8, NULL), OB_OK);
         MUST(ob_session_select_hart, d.session, 9);
         MUST(ob_session_read, d.session, 0x30000000, &word, 8);
-        assert_int_equal(word, 50000);
+        assert_int_equal(word, 1000 * EFFORT);
 
         run(&d, "accumulate", 1, 0x30000008, 4, 0);
         assert_int_equal(fail_saying(&d, "access fault")->fault.address, 0x30000020);
@@ -361,7 +367,7 @@ static void barriers_give_the_same_on_any_number_of_threads(void **unused)
 
 static void atomics_and_partial_stores_lose_nothing(void **unused)
 {
-    enum { TRIPS = 30000 };
+    enum { TRIPS = 600 * EFFORT };
     uint64_t cycles[2];
     (void)unused;
     for (unsigned i = 0; i < 4; i++) {
