@@ -3,7 +3,8 @@
 
 REPLACEABLE int main(void)
 {
-    static const char advice[] = "This program has no main. If it has kernels, use outboard launch.\n";
+    static const char advice[] =
+        "This program has no main. If it has kernels, use outboard launch.\n";
     ob_host_write(OB_STDERR, advice, sizeof advice - 1);
     return 125;
 }

@@ -121,7 +121,8 @@ static ob_status write_arguments(ob_launcher *launcher, const ob_launch *launch,
     ob_range room =
         shared ? launcher->group_memory : (ob_range){OB_STATE_ADDRESS, launcher->share_size};
     room = (ob_range){room.address + used, room.size - used};
-    TRY(arguments_pack(&packed, launch, shared || launch->kernel->parameters ? &room : NULL, error));
+    TRY(arguments_pack(&packed, launch, shared || launch->kernel->parameters ? &room : NULL,
+                       error));
     launcher_forget(launcher, (ob_range){CONTROL(launcher, arguments), MAX_ARGUMENTS});
     return ob_session_write(launcher->session, CONTROL(launcher, arguments), packed.bytes,
                             packed.size, error);
@@ -159,10 +160,9 @@ static void forget_local_memory(ob_launcher *launcher, unsigned harts)
     launcher_forget(launcher, (ob_range){group.address + used, group.size - used});
     launcher_forget(launcher, (ob_range){launcher->stacks, harts * launcher->stack_size});
     for (unsigned hart = 0; hart < harts; hart++)
-        launcher_forget(
-            launcher,
-            (ob_range){launcher->shares + hart * launcher->share_size + launcher->share_used,
-                       launcher->share_size - launcher->share_used});
+        launcher_forget(launcher, (ob_range){launcher->shares + hart * launcher->share_size +
+                                                 launcher->share_used,
+                                             launcher->share_size - launcher->share_used});
 }
 
 /* ---- Commands ---- */
@@ -193,9 +193,9 @@ static void add_commands(ob_launcher *launcher, const struct plan *plan)
 {
     struct commands *commands = &launcher->commands;
     ob_abi abi = plan->launch.abi;
-    enum stub stub = abi == OB_ABI_WI                                       ? STUB_ITEM
+    enum stub stub = abi == OB_ABI_WI                                      ? STUB_ITEM
                      : abi == OB_ABI_WG || plan->launch.kernel->parameters ? STUB_GROUP
-                                                                            : STUB_SLICE;
+                                                                           : STUB_SLICE;
     commands_set(commands, OB_CMP_ENTRY,
                  CONTROL(launcher, stubs) + stub * sizeof(uint32_t[MAX_STUB]));
     commands_set(commands, OB_CMP_RETURN, CONTROL(launcher, return_point));

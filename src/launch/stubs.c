@@ -16,7 +16,8 @@ enum { ZERO, GP = 3, TP, T0, T1, T2, A0 = 10, A1 };
 #define ADDI(rd, rs1, amount) R_TYPE(0x00000013, rd, rs1, amount)
 #define JR(rs1) R_TYPE(0x00000067, ZERO, rs1, 0)
 #define LOAD(rd, member) R_TYPE(0x00003003, rd, T0, FIELD(member))
-#define STORE(rs2, member) (R_TYPE(0x00003023, FIELD(member) & 31, T0, rs2) | FIELD(member) >> 5 << 25)
+#define STORE(rs2, member) \
+    (R_TYPE(0x00003023, FIELD(member) & 31, T0, rs2) | FIELD(member) >> 5 << 25)
 
 static const uint32_t begin[] = {
     LUI(T0, OB_STATE_ADDRESS),
@@ -26,16 +27,9 @@ static const uint32_t begin[] = {
 
 /* It leaves the group's place in its slice in a0, and that slice in a1. */
 static const uint32_t find_group[] = {
-    LOAD(T1, group_count[0]),
-    DIVU(T2, A0, T1),
-    REMU(A0, A0, T1),
-    ADD(A1, A1, T2),
-    STORE(A0, group_id[0]),
-    LOAD(T1, group_count[1]),
-    REMU(T2, A1, T1),
-    STORE(T2, group_id[1]),
-    DIVU(T2, A1, T1),
-    STORE(T2, group_id[2]),
+    LOAD(T1, group_count[0]), DIVU(T2, A0, T1),         REMU(A0, A0, T1), ADD(A1, A1, T2),
+    STORE(A0, group_id[0]),   LOAD(T1, group_count[1]), REMU(T2, A1, T1), STORE(T2, group_id[1]),
+    DIVU(T2, A1, T1),         STORE(T2, group_id[2]),
 };
 
 static const uint32_t pass_state[] = {LOAD(A0, arguments), ADDI(A1, T0, 0)};
@@ -60,5 +54,6 @@ ob_status stubs_write(ob_launcher *launcher, ob_error *error)
     uint32_t stubs[STUB_COUNT][MAX_STUB] = {0};
     for (enum stub stub = 0; stub < STUB_COUNT; stub++)
         assemble(stubs[stub], stub);
-    return ob_session_write(launcher->session, CONTROL(launcher, stubs), stubs, sizeof stubs, error);
+    return ob_session_write(launcher->session, CONTROL(launcher, stubs), stubs, sizeof stubs,
+                            error);
 }

@@ -109,7 +109,7 @@ OB_KERNEL(stumble, int how, int *out)
         nothing(); /* NOLINT(clang-analyzer-core.CallAndMessage) */
     if (how == 5)
         exit(0);
-    while (how == 6)
+    while (how == 6)            /* NOLINT(bugprone-infinite-loop) */
         ++*(volatile int *)out; /* spin */
 }
 

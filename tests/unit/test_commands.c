@@ -346,7 +346,7 @@ static void counters_count_each_harts_own_work(void **unused)
 
 static void barriers_give_the_same_on_any_number_of_threads(void **unused)
 {
-    enum { HARTS = 8, INSTANCES = 3 * HARTS, TURNS = 203 };
+    enum { HARTS = 8, INSTANCES = 3 * HARTS, TURNS = 3 + 4 * EFFORT };
     ob_counters first = {0};
     (void)unused;
     for (unsigned threads = 1; threads <= 4; threads++) {
