@@ -117,7 +117,7 @@ static ob_status read_segments(ob_image *image, size_t count, ob_error *error)
                         "%s is dynamically linked, for an operating system; build it for bare "
                         "metal with `outboard cc`",
                         image->name);
-        if (header.p_type != PT_LOAD)
+        if (header.p_type != PT_LOAD && header.p_type != PT_TLS)
             continue;
         if (!in_file(image, header.p_offset, header.p_filesz))
             return truncated(image, "a segment lies", error);
@@ -128,7 +128,8 @@ static ob_status read_segments(ob_image *image, size_t count, ob_error *error)
         if (header.p_offset == 0)
             drop_mapped_headers(image, &header);
         if (header.p_memsz)
-            image->segments[image->segment_count++] =
+            *(header.p_type == PT_TLS ? &image->thread_variables
+                                      : &image->segments[image->segment_count++]) =
                 (struct segment){header.p_paddr, header.p_vaddr, header.p_filesz, header.p_memsz,
                                  image->file.data + (header.p_filesz ? header.p_offset : 0)};
     }
@@ -164,6 +165,8 @@ static ob_status read_symbols(ob_image *image, Elf_Scn *table, size_t names, ob_
         GElf_Shdr home = {0};
         if (entry.st_shndx < SHN_LORESERVE)
             gelf_getshdr(elf_getscn(image->elf, entry.st_shndx), &home);
+        if (entry.st_value < home.sh_addr) /* as lld's __dso_handle is */
+            home = (GElf_Shdr){0};
         image->symbols[image->symbol_count++] = (struct symbol){
             .name = name,
             .address = entry.st_value,

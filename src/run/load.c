@@ -13,7 +13,7 @@ uint64_t image_stored_at(const ob_image *image, uint64_t address)
     return address;
 }
 
-static ob_status zero(ob_session *session, uint64_t address, uint64_t size, ob_error *error)
+ob_status session_zero(ob_session *session, uint64_t address, uint64_t size, ob_error *error)
 {
     static const uint8_t zeros[4096];
     const struct target *target = &session->target;
@@ -26,11 +26,12 @@ static ob_status zero(ob_session *session, uint64_t address, uint64_t size, ob_e
 }
 
 /* All the zeros go in first, so that none can cover another segment's bytes. */
-static ob_status copy_segments(ob_session *session, const ob_image *image, ob_error *error)
+ob_status session_copy_segments(ob_session *session, const ob_image *image, ob_error *error)
 {
     const struct segment *end = image->segments + image->segment_count;
     for (const struct segment *at = image->segments; at < end; at++)
-        TRY(zero(session, at->virtual + at->file_size, at->memory_size - at->file_size, error));
+        TRY(session_zero(session, at->virtual + at->file_size, at->memory_size - at->file_size,
+                         error));
     for (const struct segment *at = image->segments; at < end; at++)
         if (at->file_size)
             TRY(ob_session_write(session, at->physical, at->bytes, at->file_size, error));
@@ -92,7 +93,7 @@ static ob_status load(ob_session *session, ob_error *error)
     const struct symbol *tohost = session->symbols.tohost;
     TRY(usage_prepare(session, session->image, error));
     TRY(session_instrument(session, NULL, error));
-    TRY(copy_segments(session, session->image, error));
+    TRY(session_copy_segments(session, session->image, error));
     TRY(findings_prepare(session, error));
     if (target->ops.set_doorbell)
         TRY(target->ops.set_doorbell(
@@ -116,9 +117,15 @@ ob_status ob_session_load(ob_session *session, const ob_image *image, ob_error *
 
 ob_status ob_session_describe(ob_session *session, const ob_image *image, ob_error *error)
 {
+    return session_describe(session, image, &(struct conventions){0}, error);
+}
+
+ob_status session_describe(ob_session *session, const ob_image *image,
+                           const struct conventions *symbols, ob_error *error)
+{
     session_unload(session);
     session->image = image;
-    session->symbols = (struct conventions){0};
+    session->symbols = *symbols;
     ob_status status = usage_prepare(session, image, error);
     if (status == OB_OK && (status = session_instrument(session, NULL, error)) == OB_OK)
         status = findings_prepare(session, error);

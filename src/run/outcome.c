@@ -50,6 +50,7 @@ static void begin(struct scene *scene, ob_session *session, const ob_stop *stop,
     if (stop->in_kernel)
         error_append(&session->summary, " on hart %u, instance %" PRIu64, stop->hart,
                      stop->instance);
+    append_work_group(&session->summary, fault);
 }
 
 static void describe_trap(ob_session *session, const ob_stop *stop)
@@ -115,11 +116,17 @@ static void describe_barrier(ob_session *session, const ob_stop *stop)
     scene_close(&scene);
 }
 
+/* The C library's exit ends every hart, and so cannot stand for success. */
 static void describe_kernel_exit(ob_session *session, const ob_stop *stop)
 {
     struct scene scene;
-    error_append(&session->summary, "exited with status %" PRId64, stop->status);
+    error_append(&session->summary, "exited with status %" PRId64, session->result.exit_code);
     begin(&scene, session, stop, NULL, stop->pc - 4);
+    if (!session->result.exit_code) {
+        session->result.outcome = OB_OUTCOME_FAULT;
+        scene.fault->cause = "exit from a kernel";
+        error_append(&scene.advice, "That leaves the other instances undone; return instead.");
+    }
     scene_close(&scene);
 }
 
@@ -252,7 +259,7 @@ void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_opt
         result->exit_code = status;
         if (status && is_in_fault(stop))
             describe_trap(session, stop);
-        else if (status && stop->in_kernel)
+        else if (stop->in_kernel)
             describe_kernel_exit(session, stop);
     } else if (result->outcome == OB_OUTCOME_LIMIT) {
         describe_limit(session, stop, options);

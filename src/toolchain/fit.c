@@ -96,6 +96,9 @@ static ob_status find_memory_misfit(const ob_image *image, const ob_machine *mac
                     machine->isa.xlen);
     for (const struct segment *at = image->segments; at < image->segments + image->segment_count;
          at++) {
+        if (machine->hart_memory &&
+            range_holds(CODE_WINDOW.address, CODE_WINDOW.size, at->virtual, at->memory_size))
+            continue;
         TRY(check_range(image, machine, at->physical, at->file_size, at->virtual, error));
         if (at->memory_size > at->file_size)
             TRY(check_range(image, machine, at->virtual, at->memory_size, at->virtual, error));
@@ -141,7 +144,10 @@ static ob_status check(const ob_image *image, const ob_machine *machine, misfit_
     struct survey survey = {image, machine, find};
     ob_machine_each(try_machine, &survey, NULL);
     error_prefix(error, "%s does not fit %s: ", image->name, machine->name);
-    error_append(error, survey.fitting.count ? ". Try" : ". No built-in machine fits it");
+    bool has_kernels = machine->hart_memory && find_memory_misfit(image, machine, NULL) == OB_OK;
+    error_append(error, survey.fitting.count ? ". Try"
+                        : has_kernels        ? ". If it has kernels, use outboard launch"
+                                             : ". No built-in machine fits it");
     for (size_t i = 0; i < survey.fitting.count; i++)
         error_append(error, "%s -m %s", i ? " or" : "", survey.fitting.items[i]);
     error_append(error, ".");
