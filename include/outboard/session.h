@@ -56,6 +56,9 @@ typedef struct ob_session_options {
     unsigned threads; /* host threads to run a kernel's harts on; 0 for one */
     /* Told of each command in a buffer: before one that runs a kernel or syncs, after any other. */
     void (*commanded)(void *context, const ob_command *command);
+
+    /* "sim", "gdb:HOST:PORT" or "coral:HOST:PORT". NULL is the machine's usual target. */
+    const char *target_name;
 } ob_session_options;
 
 #define OB_SESSION_OPTIONS_INIT  \
@@ -76,6 +79,7 @@ typedef struct ob_session_options {
      false,                      \
      NULL,                       \
      0,                          \
+     NULL,                       \
      NULL}
 
 typedef struct ob_run_options {

@@ -18,6 +18,7 @@ static const char help[] =
     "\n"
     "  -m MACHINE               a name or a machine file (default: the one it was built for)\n"
     "  --set SECTION.KEY=VALUE  change one value of the machine\n"
+    "  --target TARGET          where to run it: sim, gdb:HOST:PORT or coral:HOST:PORT\n"
     "  --in SYMBOL=SOURCE       write a variable: from a FILE, [TYPE:]VALUE,... or &SYMBOL\n"
     "  --out SYMBOL=FILE[:TYPE] save a variable afterwards\n"
     "  --print SYMBOL[:TYPE]    print a variable afterwards\n"
@@ -120,8 +121,7 @@ static bool take_own_option(struct parser *parser, struct run *run)
     else if (take_value(parser, "--dir"))
         run->session.directory = parser->value;
     else if (take_value(parser, "--target"))
-        parser->failed |= strcmp(parser->value, "sim") != 0 &&
-                          !complain("--target takes sim, not '%s'", parser->value);
+        run->session.target_name = parser->value;
     else if (take_real(parser, "--timeout", &run->limits.timeout))
         parser->failed |= !parser->failed && run->limits.timeout == 0 &&
                           !complain("--timeout must be more than 0");

@@ -43,7 +43,8 @@ static ob_status attach(ob_session *session, ob_error *error)
                                   .tally = !options->usage   ? TALLY_NOTHING
                                            : options->region ? TALLY_CALLS
                                                              : TALLY_INSTRUCTIONS};
-        return target_open_sim(&session->target, session->machine, &own, error);
+        return target_open(&session->target, session->machine, options->target_name,
+                           &(struct target_options){own}, error);
     }
 
     ob_target_ops ops = {0};

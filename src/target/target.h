@@ -9,6 +9,19 @@ struct target {
     void *self;
 };
 
+struct target_options {
+    struct sim_options sim;
+};
+
+/* `address` is what follows the first colon of a target's name. */
+typedef ob_status target_open_fn(struct target *target, const ob_machine *machine,
+                                 const char *address, const struct target_options *options,
+                                 ob_error *error);
+
+/* `name` is as in ob_session_options. */
+ob_status target_open(struct target *target, const ob_machine *machine, const char *name,
+                      const struct target_options *options, ob_error *error);
+
 ob_status target_open_sim(struct target *target, const ob_machine *machine,
                           const struct sim_options *options, ob_error *error);
 
