@@ -279,6 +279,7 @@ typedef struct ob_target_ops {
     ob_range (*translate)(void *target, uint64_t address);
     /* The host's own pointer to a range of memory; NULL if it is not one. */
     void *(*map)(void *target, ob_range range);
+    void (*stop_compiling)(void *target);
 
     /* For the checks, after an exit: tells `listener->found` of transfers still in flight. */
     void (*end_transfers)(void *target, const ob_wait *listener);

@@ -134,6 +134,11 @@ static void target_end_transfers(void *sim, const ob_wait *listener)
     sim_end_transfers(sim, listener);
 }
 
+static void target_stop_compiling(void *sim)
+{
+    sim_stop_compiling(sim);
+}
+
 static void target_close(void *sim)
 {
     sim_close(sim);
@@ -165,6 +170,7 @@ static const ob_target_ops sim_ops = {
     .translate = target_translate,
     .map = target_map,
     .end_transfers = target_end_transfers,
+    .stop_compiling = target_stop_compiling,
 };
 
 ob_status target_open_sim(struct target *target, const ob_machine *machine,
