@@ -7,6 +7,8 @@ file(CREATE_LINK ${OUTBOARD_HOME} ${CMAKE_CURRENT_BINARY_DIR}/outboard SYMBOLIC)
 
 add_executable(harness ../examples/harness.c)
 target_link_libraries(harness outboard)
+add_executable(own_bus ../examples/own_bus.c)
+target_link_libraries(own_bus outboard)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})

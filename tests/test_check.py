@@ -204,7 +204,7 @@ def test_padding_bit_fields_and_strings_are_quiet(machine, level):
 
 
 SOURCES = [
-    *(path for path in sorted(ROOT.glob("examples/*.c")) if path.stem != "harness"),
+    *(path for path in sorted(ROOT.glob("examples/*.c")) if path.stem not in ("harness", "own_bus")),
     *sorted(ROOT.glob("bench/scalar/*.c")),
     *sorted(ROOT.glob("bench/vector/*.c")),
 ]

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <outboard/mailbox.h>
 #include <stdint.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,13 +14,73 @@ enum { CALL_OPENAT = 56, CALL_CLOSE = 57, CALL_LSEEK = 62, CALL_READ = 63, CALL_
 
 #define MAILBOX __attribute__((section(".htif"), aligned(16)))
 
+/* Each has a line of the bus to itself, since a host on Coral's bridge can write nothing less. */
 MAILBOX REPLACEABLE volatile uint64_t tohost, fromhost;
+
 #ifdef OB_RUNTIME_CORAL
 MAILBOX REPLACEABLE volatile uint8_t tohost_ready, fromhost_ready;
+MAILBOX volatile uint32_t ob_host_flags;
+
+/*
+ * The host writes part of a line by reading it and writing it back. Nothing may change memory in
+ * between, so the core waits with interrupts off, and `fromhost_ready` is the host's last write.
+ */
+static void ring(volatile uint64_t *words)
+{
+    enum { MSTATUS_MIE = 8 };
+    unsigned long mstatus;
+    __asm__ volatile("csrrci %0, mstatus, %1\n\tfence"
+                     : "=r"(mstatus)
+                     : "i"(MSTATUS_MIE)
+                     : "memory");
+    fromhost_ready = 0; /* an earlier run may have been cut short */
+    tohost = (uintptr_t)words;
+    tohost_ready = 1;
+    while (!fromhost_ready)
+        continue;
+    tohost_ready = fromhost_ready = 0;
+    fromhost = 0;
+    __asm__ volatile("fence\n\tcsrs mstatus, %0" : : "r"(mstatus & MSTATUS_MIE) : "memory");
+}
+#else
+static void ring(volatile uint64_t *words)
+{
+    __asm__ volatile("fence" : : : "memory");
+    tohost = (uintptr_t)words;
+    while (!fromhost)
+        continue;
+    fromhost = 0;
+    __asm__ volatile("fence" : : : "memory");
+}
+#endif
+
+#ifdef OB_UART
+/*
+ * The SoC has no test bench, and Coral's loader leaves once the core runs. A UART is all there is.
+ */
+static long call_nobody(long number, long stream, const char *bytes, long size)
+{
+    enum { CONTROL = 4, STATUS = 5, WRITE_DATA = 7, TX_AND_RX = 3, TX_FULL = 1, BAUD = 115200 };
+    volatile uint32_t *uart = (volatile uint32_t *)OB_UART;
+    if (number != CALL_WRITE || (stream != OB_STDOUT && stream != OB_STDERR))
+        return -ENOSYS;
+    if (!uart[CONTROL])
+        uart[CONTROL] = (uint32_t)(((uint64_t)BAUD << 20) / OB_FREQUENCY) << 16 | TX_AND_RX;
+    for (long i = 0; i < size; i++) {
+        while (uart[STATUS] & TX_FULL)
+            continue;
+        uart[WRITE_DATA] = (uint8_t)bytes[i];
+    }
+    return size;
+}
 #endif
 
 static long call(long number, long a, long b, long c, long d)
 {
+#ifdef OB_UART
+    if (!(ob_host_flags & OB_HOST_ANSWERS))
+        return call_nobody(number, a, (const char *)b, c);
+#endif
     /* An address must not be sign-extended, and no argument here is negative but an offset. */
     volatile uint64_t words[8] __attribute__((aligned(16)));
     words[0] = (unsigned long)number;
@@ -28,19 +89,7 @@ static long call(long number, long a, long b, long c, long d)
     words[3] = (unsigned long)c;
     words[4] = (unsigned long)d;
     words[5] = 0666;
-    __asm__ volatile("fence" : : : "memory");
-    tohost = (uintptr_t)words;
-#ifdef OB_RUNTIME_CORAL
-    tohost_ready = 1;
-    while (!fromhost_ready)
-        continue;
-    tohost_ready = fromhost_ready = 0;
-#else
-    while (!fromhost)
-        continue;
-#endif
-    fromhost = 0;
-    __asm__ volatile("fence" : : : "memory");
+    ring(words);
     return (long)words[0]; /* NOLINT(clang-analyzer-core.StackAddressEscape): the host cleared it */
 }
 
@@ -56,6 +105,14 @@ size_t ob_host_read(char *bytes, size_t size)
 }
 
 #ifdef OB_RUNTIME_CORAL
+void ob_host_offer(unsigned moment)
+{
+    volatile uint64_t words[8] __attribute__((aligned(16)));
+    words[0] = OB_CALL_FOR_INPUTS;
+    if (ob_host_flags & moment)
+        ring(words);
+}
+
 /* Coral's hosts look here, and at whether the core halted by mpause or by ebreak. */
 __attribute__((section(".data._ret"))) REPLACEABLE volatile int _ret;
 

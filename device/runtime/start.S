@@ -1,10 +1,13 @@
 /* From reset to main, and back. */
+#include <outboard/mailbox.h>
 
 #if __riscv_xlen == 64
 #define LOAD ld
+#define STORE sd
 #define WORD .dword
 #else
 #define LOAD lw
+#define STORE sw
 #define WORD .word
 #endif
 #define WORD_SIZE (__riscv_xlen / 8)
@@ -63,8 +66,14 @@ _start:
 #ifdef OB_RUNTIME_CORAL
         li      t0, CORAL_NOT_RETURNED
         sw      t0, _ret, t1
+        li      a0, OB_HOST_AT_CONSTRUCTORS
+        call    ob_host_offer
 #endif
         call    __libc_init_array
+#ifdef OB_RUNTIME_CORAL
+        li      a0, OB_HOST_AT_MAIN
+        call    ob_host_offer
+#endif
         LOAD    a0, 0(s0)
         addi    a1, s0, WORD_SIZE
         call    main
@@ -73,13 +82,51 @@ _start:
         .size   _start, . - _start
 
 #ifdef OB_RUNTIME_CORAL
-        /* As in Coral's own runtime, a program takes traps by defining this. */
+        /* For a program that leaves our library out. */
+        .section .text.no_host, "ax"
+        .weak   ob_host_offer
+ob_host_offer:
+        ret
+
+        .macro  RECORD csr, word
+        csrr    t1, \csr
+        STORE   t1, \word * WORD_SIZE(t0)
+        .endm
+
+        /*
+         * As in Coral's own runtime, a program takes traps by defining this. The ebreak overwrites
+         * mcause and mtval, and a host on the bus sees no registers, so they all go to memory first.
+         */
+        .section .text.coralnpu_exception_handler, "ax"
         .weak   coralnpu_exception_handler
         .type   coralnpu_exception_handler, @function
         .balign 4
 coralnpu_exception_handler:
+        csrw    mscratch, t0
+        .option push
+        .option norelax
+        la      t0, ob_trap_record
+        .option pop
+        .irp    n, 1,2,3,4,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+        STORE   x\n, \n * WORD_SIZE(t0)
+        .endr
+        RECORD  mscratch, 5
+        RECORD  mcause, OB_TRAP_CAUSE
+        RECORD  mtval, OB_TRAP_VALUE
+        RECORD  mepc, OB_TRAP_PC
+#ifdef __riscv_vector
+        RECORD  vtype, OB_TRAP_VTYPE
+#endif
         ebreak
         .size   coralnpu_exception_handler, . - coralnpu_exception_handler
+
+        .section .bss.ob_trap_record, "aw", @nobits
+        .balign 16
+        .globl  ob_trap_record
+        .type   ob_trap_record, @object
+ob_trap_record:
+        .zero   OB_TRAP_WORDS * WORD_SIZE
+        .size   ob_trap_record, . - ob_trap_record
 #endif
 
         /* A linker script may leave these out, and code cannot always reach address 0 from its pc. */

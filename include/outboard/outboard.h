@@ -19,6 +19,7 @@
 #include <outboard/image.h>
 #include <outboard/inspect.h>
 #include <outboard/machine.h>
+#include <outboard/server.h>
 #include <outboard/session.h>
 #include <outboard/target.h>
 

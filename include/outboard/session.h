@@ -14,6 +14,13 @@ typedef enum ob_engine {
     OB_ENGINE_JIT     /* compile at first use and wait for it: for tests */
 } ob_engine;
 
+/* How far a long read or write of a remote target's memory has got. */
+typedef struct ob_transit {
+    ob_range range;
+    uint64_t done; /* bytes; 0 in the first report, and all of them in the last */
+    bool writes;
+} ob_transit;
+
 typedef struct ob_session_options {
     size_t size; /* of this struct, so that it can grow */
 
@@ -59,6 +66,8 @@ typedef struct ob_session_options {
 
     /* "sim", "gdb:HOST:PORT" or "coral:HOST:PORT". NULL is the machine's usual target. */
     const char *target_name;
+    double patience; /* seconds for which a remote target may stall; 0 for a minute */
+    void (*moving)(void *context, const ob_transit *transit); /* may be NULL */
 } ob_session_options;
 
 #define OB_SESSION_OPTIONS_INIT  \
@@ -80,6 +89,8 @@ typedef struct ob_session_options {
      NULL,                       \
      0,                          \
      NULL,                       \
+     NULL,                       \
+     0,                          \
      NULL}
 
 typedef struct ob_run_options {
@@ -148,8 +159,8 @@ typedef struct ob_register {
  */
 typedef struct ob_fault {
     const char *cause; /* "illegal instruction", "load access fault" and so on */
-    uint64_t pc;
-    uint64_t address; /* the one accessed or jumped to, else the pc */
+    uint64_t pc;       /* OB_UNKNOWN after a limit, on a target that cannot tell */
+    uint64_t address;  /* the one accessed or jumped to, else the pc */
     unsigned hart;
     const char *function, *file; /* NULL if unknown */
     unsigned line;               /* 0 if unknown */

@@ -239,7 +239,11 @@ typedef struct ob_target_ops {
     ob_status (*read)(void *target, uint64_t address, void *data, size_t size, ob_error *error);
     ob_status (*write)(void *target, uint64_t address, const void *data, size_t size,
                        ob_error *error);
-    /* Resets the core, but not memory, and points it at `entry`. */
+    /*
+     * Resets the core, but not memory, and points it at `entry`. On a machine with Coral's control
+     * block, this and `wait` may both be NULL: Outboard then boots and polls the core through
+     * `read` and `write`, and uses nothing else here but `set_irq` and `close`.
+     */
     ob_status (*start)(void *target, uint64_t entry, ob_error *error);
     /* Lets the core run until it stops. A later call goes on from there. */
     ob_status (*wait)(void *target, const ob_wait *wait, ob_stop *stop, ob_error *error);

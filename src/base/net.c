@@ -80,7 +80,8 @@ static void switch_on(int descriptor, int level, int option)
 static int listen_at(int descriptor, const struct addrinfo *at)
 {
     switch_on(descriptor, SOL_SOCKET, SO_REUSEADDR); /* or the last run holds the port a minute */
-    bool ok = bind(descriptor, at->ai_addr, at->ai_addrlen) == 0 && listen(descriptor, 1) == 0;
+    bool ok =
+        bind(descriptor, at->ai_addr, at->ai_addrlen) == 0 && listen(descriptor, SOMAXCONN) == 0;
     return ok ? 0 : errno;
 }
 

@@ -9,6 +9,7 @@ enum { STATUS_FAILURE = 1, STATUS_USAGE = 2, STATUS_CANNOT_RUN = 125 };
 /* Each takes the arguments after its name, NULL-terminated, and returns the exit status. */
 int command_run(char **arguments);
 int command_cc(char **arguments);
+int command_serve(char **arguments);
 int command_inspect(char **arguments);
 int command_machines(char **arguments);
 

@@ -14,6 +14,7 @@ static const struct command {
 } commands[] = {
     {"run", "run a program, or sources, and move data in and out", command_run, STATUS_CANNOT_RUN},
     {"cc", "compile and link for a machine", command_cc, STATUS_FAILURE},
+    {"serve", "stand in for Coral's RTL simulator", command_serve, STATUS_FAILURE},
     {"inspect", "show what a program needs, and what is in it", command_inspect, STATUS_FAILURE},
     {"machines", "list the machines, or show one", command_machines, STATUS_FAILURE},
 };

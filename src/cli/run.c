@@ -274,6 +274,7 @@ int command_run(char **arguments)
         return STATUS_CANNOT_RUN;
     if (run.help)
         return fputs(help, stdout) < 0;
+    run.session.patience = run.limits.timeout;
     if (run.limits.gdb)
         setvbuf(stdout, NULL, _IONBF, 0); /* at a stop, all that was printed has to be there */
 

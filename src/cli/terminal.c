@@ -1,6 +1,7 @@
 #include "cli/terminal.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -20,17 +21,38 @@ void progress_clear(void)
 }
 
 /* It keeps off a line that the program has begun, and out of a job in the background. */
+static bool has_room_for_progress(void)
+{
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return isatty(STDERR_FILENO) && !(mid_line && isatty(STDOUT_FILENO)) &&
+           !(foreground > 0 && foreground != getpgrp());
+}
+
 static void show_progress(void *context, const ob_counters *counters, double seconds)
 {
     (void)context;
     fflush(stdout); /* so that a pipe or a log does not look dead */
-    pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    if (seconds < PATIENCE || !isatty(STDERR_FILENO) || (mid_line && isatty(STDOUT_FILENO)) ||
-        (foreground > 0 && foreground != getpgrp()))
+    if (seconds < PATIENCE || !has_room_for_progress())
         return;
-    fprintf(stderr, "\routboard: %.1f million cycles in %.0f s; Ctrl-C shows where it is\033[K",
-            (double)counters->cycles * 1e-6, seconds);
+    if (counters->cycles == OB_UNKNOWN)
+        fprintf(stderr, "\routboard: running for %.0f s\033[K", seconds);
+    else
+        fprintf(stderr, "\routboard: %.1f million cycles in %.0f s; Ctrl-C shows where it is\033[K",
+                (double)counters->cycles * 1e-6, seconds);
     progress_shown = true;
+}
+
+static void show_transit(void *context, const ob_transit *transit)
+{
+    (void)context;
+    if (transit->done == transit->range.size) {
+        progress_clear();
+    } else if (has_room_for_progress()) {
+        fprintf(stderr, "\routboard: %s 0x%" PRIx64 ": %" PRIu64 " of %" PRIu64 " KiB\033[K",
+                transit->writes ? "loading" : "reading", transit->range.address,
+                (transit->done + 512) >> 10, (transit->range.size + 512) >> 10);
+        progress_shown = true;
+    }
 }
 
 /* ---- The console ---- */
@@ -61,6 +83,7 @@ void terminal_attach(ob_session_options *options)
     options->input = read_console;
     options->notice = print_notice;
     options->progress = show_progress;
+    options->moving = show_transit;
 }
 
 /* ---- Ctrl-C ends the run in good order, and only then the process ---- */

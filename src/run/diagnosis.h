@@ -43,6 +43,14 @@ void backtrace_take(struct scene *scene);
 /* False if there is no executable memory there. */
 bool fetch_instruction(ob_session *session, uint64_t pc, uint32_t *bits);
 
+/* ---- remains.c: for a target without registers ---- */
+
+/* In place of explain_trap, when the cause is OB_UNKNOWN. */
+void explain_lost_trap(struct scene *scene);
+
+/* Adds "; its last trap was at ...", if the mirrored registers show one. */
+void append_last_trap(ob_error *text, ob_session *session, const ob_stop *stop);
+
 /* ---- explain.c ---- */
 
 /* Fills in the detail and the advice for the scene's trap. */

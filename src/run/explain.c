@@ -320,6 +320,9 @@ static void explain_ecall(struct scene *scene)
 void explain_trap(struct scene *scene)
 {
     uint64_t cause = scene->at.cause;
+    if (!scene->has_registers &&
+        (cause == CAUSE_ECALL || (cause == CAUSE_ILLEGAL && insn_is_vector(&scene->insn))))
+        return; /* all that there is to say of these comes from a7 and vtype */
     switch (cause) {
     case CAUSE_MISALIGNED_FETCH:
         SAY("Without the C extension, a jump's target has to be a multiple of 4.");

@@ -3,6 +3,7 @@
  */
 #include "run/session.h"
 
+#include "base/error.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -15,16 +16,28 @@ static bool is_memory(const ob_session *session, uint64_t address, uint64_t size
     return session_memory_run(session, address, size) == size;
 }
 
+/* A bad address is the program's fault, but a target that is lost ends the run. */
+static bool went_through(ob_session *session, ob_status status, const ob_error *error)
+{
+    if (status == OB_ERROR_SYSTEM)
+        error_set(&session->failure, status, "%s", error->message);
+    return status == OB_OK;
+}
+
 bool guest_read(ob_session *session, uint64_t address, void *data, size_t size)
 {
+    ob_error error;
+    *error.message = '\0';
     return is_memory(session, address, size) &&
-           ob_session_read(session, address, data, size, NULL) == OB_OK;
+           went_through(session, ob_session_read(session, address, data, size, &error), &error);
 }
 
 bool guest_write(ob_session *session, uint64_t address, const void *data, size_t size)
 {
+    ob_error error;
+    *error.message = '\0';
     return is_memory(session, address, size) &&
-           ob_session_write(session, address, data, size, NULL) == OB_OK;
+           went_through(session, ob_session_write(session, address, data, size, &error), &error);
 }
 
 bool guest_write_number(ob_session *session, uint64_t address, size_t size, uint64_t value)

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <outboard/mailbox.h>
 
 enum { SYSTEM = 0x0000, CONSOLE_READ = 0x0100, CONSOLE_WRITE = 0x0101 };
 
@@ -48,14 +49,16 @@ static int64_t perform(ob_session *session, uint64_t number, const uint64_t *at)
         if (arguments_size(&session->arguments, 8) > at[1])
             return -ENOMEM;
         return guest_write_arguments(session, at[0], 8) ? 0 : -EFAULT;
+    case OB_CALL_FOR_INPUTS: return inputs_write(session, &session->failure) == OB_OK ? 0 : -EIO;
     default: return -ENOSYS;
     }
 }
 
+/* Coral's own runtime goes on at either flag, so a running core would take the second for news. */
 static void answer(ob_session *session, uint64_t value)
 {
     const struct conventions *symbols = &session->symbols;
-    if (symbols->fromhost)
+    if (symbols->fromhost && !(symbols->fromhost_ready && session_is_polled(session)))
         guest_write_number(session, symbols->fromhost->address, htif_word_size(symbols->fromhost),
                            value);
     if (symbols->fromhost_ready) /* Coral's runtime waits on this instead */

@@ -2,6 +2,7 @@
 #include "run/session.h"
 
 #include "base/error.h"
+#include <outboard/mailbox.h>
 #include <stdlib.h>
 
 static ob_status locate(ob_symbol *symbol, const ob_session *session, const char *name, size_t size,
@@ -27,10 +28,34 @@ static bool start_up_overwrites(const ob_image *image, uint64_t address, size_t 
     return true;
 }
 
+/* Where there are no breakpoints, our own start-up code stops by itself, and asks. */
+static bool calls_for_inputs(const ob_session *session)
+{
+    return session_is_polled(session) && session->symbols.host_flags && session->symbols.arguments;
+}
+
+static bool has_constructors(const ob_image *image)
+{
+    size_t size;
+    return image_section(image, ".init_array", &size) && size;
+}
+
+ob_status host_flags_apply(ob_session *session, ob_error *error)
+{
+    const struct symbol *place = session->symbols.host_flags;
+    uint32_t flags = OB_HOST_ANSWERS;
+    if (!place)
+        return OB_OK;
+    if (session->inputs && calls_for_inputs(session))
+        flags |= OB_HOST_AT_MAIN | (has_constructors(session->image) ? OB_HOST_AT_CONSTRUCTORS : 0);
+    return ob_session_write(session, image_stored_at(session->image, place->address), &flags,
+                            sizeof flags, error);
+}
+
 static ob_status defer(ob_session *session, uint64_t address, const void *data, size_t size,
                        ob_error *error)
 {
-    if (!session->target.ops.set_breakpoints)
+    if (!session->target.ops.set_breakpoints && !calls_for_inputs(session))
         return FAIL(error, OB_ERROR_UNSUPPORTED,
                     "start-up code would overwrite it, and this target cannot stop at main; place "
                     "it in .data");
@@ -49,7 +74,7 @@ static ob_status defer(ob_session *session, uint64_t address, const void *data, 
         }
     }
     *link = input;
-    return OB_OK;
+    return host_flags_apply(session, error);
 }
 
 /* With no place to stop at, an input that is copied can still be changed at its source. */
@@ -76,10 +101,14 @@ ob_status ob_session_write_symbol(ob_session *session, const char *name, const v
     ob_symbol symbol;
     TRY(locate(&symbol, session, name, size, error));
     const ob_image *image = session->image;
-    ob_status status = ob_session_write(session, symbol.address, data, size, error);
+    bool overwritten = start_up_overwrites(image, symbol.address, size);
+    /* On a slow bus, the write that start-up code would only undo is left out. */
+    ob_status status = overwritten && calls_for_inputs(session)
+                           ? OB_OK
+                           : ob_session_write(session, symbol.address, data, size, error);
     if (status == OB_OK && !session->symbols.main && !session->symbols.constructors)
         status = write_ahead(session, &symbol, data, size, error);
-    else if (status == OB_OK && start_up_overwrites(image, symbol.address, size))
+    else if (status == OB_OK && overwritten)
         status = defer(session, symbol.address, data, size, error);
     if (status != OB_OK)
         error_prefix(error, "cannot write '%s' in %s: ", name, image->name);
@@ -112,6 +141,11 @@ ob_status inputs_apply(ob_session *session, uint64_t pc, ob_error *error)
         !(arrives(session->symbols.main, pc, &progress->reached_main) ||
           arrives(session->symbols.constructors, pc, &progress->reached_constructors)))
         return OB_OK;
+    return inputs_write(session, error);
+}
+
+ob_status inputs_write(ob_session *session, ob_error *error)
+{
     for (const struct deferred_input *input = session->inputs; input; input = input->next)
         TRY(ob_session_write(session, input->address, input->data, input->size, error));
     return OB_OK;

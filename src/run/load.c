@@ -25,12 +25,41 @@ static ob_status zero(ob_session *session, uint64_t address, uint64_t size, ob_e
     return OB_OK;
 }
 
+static ob_range range_between(const ob_image *image, const char *first, const char *last)
+{
+    const struct symbol *start = image_landmark(image, first), *end = image_landmark(image, last);
+    return start && end && start->address < end->address
+               ? (ob_range){start->address, end->address - start->address}
+               : (ob_range){0};
+}
+
+/* On a slow bus, what start-up code clears, and what nobody may count on, is left as it is. */
+static ob_status zero_fill(ob_session *session, uint64_t address, uint64_t size, ob_error *error)
+{
+    const struct conventions *symbols = &session->symbols;
+    if (!session_is_polled(session) || !symbols->main)
+        return zero(session, address, size, error);
+    const ob_range spared[] = {range_between(session->image, "__bss_start__", "__bss_end__"),
+                               symbols->heap, symbols->stack};
+    for (uint64_t end = address + size; address < end;) {
+        ob_range next = {end};
+        for (const ob_range *at = spared; at < spared + COUNT_OF(spared); at++)
+            if (ranges_overlap(at->address, at->size, address, end - address) &&
+                at->address < next.address)
+                next = *at;
+        TRY(zero(session, address, MAX(next.address, address) - address, error));
+        address = next.address + next.size;
+    }
+    return OB_OK;
+}
+
 /* All the zeros go in first, so that none can cover another segment's bytes. */
 static ob_status copy_segments(ob_session *session, const ob_image *image, ob_error *error)
 {
     const struct segment *end = image->segments + image->segment_count;
     for (const struct segment *at = image->segments; at < end; at++)
-        TRY(zero(session, at->virtual + at->file_size, at->memory_size - at->file_size, error));
+        TRY(zero_fill(session, at->virtual + at->file_size, at->memory_size - at->file_size,
+                      error));
     for (const struct segment *at = image->segments; at < end; at++)
         if (at->file_size)
             TRY(ob_session_write(session, at->physical, at->bytes, at->file_size, error));
@@ -44,14 +73,6 @@ static const struct symbol *find_variable(const ob_session *session, const char 
     const struct symbol *symbol = image_landmark(session->image, name);
     return symbol && machine_memory_run(session->machine, symbol->address, size) == size ? symbol
                                                                                          : NULL;
-}
-
-static ob_range range_between(const ob_image *image, const char *first, const char *last)
-{
-    const struct symbol *start = image_landmark(image, first), *end = image_landmark(image, last);
-    return start && end && start->address < end->address
-               ? (ob_range){start->address, end->address - start->address}
-               : (ob_range){0};
 }
 
 /* Coral's start-up code, like much that is written by hand, walks the table itself. */
@@ -78,6 +99,8 @@ static struct conventions find_conventions(const ob_session *session)
         .exit = image_landmark(image, "_exit"),
         .arguments = find_variable(session, "ob_arguments", session_word_size(session)),
         .console = find_variable(session, "ob_console", 4),
+        .host_flags = find_variable(session, "ob_host_flags", 4),
+        .trap_record = find_variable(session, "ob_trap_record", 4),
 
         .stack_end = image_landmark(image, "__stack_end__"),
         .stack = range_between(image, "__stack_start__", "__stack_end__"),
@@ -93,6 +116,7 @@ static ob_status load(ob_session *session, ob_error *error)
     TRY(usage_prepare(session, session->image, error));
     TRY(session_instrument(session, NULL, error));
     TRY(copy_segments(session, session->image, error));
+    TRY(host_flags_apply(session, error));
     TRY(findings_prepare(session, error));
     if (target->ops.set_doorbell)
         TRY(target->ops.set_doorbell(

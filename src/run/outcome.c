@@ -26,7 +26,10 @@ static const struct cause_row {
 
 static const struct cause_row *row_of(uint64_t cause)
 {
-    static const struct cause_row interrupt = {"interrupt with no handler", OF_NOTHING};
+    static const struct cause_row interrupt = {"interrupt with no handler", OF_NOTHING},
+                                  lost = {"trap", OF_NOTHING};
+    if (cause == OB_UNKNOWN)
+        return &lost;
     return cause < COUNT_OF(causes) && causes[cause].name ? &causes[cause] : &interrupt;
 }
 
@@ -66,7 +69,7 @@ static void describe_trap(ob_session *session, const ob_stop *stop)
         scene.fault->address = trap->value;
         error_append(&session->summary, ", address 0x%" PRIx64, trap->value);
     }
-    explain_trap(&scene);
+    (trap->cause == OB_UNKNOWN ? explain_lost_trap : explain_trap)(&scene);
     if (stop->pc != trap->pc) {
         ob_frame last = frame_at(session, stop->pc);
         error_append(&scene.detail, "\nThis was the first trap; its handler %s at 0x%" PRIx64,
@@ -151,10 +154,15 @@ static void describe_ebreak(ob_session *session, const ob_stop *stop)
     error_append(&session->summary, "breakpoint");
     begin(&scene, session, stop, NULL, stop->pc);
     scene.fault->cause = "breakpoint";
-    error_append(&scene.detail, "On this core an ebreak halts it, with its fault line raised.");
+    error_append(&scene.detail, "On this core an ebreak halts it, with its fault line raised");
+    append_last_trap(&scene.detail, session, stop);
+    error_append(&scene.detail, ".");
     if (is_in_exit(session, stop))
-        error_append(&scene.advice,
-                     "This runtime's exit(0) is an ebreak; return from main instead.");
+        error_append(
+            &scene.advice, "This runtime's %s; return from main instead.",
+            scene.has_registers
+                ? "exit(0) is an ebreak"
+                : "exit is an ebreak, with its status in a register that this target cannot read");
     scene_close(&scene);
 }
 
@@ -199,6 +207,11 @@ static void describe_limit(ob_session *session, const ob_stop *stop, const ob_ru
                                   : "was interrupted");
     if (session->buffer.size && !stop->in_kernel)
         return;
+    if (stop->pc == OB_UNKNOWN) {
+        session->result.fault.pc = OB_UNKNOWN;
+        append_last_trap(summary, session, stop);
+        return;
+    }
     begin(&scene, session, stop, NULL, stop->pc - (limit == OB_LIMIT_ASLEEP ? 4 : 0));
     if (limit == OB_LIMIT_ASLEEP || limit == OB_LIMIT_SPINNING)
         explain_deafness(&scene, limit == OB_LIMIT_ASLEEP);

@@ -27,7 +27,8 @@ void scene_open(struct scene *scene, ob_session *session, ob_fault *fault, const
                 uint64_t pc, unsigned hart)
 {
     *scene = (struct scene){session, trap ? *trap : (ob_trap){.pc = pc},
-                            session->target.ops.get_register, .fault = fault};
+                            session->target.ops.get_register || session->progress.trap_recorded,
+                            .fault = fault};
     for (unsigned reg = 0; !trap && reg < COUNT_OF(scene->at.x); reg++)
         scene->has_registers &=
             ob_session_get_register(&scene->at.x[reg], session, reg, NULL) == OB_OK;

@@ -60,10 +60,11 @@ static json_t *place(const ob_fault *fault)
         json_object_set_new(registers, fault->registers[i].name,
                             address(fault->registers[i].value));
     json_t *object = json_pack(
-        "{s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "pc", address(fault->pc), "hart",
-        (int)fault->hart, "function", text(fault->function), "file", text(fault->file), "line",
-        line(fault->line), "instruction", text(fault->instruction), "detail", text(fault->detail),
-        "advice", text(fault->advice), "registers", registers, "backtrace", backtrace(fault));
+        "{s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "pc",
+        fault->pc == OB_UNKNOWN ? json_null() : address(fault->pc), "hart", (int)fault->hart,
+        "function", text(fault->function), "file", text(fault->file), "line", line(fault->line),
+        "instruction", text(fault->instruction), "detail", text(fault->detail), "advice",
+        text(fault->advice), "registers", registers, "backtrace", backtrace(fault));
     if (fault->in_kernel)
         json_object_set_new(object, "instance", count(fault->instance));
     return object;

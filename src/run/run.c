@@ -139,8 +139,9 @@ static bool serve(void *context, const ob_stop *stop)
     ob_session *session = context;
     if (stop->reason == OB_STOP_SEMIHOSTING)
         return semihosting_serve(session);
-    return stop->reason == OB_STOP_DOORBELL ? htif_serve(session)
-                                            : serve_breakpoint(session, stop->pc);
+    return stop->reason == OB_STOP_DOORBELL
+               ? htif_serve(session) && session->failure.status == OB_OK
+               : serve_breakpoint(session, stop->pc);
 }
 
 static void transmit(void *context, uint8_t byte)
@@ -168,12 +169,18 @@ static void drain_console(ob_session *session)
 {
     const struct symbol *console = session->symbols.console;
     uint32_t count;
-    if (!console || !session->progress.reached_main ||
+    if (!console || !(session->progress.reached_main || session_is_polled(session)) ||
         !guest_read(session, console->address, &count, sizeof count) || !count ||
         sizeof count + (uint64_t)count > console->size || session->progress.exited)
         return;
     guest_send(session, 1, console->address + sizeof count, count, -1);
     guest_write_number(session, console->address, sizeof count, 0);
+}
+
+static ob_status check_target(const ob_session *session, ob_error *error)
+{
+    const ob_error *failure = &session->failure;
+    return failure->status == OB_OK ? OB_OK : FAIL(error, failure->status, "%s", failure->message);
 }
 
 static void report_progress(ob_session *session)
@@ -208,6 +215,7 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
             target->ops.halt(target->self); /* it may have come before the core was started */
         *stop = (ob_stop){0};
         TRY(target->ops.wait(target->self, &wait, stop, error));
+        TRY(check_target(session, error));
         report_progress(session);
 
         /* A target with no doorbell leaves an exit status to be found afterwards. */
@@ -231,6 +239,9 @@ static ob_status wait_for_end(ob_session *session, const ob_run_options *options
 {
     struct watchdog watchdog;
     uint64_t limit = options->max_cycles ? options->max_cycles : UINT64_MAX;
+    if (options->gdb && !session->target.ops.get_register)
+        return FAIL(error, OB_ERROR_UNSUPPORTED,
+                    "this target cannot read registers, so --gdb cannot work on it");
     TRY(watchdog_start(&watchdog, session, options->timeout, error));
     ob_status status = options->gdb ? debugger_attend(session, options, limit, stop, error)
                                     : session_wait(session, limit, false, stop, error);
@@ -243,6 +254,7 @@ static ob_status proceed(const ob_result **result, ob_session *session,
 {
     ob_stop stop;
     bool was_refused = session->files.refused;
+    session->failure.status = OB_OK;
     strings_free(&session->notes);
     findings_forget(session);
     TRY(tracer_open(session, options, error));
@@ -252,12 +264,14 @@ static ob_status proceed(const ob_result **result, ob_session *session,
     ob_status traced =
         (options->in_series ? tracer_pause : tracer_close)(session, status == OB_OK ? error : NULL);
     if (status == OB_OK && (status = traced) == OB_OK) {
+        remains_gather(session, &stop);
         outcome_describe(session, &stop, options);
         session->result.seconds = seconds;
         usage_describe(session);
         drain_console(session);
         findings_describe(session);
         *result = &session->result;
+        status = check_target(session, error);
     }
     session->halt_reason = OB_LIMIT_NONE;
     if (session->files.refused && !was_refused && session->options.notice)

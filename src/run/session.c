@@ -29,30 +29,41 @@ static void add_to_perf_map(void *context, uint64_t pc, uintptr_t code, size_t s
     close(map);
 }
 
+static ob_status adopt_target(ob_session *session, const struct target_options *options,
+                              ob_error *error)
+{
+    struct target own = {.self = session->options.target};
+    const ob_target_ops *ops = &own.ops;
+    TRY(options_adopt(&own.ops, sizeof own.ops, session->options.target_ops, error));
+    bool is_bus =
+        !ops->start && !ops->wait && machine_device(session->machine, REGION_CORAL_CONTROL);
+    if (!ops->read || !ops->write || (!is_bus && (!ops->start || !ops->wait)))
+        return FAIL(
+            error, OB_ERROR_ARGUMENT,
+            "a target needs read, write, start and wait; only on Coral do the first two suffice");
+    if (is_bus)
+        return target_open_coral(&session->target, session->machine, &own, options, error);
+    session->target = own;
+    return OB_OK;
+}
+
 static ob_status attach(ob_session *session, ob_error *error)
 {
     const ob_session_options *options = &session->options;
     TRY(files_open(&session->files, options->directory, error));
-    if (!options->target_ops) {
-        struct sim_options own = {options->engine,
-                                  options->code_limit,
-                                  pass_notice_on,
-                                  options->perf_map ? add_to_perf_map : NULL,
-                                  .context = session,
-                                  .threads = options->check ? 1 : options->threads,
-                                  .tally = !options->usage   ? TALLY_NOTHING
-                                           : options->region ? TALLY_CALLS
-                                                             : TALLY_INSTRUCTIONS};
-        return target_open(&session->target, session->machine, options->target_name,
-                           &(struct target_options){own}, error);
-    }
-
-    ob_target_ops ops = {0};
-    TRY(options_adopt(&ops, sizeof ops, options->target_ops, error));
-    if (!ops.read || !ops.write || !ops.start || !ops.wait)
-        return FAIL(error, OB_ERROR_ARGUMENT, "a target needs read, write, start and wait");
-    session->target = (struct target){ops, options->target};
-    return OB_OK;
+    struct sim_options sim = {options->engine,
+                              options->code_limit,
+                              pass_notice_on,
+                              options->perf_map ? add_to_perf_map : NULL,
+                              .context = session,
+                              .threads = options->check ? 1 : options->threads,
+                              .tally = !options->usage   ? TALLY_NOTHING
+                                       : options->region ? TALLY_CALLS
+                                                         : TALLY_INSTRUCTIONS};
+    struct target_options own = {sim, options, &session->halt_reason};
+    return options->target_ops
+               ? adopt_target(session, &own, error)
+               : target_open(&session->target, session->machine, options->target_name, &own, error);
 }
 
 ob_status ob_session_open(ob_session **result, const ob_machine *machine,

@@ -27,15 +27,17 @@ struct conventions {
     const struct symbol *tohost, *fromhost, *fromhost_ready; /* HTIF */
     const struct symbol *ret, *exit;                         /* Coral's runtime */
     const struct symbol *arguments, *console, *stack_end;    /* our own */
+    const struct symbol *host_flags, *trap_record;           /* our own, on Coral */
     ob_range stack, heap;                                    /* of size 0 if they are not known */
 };
 
 /* How far a run has got. A new one starts from all zeros. */
 struct progress {
     bool reached_constructors, reached_main;
-    bool htif_unsure; /* tohost may hold half of a command */
-    bool htif_warned; /* of a command that makes no sense */
-    bool exited;      /* by a host call */
+    bool htif_unsure;   /* tohost may hold half of a command */
+    bool htif_warned;   /* of a command that makes no sense */
+    bool trap_recorded; /* with its registers, by our runtime */
+    bool exited;        /* by a host call */
     bool abnormally;
     int64_t exit_code;
 };
@@ -72,6 +74,7 @@ struct ob_session {
     _Atomic int halt_reason; /* an ob_limit */
     atomic_bool progress_is_due;
     double started_at;
+    ob_error failure; /* of the target, in an access whose caller cannot pass one on */
 
     ob_result result;
     struct usage usage;
@@ -88,7 +91,11 @@ uint64_t image_stored_at(const ob_image *image, uint64_t address);
 
 /* At a breakpoint: writes the deferred inputs, if `pc` is one of the places for that. */
 ob_status inputs_apply(ob_session *session, uint64_t pc, ob_error *error);
+ob_status inputs_write(ob_session *session, ob_error *error);
 void inputs_forget(ob_session *session);
+
+/* Tells our runtime on Coral, if that is what the program has, what its host wants of it. */
+ob_status host_flags_apply(ob_session *session, ob_error *error);
 
 /* Hands argv to our own start-up code, if that is what the program has. */
 ob_status arguments_apply(ob_session *session, ob_error *error);
@@ -194,6 +201,11 @@ ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *er
 /* Adds to the session's result, if its options ask. */
 void usage_describe(ob_session *session);
 
+/* ---- remains.c ---- */
+
+/* On a target without registers, completes a fault's stop from what is in memory. */
+void remains_gather(ob_session *session, ob_stop *stop);
+
 /* ---- outcome.c ---- */
 
 /* Fills in the session's result from how the target stopped. */
@@ -216,6 +228,12 @@ void session_unload(ob_session *session);
 static inline size_t session_word_size(const ob_session *session)
 {
     return session->machine->isa.xlen / 8;
+}
+
+/* Whether the core runs on while the host works. Only a host call then holds it in one place. */
+static inline bool session_is_polled(const ob_session *session)
+{
+    return session->target.ops.set_doorbell && !session->target.ops.set_breakpoints;
 }
 
 static inline void session_exit(ob_session *session, int64_t code)

@@ -16,6 +16,7 @@ static const struct back_end {
     target_open_fn *open;
 } back_ends[] = {
     {"sim", open_sim},
+    {"coral:HOST:PORT", target_open_bridge},
 };
 
 ob_status target_open(struct target *target, const ob_machine *machine, const char *name,

@@ -3,6 +3,7 @@
 #define TARGET_TARGET_H
 
 #include "sim/sim.h"
+#include <stdatomic.h>
 
 struct target {
     ob_target_ops ops;
@@ -11,6 +12,8 @@ struct target {
 
 struct target_options {
     struct sim_options sim;
+    const ob_session_options *session; /* these two outlive the target */
+    const atomic_int *ending; /* not 0 from a timeout or an interrupt until the run has ended */
 };
 
 /* `address` is what follows the first colon of a target's name. */
@@ -24,6 +27,13 @@ ob_status target_open(struct target *target, const ob_machine *machine, const ch
 
 ob_status target_open_sim(struct target *target, const ob_machine *machine,
                           const struct sim_options *options, ob_error *error);
+
+target_open_fn target_open_bridge;
+
+/* Makes a target of a bus that leads to a Coral core. Only if that succeeds does it own the bus. */
+ob_status target_open_coral(struct target *target, const ob_machine *machine,
+                            const struct target *bus, const struct target_options *options,
+                            ob_error *error);
 
 /* Starts a Coral core through its control block, as its host does, over whatever bus reaches it. */
 ob_status coral_boot(const struct target *bus, const struct region *control, uint64_t entry,

@@ -77,6 +77,15 @@ static struct path object_of(const struct part *part, const struct build *build)
                        part->source);
 }
 
+/* Programs for Coral's SoC print on the last of its UARTs. NULL on any other machine. */
+static const struct region *console_uart(const ob_machine *machine)
+{
+    for (size_t i = machine->region_count; i-- && machine->toolchain.runtime == RUNTIME_CORAL;)
+        if (machine->regions[i].type == REGION_OPENTITAN_UART)
+            return &machine->regions[i];
+    return NULL;
+}
+
 static ob_status begin_runtime_command(struct strings *command, const struct build *build,
                                        const char *device, ob_error *error)
 {
@@ -87,6 +96,8 @@ static ob_status begin_runtime_command(struct strings *command, const struct bui
         "-fdebug-compilation-dir=.");
     strings_add(command, "-DOB_RUNTIME_%s", hosts[toolchain->runtime]);
     strings_add(command, "-DOB_FREQUENCY=%" PRIu64, build->machine->frequency);
+    if (console_uart(build->machine))
+        strings_add(command, "-DOB_UART=0x%" PRIx64, console_uart(build->machine)->base);
     if (toolchain->libc == LIBC_SMALL)
         ADD(command, "-DOB_SMALL_LIBC");
     /* The compiler runs in the scratch folder, where a relative OUTBOARD_HOME leads nowhere. */
@@ -223,6 +234,8 @@ static ob_status add_options(struct strings *command, struct build *build, ob_er
     /* Someone else's start-up code and script have not been written with it in mind. */
     if (request->links && !(request->own_start && request->own_libraries))
         ADD(command, "-Wl,--gc-sections");
+    if (request->links) /* or lld wants the constructors' table and .tdata side by side */
+        ADD(command, "-Wl,-z,norelro");
     request_pass_on(command, build->options.arguments, request->own_libraries);
     if (request->links || request->combines)
         TRY(add_linker(command, error));

@@ -21,7 +21,7 @@ static void write_landmarks(FILE *out, const ob_machine *machine)
     static const char *const names[] = {
         "main",         "__libc_init_array", "tohost",          "fromhost",      "fromhost_ready",
         "_ret",         "ob_arguments",      "__stack_start__", "__stack_end__", "__heap_start__",
-        "__heap_end__",
+        "__heap_end__", "ob_host_flags",     "ob_trap_record",
     };
     fprintf(out, ".section " LANDMARK_SECTION ", \"\", @progbits\n.byte %d\n", LANDMARK_FORMAT);
     for (size_t i = 0; i < COUNT_OF(names); i++)

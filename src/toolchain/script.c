@@ -23,15 +23,16 @@ static void write_memories(FILE *out, const ob_machine *machine, bool unlimited)
 
 /*
  * Sections without a suffix are kept, so that the host can name what the program never does. The
- * GOT stands alone, since lld would take a .data that held it for constants.
+ * GOT stands alone, since lld would take a .data that held it for constants. Whatever may
+ * begin a segment begins a line of Coral's bus, as its loader expects.
  */
 static const char code_sections[] =
     "    .text : { KEEP(*(.text.start ._init .text.init)) KEEP(*(.text)) *(.text.*) } > CODE\n"
     "    .rodata : ALIGN(16) {\n"
     "        KEEP(*(.rodata .srodata)) *(.rodata.* .srodata.* .data.rel.ro*)\n"
     "    } > CODE\n"
-    "    .got : { *(.got .got.*) } > CODE\n"
-    "    .init_array : ALIGN(8) {\n"
+    "    .got : ALIGN(16) { *(.got .got.*) } > CODE\n"
+    "    .init_array : ALIGN(16) {\n"
     "        __preinit_array_start = .; KEEP(*(.preinit_array)) __preinit_array_end = .;\n"
     "        __init_array_start = .;\n"
     "        KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*))) KEEP(*(.init_array))\n"
