@@ -9,6 +9,8 @@ add_executable(harness ../examples/harness.c)
 target_link_libraries(harness outboard)
 add_executable(launch_costs ../bench/launch/harness.c)
 target_link_libraries(launch_costs outboard)
+add_executable(own_bus ../examples/own_bus.c)
+target_link_libraries(own_bus outboard)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})

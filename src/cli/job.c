@@ -89,8 +89,7 @@ static bool take_own_option(struct parser *parser, struct job *job)
     else if (take_value(parser, "--dir"))
         job->session.directory = parser->value;
     else if (take_value(parser, "--target"))
-        parser->failed |= strcmp(parser->value, "sim") != 0 &&
-                          !complain("--target takes sim, not '%s'", parser->value);
+        job->session.target_name = parser->value;
     else if (take_real(parser, "--timeout", &job->limits.timeout))
         parser->failed |= !parser->failed && job->limits.timeout == 0 &&
                           !complain("--timeout must be more than 0");

@@ -10,6 +10,7 @@ static const char help[] =
     "\n"
     "  -m MACHINE               a name or a machine file (default: the one it was built for)\n"
     "  --set SECTION.KEY=VALUE  change one value of the machine\n"
+    "  --target TARGET          where to run it: sim, gdb:HOST:PORT or coral:HOST:PORT\n"
     "  --in SYMBOL=SOURCE       write a variable: from a FILE, [TYPE:]VALUE,... or &SYMBOL\n"
     "  --out SYMBOL=FILE[:TYPE] save a variable afterwards\n"
     "  --print SYMBOL[:TYPE]    print a variable afterwards\n"
@@ -86,6 +87,7 @@ int command_run(char **arguments)
         return STATUS_CANNOT_RUN;
     if (job.help)
         return fputs(help, stdout) < 0;
+    job.session.patience = job.limits.timeout;
 
     ob_machine *machine;
     ob_image *image;

@@ -27,6 +27,7 @@ struct conventions {
     const struct symbol *tohost, *fromhost, *fromhost_ready; /* HTIF */
     const struct symbol *ret, *exit;                         /* Coral's runtime */
     const struct symbol *arguments, *console, *stack_end;    /* our own */
+    const struct symbol *host_flags, *trap_record;           /* our own, on Coral */
     ob_range stack, heap;                                    /* of size 0 if they are not known */
 
     /* Under a launcher, which gives each hart an ob_state: its code that leads to a kernel. */
@@ -36,9 +37,10 @@ struct conventions {
 /* How far a run has got. A new one starts from all zeros. */
 struct progress {
     bool reached_constructors, reached_main;
-    bool htif_unsure; /* tohost may hold half of a command */
-    bool htif_warned; /* of a command that makes no sense */
-    bool exited;      /* by a host call */
+    bool htif_unsure;   /* tohost may hold half of a command */
+    bool htif_warned;   /* of a command that makes no sense */
+    bool trap_recorded; /* with its registers, by our runtime */
+    bool exited;        /* by a host call */
     bool abnormally;
     int64_t exit_code;
 };
@@ -75,6 +77,7 @@ struct ob_session {
     _Atomic int halt_reason; /* an ob_limit */
     atomic_bool progress_is_due;
     double started_at;
+    ob_error failure; /* of the target, in an access whose caller cannot pass one on */
 
     ob_result result;
     struct usage usage;
@@ -96,7 +99,11 @@ ob_status session_copy_segments(ob_session *session, const ob_image *image, ob_e
 
 /* At a breakpoint: writes the deferred inputs, if `pc` is one of the places for that. */
 ob_status inputs_apply(ob_session *session, uint64_t pc, ob_error *error);
+ob_status inputs_write(ob_session *session, ob_error *error);
 void inputs_forget(ob_session *session);
+
+/* Tells our runtime on Coral, if that is what the program has, what its host wants of it. */
+ob_status host_flags_apply(ob_session *session, ob_error *error);
 
 /* Hands argv to our own start-up code, if that is what the program has. */
 ob_status arguments_apply(ob_session *session, ob_error *error);
@@ -202,6 +209,11 @@ ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *er
 /* Adds to the session's result, if its options ask. */
 void usage_describe(ob_session *session);
 
+/* ---- remains.c ---- */
+
+/* On a target without registers, completes a fault's stop from what is in memory. */
+void remains_gather(ob_session *session, ob_stop *stop);
+
 /* ---- outcome.c ---- */
 
 /* Fills in the session's result from how the target stopped. */
@@ -224,6 +236,12 @@ void session_unload(ob_session *session);
 static inline size_t session_word_size(const ob_session *session)
 {
     return session->machine->isa.xlen / 8;
+}
+
+/* Whether the core runs on while the host works. Only a host call then holds it in one place. */
+static inline bool session_is_polled(const ob_session *session)
+{
+    return session->target.ops.set_doorbell && !session->target.ops.set_breakpoints;
 }
 
 static inline void session_exit(ob_session *session, int64_t code)
