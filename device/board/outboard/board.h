@@ -1,0 +1,24 @@
+/*
+ * The DMA engine and the scratch memory of the machine that `outboard cc` is building for. On a PC
+ * they are the late CPU copy and an array, so the same program builds and runs there.
+ */
+#ifndef OUTBOARD_BOARD_H
+#define OUTBOARD_BOARD_H
+
+#include <outboard/dma.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Always the same one. A machine that has none gets the CPU copy. */
+ob_dma *ob_board_dma(void);
+
+void *ob_board_scratch(void);
+size_t ob_board_scratch_size(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
