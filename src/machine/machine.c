@@ -327,6 +327,11 @@ static ob_status read_toolchain(ob_machine *machine, struct section section)
         toolchain->data_from = NULL;
     toolchain->stack = (uint64_t)1 << 20;
     get_number(&section, "stack", &toolchain->stack, 16, GIB);
+    toolchain->scratch = get_memory(&section, "scratch", machine, ACCESS_WRITE);
+    if (!entries_find(section.entries, section.name, "scratch"))
+        toolchain->scratch = toolchain->data;
+    toolchain->scratch_size = toolchain->scratch == toolchain->data ? (uint64_t)1 << 20 : GIB;
+    get_number(&section, "scratch_size", &toolchain->scratch_size, 1, GIB);
     toolchain->libc = get_choice(&section, "libc", libc_names);
     toolchain->runtime = get_choice(&section, "runtime", runtime_names);
     TRY(finish(&section));

@@ -58,6 +58,8 @@ struct toolchain {
     const struct region *code, *data; /* NULL if the machine has no such memory */
     const struct region *data_from;   /* where start-up code copies the data from; or NULL */
     uint64_t stack;                   /* the most that the stack gets by default */
+    const struct region *scratch;     /* where tiles go; it may be `data` */
+    uint64_t scratch_size;            /* the most of that they get */
     unsigned libc;                    /* enum libc */
     unsigned runtime;                 /* enum runtime */
 };

@@ -74,10 +74,10 @@ static bool is_wanted(const struct part *part, const struct build *build)
            part->kind != (semihosted ? PART_HTIF : PART_SEMIHOSTING);
 }
 
-static struct path object_of(const struct part *part, const struct build *build)
+struct path build_object_of(const struct build *build, const char *source)
 {
-    return path_format("%s/%.*s.o", build->scratch.text, (int)strcspn(part->source, "."),
-                       part->source);
+    const char *name = strrchr(source, '/') + 1;
+    return path_format("%s/%.*s.o", build->scratch.text, (int)strcspn(name, "."), name);
 }
 
 /* Programs for Coral's SoC print on the last of its UARTs. NULL on any other machine. */
@@ -105,56 +105,56 @@ static ob_status begin_runtime_command(struct strings *command, const struct bui
         ADD(command, "-DOB_SMALL_LIBC");
     /* The compiler runs in the scratch folder, where a relative OUTBOARD_HOME leads nowhere. */
     strings_add(command, "-I%s/include", device);
+    add_library_headers(command, device);
     return OB_OK;
 }
 
-/*
- * `wanted` has a bit for each part. With -v, the commands that are shown have to be the whole
- * story.
- */
-static ob_status compile_runtime(unsigned wanted, const struct build *build, const char *device,
-                                 ob_error *error)
-{
-    struct strings command = {0};
-    ob_status status = begin_runtime_command(&command, build, device, error);
-    uint64_t key = cache_key(&command, device);
-    for (unsigned i = 0; i < COUNT_OF(parts); i++) {
-        if (wanted >> i & 1 && !build->options.verbose &&
-            cache_fetch(key, object_of(&parts[i], build).text))
-            wanted &= ~(1U << i);
-        if (wanted >> i & 1)
-            strings_add(&command, "%s/runtime/%s", device, parts[i].source);
-    }
-    if (!wanted) {
-        strings_free(&command);
-        return status;
-    }
-    TRY(run(&command, status, build->scratch.text, NULL, build, error));
-    for (unsigned i = 0; i < COUNT_OF(parts); i++)
-        if (wanted >> i & 1)
-            cache_store(key, object_of(&parts[i], build).text);
-    return OB_OK;
-}
-
-/* Compiles for this machine the parts that no earlier link has, and adds them all to this one. */
-static ob_status add_runtime(struct strings *link, struct build *build, ob_error *error)
+/* With -v, the commands that are shown have to be the whole story. */
+ob_status build_objects(const struct strings *sources, const struct strings *options,
+                        const struct build *build, ob_error *error)
 {
     struct path device;
     if (!realpath(path_of_resource("device").text, device.text))
         return FAIL(error, OB_ERROR_NOT_FOUND, "cannot find the start-up code in %s",
                     path_of_resource("device/runtime").text);
 
-    unsigned had = build->compiled_parts;
+    struct strings command = {.failed = sources->failed};
+    ob_status status = begin_runtime_command(&command, build, device.text, error);
+    if (options)
+        strings_extend(&command, options);
+    uint64_t key = cache_key(&command, device.text);
+    size_t first = command.count;
+    for (size_t i = 0; i < sources->count; i++)
+        if (build->options.verbose ||
+            !cache_fetch(key, build_object_of(build, sources->items[i]).text))
+            strings_add(&command, "%s/%s", device.text, sources->items[i]);
+    if (status == OB_OK && (command.count > first || command.failed))
+        status = process_run(&command, build->scratch.text, NULL, &build->options, error);
+    for (size_t i = first; status == OB_OK && i < command.count; i++)
+        cache_store(key, build_object_of(build, command.items[i]).text);
+    strings_free(&command);
+    return status;
+}
+
+/* Compiles for this machine the parts that no earlier link has, and adds them all to this one. */
+static ob_status add_runtime(struct strings *link, struct build *build, ob_error *error)
+{
+    struct strings sources = {0};
     for (unsigned i = 0; i < COUNT_OF(parts); i++) {
+        struct path source = path_format("runtime/%s", parts[i].source);
         if (!is_wanted(&parts[i], build))
             continue;
+        if (!(build->compiled_parts >> i & 1))
+            strings_add(&sources, "%s", source.text);
         build->compiled_parts |= 1U << i;
         if (parts[i].use == USE_ALWAYS)
-            ADD(link, object_of(&parts[i], build).text);
+            ADD(link, build_object_of(build, source.text).text);
         else
-            ADD(link, "-Wl,--start-lib", object_of(&parts[i], build).text, "-Wl,--end-lib");
+            ADD(link, "-Wl,--start-lib", build_object_of(build, source.text).text, "-Wl,--end-lib");
     }
-    return compile_runtime(build->compiled_parts & ~had, build, device.text, error);
+    ob_status status = build_objects(&sources, NULL, build, error);
+    strings_free(&sources);
+    return status;
 }
 
 static ob_status generate(struct strings *link, const struct build *build, const char *name,
@@ -205,6 +205,7 @@ static ob_status add_link_options(struct strings *command, struct build *build, 
     }
     if (!request->own_start || !request->own_libraries)
         TRY(add_runtime(command, build, error));
+    TRY(add_libraries(command, build, error));
     TRY(add_library_folders(command, &build->flavour, machine->toolchain.libc, error));
     if (!request->own_libraries)
         ADD(command, "-lc", "-lgcc");
@@ -264,6 +265,7 @@ ob_status build_open(struct build *build, const ob_machine *machine,
     *build = (struct build){.machine = machine, .options = OB_BUILD_OPTIONS_INIT};
     TRY(options_adopt(&build->options, sizeof build->options, options, error));
     build->request = request_parse(build->options.arguments);
+    build->libraries = build->request.libraries;
     if (!build->request.first_input && !build->request.asks)
         return FAIL(error, OB_ERROR_ARGUMENT, "there is nothing to build: name a source file");
     TRY(flavour_choose(&build->flavour, machine, build->request.march, build->request.mabi, error));

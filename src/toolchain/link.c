@@ -18,21 +18,36 @@ static const char *line_with(const struct strings *lines, const char *text)
     return NULL;
 }
 
+/* Returns whether there is anything more to link that might define what the linker misses. */
+static bool add_missing(struct build *build, const struct strings *said)
+{
+    bool had_support = build->with_support;
+    unsigned had_libraries = build->libraries;
+    for (size_t i = 0; i < said->count; i++)
+        if (libraries_missed(said->items[i]))
+            build->libraries |= libraries_missed(said->items[i]);
+        else if (strstr(said->items[i], "undefined symbol") ||
+                 strstr(said->items[i], "undefined hidden symbol"))
+            build->with_support = true;
+    return build->with_support != had_support || build->libraries != had_libraries;
+}
+
 /*
  * Support for C++, atomics and clocks would slow every build down, so unless a source is C++ it is
- * compiled only once something has proved to be missing. What comes from stdin comes only once.
+ * compiled only once something has proved to be missing. So are the libraries. What comes from
+ * stdin comes only once.
  */
 static ob_status link_draft(struct build *build, const char *draft, struct strings *said,
                             ob_error *error)
 {
     build->with_support |= build->request.has_cxx || build->request.reads_stdin;
     ob_status status = build_compile(build, draft, said, error);
-    if (status != OB_ERROR_BUILD || build->with_support || build->request.own_libraries ||
-        !(line_with(said, "undefined symbol") || line_with(said, "undefined hidden symbol")))
-        return status;
-    build->with_support = true;
-    strings_free(said);
-    return build_compile(build, draft, said, error);
+    while (status == OB_ERROR_BUILD && !build->request.own_libraries &&
+           !build->request.reads_stdin && add_missing(build, said)) {
+        strings_free(said);
+        status = build_compile(build, draft, said, error);
+    }
+    return status;
 }
 
 /* ---- A program that is too large ---- */
@@ -74,6 +89,7 @@ static void try_machine(void *context, const ob_machine *machine)
         return;
     build.name = failed->name;
     build.with_support = failed->with_support;
+    build.libraries = failed->libraries;
     ob_image *image = link_trial(&build);
     if (image)
         memcpy(survey->fitting, machine->name, sizeof survey->fitting);

@@ -52,6 +52,7 @@ ob_status add_c_headers(struct strings *command, ob_error *error)
     strings_add(command, "-nostdlibinc");
     strings_add(command, "-idirafter" PICOLIBC "/include");
     strings_add(command, "-idirafter%s", path_of_resource("device/include").text);
+    add_library_headers(command, path_of_resource("device").text);
     return OB_OK;
 }
 

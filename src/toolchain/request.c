@@ -108,6 +108,20 @@ static bool names_script(const struct argument *argument)
     return false;
 }
 
+/* What -l names; "" for any other argument. */
+static const char *library_in(const struct argument *argument)
+{
+    if (!starts_with(argument->word, "-l"))
+        return "";
+    return argument->value ? argument->value : argument->word + strlen("-l");
+}
+
+static unsigned device_library_in(const struct argument *argument)
+{
+    const char *library = library_in(argument);
+    return starts_with(library, "ob_") ? libraries_named(library + strlen("ob_")) : 0;
+}
+
 static void read_input(struct request *request, const struct argument *argument)
 {
     const char *word = argument->word;
@@ -118,6 +132,7 @@ static void read_input(struct request *request, const struct argument *argument)
     request->has_cxx |= is_file && ends_with_any(word, cxx_endings);
     request->reads_stdin |= IS(word, "-", "/dev/stdin");
     request->own_script |= names_script(argument);
+    request->libraries |= device_library_in(argument);
 }
 
 static void read_option(struct request *request, const char *word)
@@ -172,10 +187,9 @@ ob_status request_check_output(const char *const *arguments, const char *output,
  */
 static bool is_built_in(const struct argument *argument, bool own_libraries)
 {
-    if (!starts_with(argument->word, "-l"))
-        return false;
-    const char *library = argument->value ? argument->value : argument->word + strlen("-l");
-    return IS(library, "m", "stdc++", "supc++", "atomic") || (IS(library, "c") && !own_libraries);
+    const char *library = library_in(argument);
+    return IS(library, "m", "stdc++", "supc++", "atomic") || (IS(library, "c") && !own_libraries) ||
+           device_library_in(argument);
 }
 
 void request_pass_on(struct strings *command, const char *const *arguments, bool own_libraries)

@@ -99,10 +99,35 @@ uint64_t script_stack_end(const ob_machine *machine)
     return end & low_mask(machine->isa.xlen) ? end : end - 16;
 }
 
-/* The stack is at the top. By default it leaves at least half of what is free to the heap. */
-static void write_heap_and_stack(FILE *out, const ob_machine *machine,
-                                 const ob_build_options *options)
+static bool has_scratch(const struct build *build)
 {
+    return build->libraries & libraries_named("board");
+}
+
+/*
+ * In a memory of its own, scratch is what variables leave. Below the stack it is what --heap
+ * leaves, or else seven eighths of the room.
+ */
+static void write_scratch(FILE *out, const struct toolchain *toolchain, uint64_t heap_size)
+{
+    const struct region *memory = toolchain->scratch;
+    if (memory != toolchain->data) {
+        fprintf(out, "__scratch_end__ = MAX(__scratch_start__, 0x%" PRIx64 ");\n",
+                memory->base + MIN(memory->size, toolchain->scratch_size));
+        return;
+    }
+    fputs("__scratch_end__ = __stack_start__;\n", out);
+    fprintf(out,
+            "__scratch_start__ = __scratch_end__ - MIN(0x%" PRIx64
+            ", (__scratch_end__ - MIN(__scratch_end__, __heap_start__ + 0x%" PRIx64 "))%s);\n",
+            toolchain->scratch_size, heap_size, heap_size ? "" : " / 128 * 112");
+}
+
+/* The stack is at the top. By default it leaves at least half of what is free to the heap. */
+static void write_heap_and_stack(FILE *out, const struct build *build)
+{
+    const ob_machine *machine = build->machine;
+    const ob_build_options *options = &build->options;
     fprintf(out, "__stack_end__ = 0x%" PRIx64 ";\n", script_stack_end(machine));
     if (options->stack_size)
         fprintf(out, "__stack_size__ = ALIGN(0x%" PRIx64 ", 16);\n", options->stack_size);
@@ -113,10 +138,15 @@ static void write_heap_and_stack(FILE *out, const ob_machine *machine,
                 LEAST_STACK, machine->toolchain.stack, options->heap_size,
                 options->heap_size ? 1 : 2);
     fputs("__stack_start__ = __stack_end__ - __stack_size__;\n", out);
+    if (has_scratch(build))
+        write_scratch(out, &machine->toolchain, options->heap_size);
     if (options->heap_size)
         fprintf(out, "__heap_end__ = __heap_start__ + 0x%" PRIx64 ";\n", options->heap_size);
     else
-        fputs("__heap_end__ = MAX(__heap_start__, __stack_start__);\n", out);
+        fprintf(out, "__heap_end__ = MAX(__heap_start__, %s);\n",
+                has_scratch(build) && machine->toolchain.scratch == machine->toolchain.data
+                    ? "__scratch_start__"
+                    : "__stack_start__");
 }
 
 /* The limits that the linker does not keep by itself. */
@@ -145,9 +175,12 @@ void write_linker_script(FILE *out, const struct build *build)
     write_placed_sections(out, machine, false);
     fputs(code_sections, out);
     write_placed_sections(out, machine, true);
+    if (has_scratch(build) && machine->toolchain.scratch != machine->toolchain.data)
+        fprintf(out, "    .scratch_start (NOLOAD) : ALIGN(16) { __scratch_start__ = .; } > %s\n",
+                machine->toolchain.scratch->name);
     write_data_sections(out, &machine->toolchain);
     fputs("}\n", out);
-    write_heap_and_stack(out, machine, &build->options);
+    write_heap_and_stack(out, build);
     if (!build->unlimited)
         write_limits(out, &machine->toolchain);
 }

@@ -31,6 +31,7 @@ struct request {
     bool own_script, own_start, own_libraries;
     bool lists_dependencies, names_target;
     const char *march, *mabi;
+    unsigned libraries; /* that -lob_NAME asks for */
 };
 
 struct request request_parse(const char *const *arguments);
@@ -51,6 +52,7 @@ struct build {
     struct path compiler, scratch;
     const char *name;        /* of the program, as the user knows it */
     bool with_support;       /* link the parts of the runtime that few programs need */
+    unsigned libraries;      /* those of libraries.c that are to be linked */
     bool unlimited;          /* link as if every memory were large enough */
     bool is_trial;           /* it only answers a question, and must leave no file behind */
     unsigned compiled_parts; /* of the runtime, a bit for each */
@@ -64,6 +66,23 @@ void build_close(const struct build *build);
 /* Runs the compiler on the user's files. `output` may be NULL; `held` is as for process_run. */
 ob_status build_compile(struct build *build, const char *output, struct strings *held,
                         ob_error *error);
+
+/*
+ * Makes an object in the scratch folder of each source, which is a path under device/. `options`
+ * may be NULL.
+ */
+ob_status build_objects(const struct strings *sources, const struct strings *options,
+                        const struct build *build, ob_error *error);
+struct path build_object_of(const struct build *build, const char *source);
+
+/* ---- libraries.c ---- */
+
+void add_library_headers(struct strings *command, const char *device);
+
+/* A set of them has a bit for each. These give the one of that name, or that the linker misses. */
+unsigned libraries_named(const char *name);
+unsigned libraries_missed(const char *line);
+ob_status add_libraries(struct strings *link, const struct build *build, ob_error *error);
 
 /* ---- cache.c ---- */
 
