@@ -35,7 +35,7 @@ def test_the_error_replaces_the_linkers_and_its_way_out_works():
         (["-m", "coral"], "char big[40000]", [".bss needs", "DTCM has 32,768", "big 40,000"]),
         (["-m", "coral"], "char big[2 << 20]", ["Raise dtcm.size with --set, or move variables with OB_IN(extmem)."]),
         (["-m", "coral"], "OB_IN(extmem) char big[5 << 20]", ["EXTMEM has 4,194,304", "Raise extmem.size with --set."]),
-        (["-m", "coral"], "char big[32640]", ["and the stack (128) need", "Try -m coral-highmem."]),
+        (["-m", "coral"], "char big[32480]", ["and the stack (128) need", "Try -m coral-highmem."]),
         (["-m", "coral", "--heap", "40K"], "char big[4]", ["the heap (40,960)", "lower --stack or --heap"]),
         (["-m", "virt64"], "char big[3UL << 30]", ["RAM has 134,217,728", "big 3,221,225,472"]),
         (["-m", FROM_FLASH, "--set", "flash.size=32K"], "char big[40000] = {1}", [".data needs", "FLASH has 32,768"]),
@@ -49,7 +49,7 @@ def test_each_way_of_being_too_large(options, declaration, expected):
 
 
 def test_a_program_that_never_prints_is_small_on_coral():
-    outboard("run", write("a.c", "int main(void) { return 3; }"), "-m", "coral", "--set", "itcm.size=1K", status=3)
+    outboard("run", write("a.c", "int main(void) { return 3; }"), "-m", "coral", "--set", "itcm.size=896", status=3)
 
 
 def test_the_largest_goes_by_its_name_in_the_source():

@@ -116,7 +116,7 @@ def test_a_damaged_file_never_takes_the_host_down():
 def test_variables_in_a_memory_that_cannot_be_written():
     program = build("char x[20000] = {1}; int main(void) { return 0; }", "-m", "coral")
     message = outboard("run", program, "-m", "coral-highmem", status=125).stderr
-    assert ".data is at 0x10000, in ITCM, which the core cannot write. Try -m coral." in message and "rebuild" in message
+    assert ".data is at 0x10000, in ITCM, which the core cannot write. Try -m coral or -m coral-soc." in message and "rebuild" in message
     assert "highmem" not in outboard("run", program, "--set", "dtcm.size=16K", status=125).stderr
     assert "cannot write" in outboard("run", elf(segment(0, CODE, size=64), entry=0), "-m", "coral", status=125).stderr
 

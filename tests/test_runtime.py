@@ -75,6 +75,18 @@ def test_files_left_open_are_flushed_at_exit(machine):
     assert [Path(name).read_text() for name in ("first", "closed", "last")] == ["one", "two", "old three and late"]
 
 
+@pytest.mark.parametrize("machine", ["virt32", "coral"])
+def test_the_order_of_start_up_and_exit(machine):
+    source = """#include <stdio.h>
+    #include <stdlib.h>
+    #define SAY(name, ...) __attribute__((__VA_ARGS__)) static void name(void) { puts(#name); }
+    SAY(a, used) SAY(c, constructor(200)) SAY(b, constructor(101)) SAY(d, used)
+    SAY(f, destructor(101)) SAY(e, destructor(200))
+    __attribute__((used, section(".preinit_array"))) static void (*first)(void) = a;
+    int main(void) { atexit(d); return 4; }"""
+    assert outboard("run", "-m", machine, write("a.c", source), status=4).stdout.split() == list("abcdef")
+
+
 def test_clocks_follow_the_cycle_count_with_no_host_to_ask():
     source = """#include <outboard/device.h>
     #include <stdio.h>

@@ -14,12 +14,12 @@ enum { CALL_OPENAT = 56, CALL_CLOSE = 57, CALL_LSEEK = 62, CALL_READ = 63, CALL_
 
 #define MAILBOX __attribute__((section(".htif"), aligned(16)))
 
-/* Each has a line of the bus to itself, since a host on Coral's bridge can write nothing less. */
+/* No two share a line of the bus, since a host on Coral's bridge can write nothing less. */
 MAILBOX REPLACEABLE volatile uint64_t tohost, fromhost;
 
 #ifdef OB_RUNTIME_CORAL
 MAILBOX REPLACEABLE volatile uint8_t tohost_ready, fromhost_ready;
-MAILBOX volatile uint32_t ob_host_flags;
+__attribute__((section(".data.ob_host_flags"))) volatile uint32_t ob_host_flags;
 
 /*
  * The host writes part of a line by reading it and writing it back. Nothing may change memory in

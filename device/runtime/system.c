@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 extern char __heap_start__[], __heap_end__[];
@@ -16,6 +17,38 @@ REPLACEABLE void _exit(int status)
         ob_before_exit();
     ob_host_exit(status);
 }
+
+#if __riscv_xlen == 32 && defined OB_SMALL_LIBC
+/* picolibc's own two, with the helpers that they call, take a twentieth of Coral's ITCM. */
+typedef void (*const hook)(void);
+extern hook __preinit_array_start[], __preinit_array_end[], __init_array_start[],
+    __init_array_end[], __fini_array_start[], __fini_array_end[];
+
+__attribute__((weak)) void __call_exitprocs(int status, void *module); /* atexit brings it in */
+
+__attribute__((noinline)) static void call_each(hook *at, hook *end)
+{
+    while (at != end)
+        (*at++)();
+}
+
+REPLACEABLE void __libc_init_array(void)
+{
+    call_each(__preinit_array_start, __preinit_array_end);
+    call_each(__init_array_start, __init_array_end);
+}
+
+REPLACEABLE void exit(int status)
+{
+    /* Or the weak reference would need a GOT. */
+    static void (*const volatile call_handlers)(int, void *) = __call_exitprocs;
+    if (call_handlers)
+        call_handlers(status, NULL);
+    for (hook *at = __fini_array_end; at != __fini_array_start;)
+        (*--at)();
+    _exit(status);
+}
+#endif
 
 /* It counts from zero in .bss, so a program that is started again gets its whole heap back. */
 REPLACEABLE void *sbrk(ptrdiff_t change)
