@@ -31,6 +31,8 @@ FOREIGN = f"""
 _start:
     la t0, coralnpu_exception_handler
     csrw mtvec, t0
+    li t0, 0x0badd00d
+    sw t0, _ret, t1
     call main
     sw a0, _ret, t0
     beqz a0, 1f
@@ -384,6 +386,12 @@ def test_the_control_block_takes_lines_as_the_rtl_does(elf, server):
     client.write(CONTROL, bytes(16))
     assert client.await_halt() == 1 and client.words(CONTROL) == (0, at["_start"], 1, 0)
     client.write(CONTROL + 4, bytes(16))
+
+
+def test_says_so_if_a_loader_sets_the_entry_point_in_vain():
+    with serving("--bridge=0") as server:
+        Client(server.port).write(CONTROL, struct.pack("<4I", 3, 0x40, 0, 0))
+    assert "PC_START stays 0x0" in server.err and "to make it 0x40, send the line to 0x30004" in server.err
 
 
 def test_only_version_1_reports_a_bus_error():

@@ -255,6 +255,7 @@ SCAN = "scan --global 8 in:a.npy"
         ("total --global 1", "has no kernel 'total'"),
         ("--global 1", "needs the name of a kernel"),
         ("tally", "needs a range"),
+        ("tally --global 1 --target coral:127.0.0.1:0", "launch cannot use --target coral:127.0.0.1:0"),
         ("tally --global 8,9 --local 2,2", "in y, the local size 2 does not divide the global size 9"),
         ("tally --global 8 --local 0", "the local size is 0 in x"),
         ("tally --global 1,2,3,4", "one to three numbers"),

@@ -123,6 +123,10 @@ static bool parse(struct request *request, char **arguments)
         return complain("launch needs the name of a kernel after the program");
     if (!request->has_range)
         return complain("launch needs a range, as in --global 1024 --local 16");
+    if (job->session.target_name && strcasecmp(job->session.target_name, "sim") != 0)
+        return complain("launch cannot use --target %s: only the simulator has the command "
+                        "processor that starts kernels. Leave --target out.",
+                        job->session.target_name);
     if (job->build.heap_size)
         return complain("kernels have no heap, so --heap does not apply; give them a buffer");
     if (job->session.threads > 1 && (job->session.check || job->limits.trace)) {

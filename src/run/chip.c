@@ -44,14 +44,29 @@ void chip_close(struct chip *chip)
 
 /* ---- The bus ---- */
 
+/* Coral's own loader makes this mistake, which an entry point of 0 hides. */
+static void warn_of_lost_entry(const struct chip *chip, const uint8_t *line)
+{
+    uint32_t wanted = (uint32_t)load_le(line + CORAL_PC_START, 4), kept = 0;
+    ob_session_read(chip->session, chip->control->base + CORAL_PC_START, &kept, sizeof kept, NULL);
+    if (wanted && wanted != kept)
+        chip_notice(chip,
+                    "PC_START stays 0x%" PRIx32 ", as in the RTL; to make it 0x%" PRIx32
+                    ", send the line to 0x%" PRIx64,
+                    kept, wanted, chip->control->base + CORAL_PC_START);
+}
+
 /* A register answers to its exact address, and has its own place in the line. */
 static bool access_control(struct chip *chip, bool writes, uint32_t address, uint8_t *line)
 {
     uint32_t place = address % LINE;
     if (place % 4)
         return false;
-    if (writes && address == chip->control->base + CORAL_RESET_CONTROL && *line & CORAL_HOLD_RESET)
-        chip->has_told = false;
+    if (writes && address == chip->control->base + CORAL_RESET_CONTROL) {
+        warn_of_lost_entry(chip, line);
+        if (*line & CORAL_HOLD_RESET)
+            chip->has_told = false;
+    }
     if (writes)
         return ob_session_write(chip->session, address, line + place, 4, NULL) == OB_OK;
     for (uint32_t at = 0; at < LINE; at += 4)
