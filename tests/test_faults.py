@@ -116,6 +116,138 @@ def test_a_handler_that_gives_up_leaves_the_first_trap(ending, status):
     assert "first trap" in result["fault"]["detail"]
 
 
+def alike(elf, *options, status=126):
+    """The result, which has to be the same from both engines."""
+    results = [result_of(elf, "--engine", engine, *options, status=status) for engine in ENGINES]
+    for result in results:
+        del result["seconds"], result["engine"]
+    assert results[0] == results[1]
+    return results[0]
+
+
+def choose(case):
+    return "--in", f"which={case}"
+
+
+HANDLERS = """#include <setjmp.h>
+#include <stdint.h>
+#define APART __attribute__((noinline, aligned(4)))
+#define HANDLER __attribute__((interrupt("machine"), aligned(4)))
+#define SET(csr, value) __asm__ volatile("csrw " #csr ", %0" : : "r"(value))
+#define GET(csr) ({ long value; __asm__ volatile("csrr %0, " #csr : "=r"(value)); value; })
+volatile int which, sink, probing;
+jmp_buf escape;
+APART void poke(long address) { *(volatile int *)address = 1; }
+APART void park(void) { for (;;); }
+HANDLER void serve(void) { if (GET(mcause) == 7) for (;;); poke(0x10); sink++; }
+HANDLER void retry(void) {}
+HANDLER void skip(void) { SET(mepc, GET(mepc) + 4); }
+HANDLER void blink(void) { for (;;) sink++; }
+APART void recover(void) { if (probing) longjmp(escape, 1); for (;;); }
+APART void panic(void) { SET(mtvec, park); poke(which == 5 ? 0x20 : (long)&sink); for (;;); }
+APART void relay(void) { poke((long)&sink); for (;;) sink++; }
+__attribute__((naked, aligned(4))) void vector(void) { __asm__("j relay"); }
+APART void idle(void) { while (!sink); }
+APART void probe(void) {
+    for (probing = 9; probing; probing--) if (!setjmp(escape)) poke(0x40000000 + 4 * probing);
+}
+APART void work(void) {
+    static void (*const handlers[])(void) = {serve, serve, recover, recover, panic, panic, blink, vector, retry, skip};
+    SET(mtvec, handlers[which]);
+    if (which == 0) __asm__ volatile("ecall");
+    if (which == 1) { *(volatile uint64_t *)0x2004000 = 100; SET(mie, 128); SET(mstatus, 0x2208); idle(); }
+    if (which == 2 || which == 3) probe();
+    if (which == 9) __asm__ volatile(".option push; .option norvc; ecall; lw t0, 4(zero); unimp; .option pop" : : : "t0");
+    else if (which != 3) poke(0x48);
+    sink++;
+}
+int main(void) { work(); return 3; }
+"""
+
+
+def test_the_trap_to_blame_and_the_way_back_through_its_handler():
+    elf = build(HANDLERS)
+    for case, interrupted in ((0, ["work"]), (1, ["idle", "work"])):
+        fault = alike(elf, *choose(case))["fault"]
+        assert (fault["address"], functions(fault)) == ("0x10", ["poke", "serve", *interrupted, "main"])
+        assert [frame["function"] for frame in fault["backtrace"] if frame["trapped"]] == interrupted[:1]
+
+    after_probes, clean = alike(elf, *choose(2)), alike(elf, *choose(3), status=3)
+    assert after_probes["fault"]["address"] == "0x48" and "last_trap" not in after_probes["fault"]
+    assert "fault" not in clean
+    for result in after_probes, clean:
+        assert (result["exceptions"]["handled"], result["exceptions"]["first"]["address"]) == (9, "0x40000024")
+
+    once, twice = (alike(elf, *choose(case)) for case in (4, 5))
+    assert once["fault"]["address"] == twice["fault"]["address"] == "0x48"
+    assert "last_trap" not in once["fault"] and "exceptions" not in once
+    last = twice["fault"]["last_trap"]
+    assert (last["address"], functions(last)) == ("0x20", ["poke", "panic", "poke", "work", "main"])
+
+    for case, inside in ((6, "blink"), (7, "relay"), (8, None)):
+        limit = alike(elf, *choose(case), "--max-cycles", "20K", status=124)["limit"]
+        assert (limit["trap"]["cause"], limit["trap"]["address"]) == ("store access fault", "0x48")
+        assert functions(limit) == [inside, "poke", "work", "main"] if inside else "times in a row" in limit["detail"]
+    assert "null plus 0x48" in outboard("run", elf, *choose(8), "--max-cycles", "20K", status=124).stderr
+
+    skipped = alike(elf, *choose(9), status=3)["exceptions"]
+    assert (skipped["handled"], skipped["first"]["instruction"]) == (3, "lw t0, 4(zero)")
+    assert not outboard("run", elf, *choose(9), status=3).stderr
+    report = outboard("run", elf, *choose(9), "--stats", status=3).stderr
+    assert re.search(r"exceptions handled +3\nThe first: load access fault .* work \(program.c:29\), address 0x4", report)
+
+
+def test_a_probe_in_start_up_code_is_no_fault():
+    elf = assemble("la t0, 1f; csrw mtvec, t0; csrw satp, zero; .balign 4; 1: csrw mtvec, zero; j .")
+    assert alike(elf, status=124)["limit"]["kind"] == "spinning"
+
+
+ASTRAY = """#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#define APART __attribute__((noinline))
+volatile int which, fill, size = 8;
+volatile char starts __attribute__((section(".noinit")));
+void _start(void), (*volatile callback)(void);
+APART void clear(char *bytes) { memset(bytes, fill, size); }
+APART int overrun(void) { char bytes[8]; clear(bytes); return bytes[0]; }
+APART int padded(void) { volatile char room[128]; room[0] = 1; return overrun() + room[0]; }
+APART void check(void) { assert(which != 3); if (which == 4) abort(); }
+int main(void) {
+    for (int i = 0; i < 1000; i++) padded();
+    if (which == 0) size = 64, padded();
+    if (which == 1) callback();
+    if (which == 2 && ++starts < 3) _start();
+    if (which == 5) __asm__ volatile("la a0, 1f; 1: jr a0" : : : "a0");
+    if (which == 6) __asm__ volatile("li a5, 3; sw a5, 4(zero)" : : : "a5");
+    check();
+    return starts;
+}
+"""
+
+
+def test_a_null_pointer_where_address_0_is_code():
+    elf = build(ASTRAY, "-m", "coral")
+    for case, place, says in ((0, ["overrun"], "return address is null"), (1, ["main"], "target is null")):
+        fault = alike(elf, *choose(case))["fault"]
+        assert (fault["cause"], functions(fault)) == ("jump to address 0", place) and says in fault["detail"]
+    report = outboard("run", elf, *choose(6), status=126).stderr
+    assert "null plus 0x4" in report and "a5  0x00000003\n" in report
+    restarts = ASTRAY.replace("int which,", "int which = 2,")
+    assert "fault" not in alike(build(restarts, "-m", "coral"), status=3)
+
+
+@pytest.mark.parametrize("machine", ["virt64", "coral"])
+def test_a_smashed_return_an_abort_and_a_jump_to_itself(machine):
+    elf = build(ASTRAY, "-m", machine)
+    fault = alike(elf, *choose(0), "--in", "fill=0x41")["fault"]
+    assert re.search(r"reached by the return at \w+ in overrun", fault["detail"]) and "with text" in fault["advice"]
+    for case, cause in ((3, "assertion failed"), (4, "abort")):
+        fault = result_of(elf, *choose(case), status=134)["fault"]
+        assert (fault["cause"], fault["line"], functions(fault)) == (cause, 11, ["check", "main"])
+    assert alike(elf, *choose(5), status=124)["limit"]["kind"] == "spinning"
+
+
 UNITS_ON = "li t0, 0x2200; csrs mstatus, t0"
 
 
@@ -131,6 +263,8 @@ UNITS_ON = "li t0, 0x2200; csrs mstatus, t0"
         ("rv32gcv", f"{UNITS_ON}; vsetvli a0, zero, e8, m4, ta, ma; vadd.vv v1, v4, v8", "SEW 8 and LMUL 4"),
         ("rv32gcv", "fadd.s f0, f0, f0", "floating-point unit is off"),
         ("rv32gcv", ".insn 0x0ec5d533", "the Zicond extension"),
+        ("rv32gcv", ".insn 0x08000073", "one of Coral's own"),
+        ("rv32gcv", ".insn 0x00053503", "an RV64 instruction"),
         ("rv32gcv", "csrw satp, zero", "only machine mode"),
         ("rv32gcv", "csrr a0, 0x7c5", "no CSR 0x7c5"),
         ("rv32gcv", "unimp", "__builtin_trap"),
@@ -175,6 +309,13 @@ def test_alloca_overflows_too(engine):
     elf = build(DEPTH, "--stack", "4K")
     fault = result_of(elf, "--in", "size=i32:5000", "--engine", engine, status=126)["fault"]
     assert (fault["cause"], fault["function"]) == ("stack overflow", "dynamic")
+
+
+@pytest.mark.parametrize("stack, size", [("1K", 6000), ("4K", 6000), ("4K", 200000)])
+def test_a_large_frame_is_measured_whole_even_if_sp_wraps(stack, size):
+    source = f'int main(void) {{ char room[{size}]; __asm__ volatile("" : : "r"(room) : "memory"); }}'
+    detail = alike(build(source, "-m", "coral", "--stack", stack))["fault"]["detail"]
+    assert 0 <= int(re.search(r"frame of ([\d,]+)", detail)[1].replace(",", "")) - size <= 32
 
 
 @pytest.mark.parametrize("engine", ENGINES)

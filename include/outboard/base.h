@@ -41,6 +41,12 @@ typedef void ob_notice_fn(void *context, const char *text);
 /* Reads a number as Outboard spells them: decimal or 0x hex, with an optional K, M or G. */
 OB_API bool ob_parse_number(uint64_t *value, const char *text);
 
+/*
+ * Names come from files, and must not drive a terminal. This puts a question mark in place of each
+ * byte that is not UTF-8, or is of a control character other than those `allowed`.
+ */
+OB_API void ob_make_printable(char *text, const char *allowed);
+
 /* Checks, without touching it, that a file could be written at `path`. */
 OB_API ob_status ob_check_writable(const char *path, ob_error *error);
 

@@ -144,6 +144,7 @@ typedef struct ob_frame {
     const char *function, *file;
     unsigned line;
     bool inlined;     /* into the next frame */
+    bool trapped;     /* a trap came at this pc, and the frames before are its handler's */
     uint64_t repeats; /* how many more times over it is there */
     uint64_t omitted; /* frames left out between it and the next */
 } ob_frame;
@@ -182,6 +183,13 @@ typedef struct ob_fault {
     /* For a finding: where the value came from, or the transfer was started. Else all zeros. */
     ob_frame origin;
 
+    /*
+     * After a fault, the last trap if it was another. After a limit, the one that the program is
+     * stuck in. Else NULL.
+     */
+    const struct ob_fault *trap;
+    const char *summary; /* of such a trap, or of a result's first exception */
+
     const char *report; /* all of this as lines of text, to follow a summary */
 
     /* After a launch: the hart's work-group, and how many of these the range uses. Else 0. */
@@ -209,6 +217,10 @@ typedef struct ob_result {
     /* If the session's options ask for them. With no region named or marked, that one is NULL. */
     const ob_usage *usage, *region;
     const char *region_name; /* NULL for the markers */
+
+    /* Those that the program's own handlers dealt with. The first is an ecall only if all are. */
+    uint64_t exceptions;
+    const ob_fault *first_exception;
 } ob_result;
 
 /* The machine must outlive the session. `options` may be NULL. */

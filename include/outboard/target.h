@@ -30,7 +30,22 @@ typedef struct ob_trap {
     uint64_t vtype, mstatus;
     const char *refusal;  /* why a device refused the access, if it said; else NULL */
     uint64_t jumped_from; /* if the pc is not that of an instruction, and this is known; else 0 */
+    uint64_t handler;     /* where it sent the hart; OB_UNKNOWN if nothing could take it */
 } ob_trap;
+
+#define OB_OPEN_TRAPS 4
+
+/* A hart's traps since `start`. */
+typedef struct ob_traps {
+    /* Those that no mret has ended, interrupts too, outermost first. A longjmp may have. */
+    ob_trap open[OB_OPEN_TRAPS];
+    size_t depth;
+
+    uint64_t handled; /* the exceptions that went to a handler */
+    ob_trap first;    /* of those; an ecall only if they all are */
+    ob_trap last;     /* exception of any kind */
+    uint64_t repeats; /* how often in a row that has come again as soon as its handler returned */
+} ob_traps;
 
 typedef enum ob_stop_reason {
     OB_STOP_FINISHED,    /* the core halted in good order, or told a device to; see `status` */
@@ -38,6 +53,7 @@ typedef enum ob_stop_reason {
     OB_STOP_TRAPPED,     /* a trap that no handler can take */
     OB_STOP_REFUSED,     /* a command that cannot be carried out; see `cause` */
     OB_STOP_BARRIER,     /* this hart is at one that others will never reach; likewise */
+    OB_STOP_NULL_JUMP,   /* at address 0, after a jump from `address` through a null pointer */
     OB_STOP_STACK,       /* before an instruction that takes sp to `address`, below the stack */
     OB_STOP_ASLEEP,      /* in wfi, with nothing on the machine to wake it */
     OB_STOP_SPINNING,    /* at a jump to itself, with nothing on the machine to interrupt it */
@@ -55,8 +71,9 @@ typedef struct ob_stop {
     int64_t status;
     uint64_t pc, address;
     unsigned hart;
-    bool in_trap; /* an exception was taken, and its handler has not returned */
-    ob_trap trap; /* the first such exception */
+    /* The first exception whose handler has not returned. A target with `traps` leaves it out. */
+    bool in_trap;
+    ob_trap trap;
 
     /* Under a command processor. */
     const char *cause;        /* valid until the next wait */
@@ -146,6 +163,8 @@ typedef struct ob_instruments {
 
     const ob_range *traced; /* the code to report each step of */
     size_t traced_count;
+
+    bool guards_null; /* the program starts at address 0, so no pointer should lead there */
 } ob_instruments;
 
 typedef struct ob_wait {
@@ -287,6 +306,11 @@ typedef struct ob_target_ops {
 
     /* For the checks, after an exit: tells `listener->found` of transfers still in flight. */
     void (*end_transfers)(void *target, const ob_wait *listener);
+
+    /* The selected hart's. They are valid until it runs again. */
+    const ob_traps *(*traps)(void *target);
+    /* Lets that hart go on from a fault, at whatever pc it is given, as if there had been none. */
+    void (*recover)(void *target);
 } ob_target_ops;
 
 #endif

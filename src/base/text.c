@@ -71,6 +71,30 @@ char *trim(char *text)
     return text;
 }
 
+/* The bytes of the UTF-8 character at `text`; 0 if it is a control character, or is malformed. */
+static size_t printable_length(const unsigned char *text)
+{
+    if (*text < 0x80)
+        return *text >= ' ' && *text != 0x7f;
+    if (*text < 0xc2 || (*text == 0xc2 && text[1] < 0xa0))
+        return 0;
+    size_t length = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
+    for (size_t i = 1; i < length; i++)
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+    return length;
+}
+
+void ob_make_printable(char *text, const char *allowed)
+{
+    for (char *at = text; *at;) {
+        size_t length = printable_length((const unsigned char *)at);
+        if (!length && !strchr(allowed, *at))
+            *at = '?';
+        at += length ? length : 1;
+    }
+}
+
 int word_index(const char *const *words, const char *word)
 {
     for (int i = 0; words[i]; i++)

@@ -22,33 +22,14 @@ static const struct command {
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
 
-/* The bytes of the UTF-8 character at `text`; 0 if it is a control character, or is malformed. */
-static size_t printable_length(const unsigned char *text)
-{
-    if (*text < 0x80)
-        return *text >= ' ' && *text != 0x7f;
-    if (*text < 0xc2 || (*text == 0xc2 && text[1] < 0xa0))
-        return 0;
-    size_t length = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
-    for (size_t i = 1; i < length; i++)
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-    return length;
-}
-
-/* Names come from files, and must not drive a terminal. `allowed` are the controls to let by. */
+/* `allowed` are the control characters to let by. */
 __attribute__((format(printf, 3, 0))) static void write_line(FILE *out, const char *allowed,
                                                              const char *format, va_list arguments)
 {
     char *text;
     if (vasprintf(&text, format, arguments) < 0)
         abort();
-    for (char *at = text; *at;) {
-        size_t length = printable_length((const unsigned char *)at);
-        if (!length && !strchr(allowed, *at))
-            *at = '?';
-        at += length ? length : 1;
-    }
+    ob_make_printable(text, allowed);
     fprintf(out, "%s\n", text);
     free(text);
 }

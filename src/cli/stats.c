@@ -69,6 +69,17 @@ static void print_engine(const ob_result *result)
             result->seconds, (double)counters->instructions / result->seconds * 1e-6);
 }
 
+static void print_exceptions(const ob_result *result)
+{
+    const ob_fault *first = result->first_exception;
+    char summary[512];
+    snprintf(summary, sizeof summary, "%s", first->summary);
+    ob_make_printable(summary, "");
+    fputc('\n', stderr);
+    print_count("exceptions handled", result->exceptions);
+    fprintf(stderr, "\nThe first: %s\n%s", summary, first->report ? first->report : "");
+}
+
 void print_stats(const ob_result *result)
 {
     fflush(stdout);
@@ -90,5 +101,7 @@ void print_stats(const ob_result *result)
     }
     print_usage(result->region ? result->region : result->usage,
                 result->usage->cycles > result->counters.cycles);
+    if (result->first_exception)
+        print_exceptions(result);
     print_engine(result);
 }

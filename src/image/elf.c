@@ -173,7 +173,8 @@ static ob_status read_symbols(ob_image *image, Elf_Scn *table, size_t names, ob_
             .size = entry.st_size,
             .section_end = home.sh_addr + home.sh_size,
             .global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
-            .code = home.sh_flags & SHF_EXECINSTR && GELF_ST_TYPE(entry.st_info) != STT_OBJECT,
+            .code = home.sh_flags & SHF_EXECINSTR && GELF_ST_TYPE(entry.st_info) != STT_OBJECT &&
+                    entry.st_value >= home.sh_addr, /* as lld's __dso_handle is not */
         };
     }
     return OB_OK;

@@ -22,7 +22,7 @@ bool fetch_instruction(ob_session *session, uint64_t pc, uint32_t *bits)
            (guest_read(session, pc, bits, 4) || guest_read(session, pc, bits, 2));
 }
 
-static struct insn instruction_at(ob_session *session, uint64_t pc)
+struct insn instruction_at(ob_session *session, uint64_t pc)
 {
     uint32_t bits;
     fetch_instruction(session, pc, &bits);
@@ -31,7 +31,7 @@ static struct insn instruction_at(ob_session *session, uint64_t pc)
 
 /* ---- From a function to its caller ---- */
 
-static bool follows_call(ob_session *session, uint64_t pc)
+bool follows_call(ob_session *session, uint64_t pc)
 {
     for (unsigned length = 2; length <= 4; length += 2) {
         struct insn insn = instruction_at(session, pc - length);
@@ -120,6 +120,104 @@ static bool step_out(ob_session *session, struct activation *at, bool innermost)
                image_function_at(session->image, callee.pc);
 }
 
+/* ---- From a handler to the code that it interrupted ---- */
+
+struct climb {
+    ob_session *session;
+    struct activation at;
+    bool exact; /* the pc is that of an instruction yet to run, and not a return address */
+    const ob_traps *traps;
+    size_t traps_left;
+    unsigned traps_passed; /* a bit for each */
+};
+
+static struct activation activation_of(const ob_trap *trap)
+{
+    struct activation at = {trap->pc, .known = UINT32_MAX};
+    memcpy(at.registers, trap->x, sizeof at.registers);
+    return at;
+}
+
+/* From an open trap, only those before it lie further up. */
+static struct climb climb_from(ob_session *session, const ob_trap *start)
+{
+    const ob_traps *traps = session_traps(session);
+    struct climb climb = {session, activation_of(start), true, traps, traps->depth};
+    for (size_t i = 0; i < traps->depth && !climb.traps_passed; i++)
+        if (is_same_trap(&traps->open[i], start)) {
+            climb.traps_left = i;
+            climb.traps_passed = 1U << i;
+        }
+    return climb;
+}
+
+static const struct symbol *function_of(const struct climb *climb)
+{
+    return image_function_at(climb->session->image, climb->at.pc - !climb->exact);
+}
+
+/*
+ * A handler was not called, and nor was a function that it jumps to. That one seems to return to
+ * whatever ra held at the trap. `caller` may be NULL.
+ */
+static bool is_in_handler(const struct climb *climb, const ob_trap *trap,
+                          const struct activation *caller)
+{
+    const ob_image *image = climb->session->image;
+    const struct symbol *function = function_of(climb);
+    if (trap->handler == OB_UNKNOWN)
+        return false;
+    return (function ? function == image_function_at(image, trap->handler)
+                     : climb->at.pc == trap->handler) ||
+           (caller && caller->pc == trap->x[X_RA] &&
+            (!function || function != image_function_at(image, trap->pc)));
+}
+
+static bool is_in_main(const struct climb *climb)
+{
+    const struct symbol *main = climb->session->symbols.main;
+    return main && range_holds(main->address, main->size, climb->at.pc - !climb->exact, 1);
+}
+
+static bool climb_on(struct climb *climb)
+{
+    struct activation caller = climb->at;
+    bool called = !is_in_main(climb) && step_out(climb->session, &caller, climb->exact);
+    for (size_t i = climb->traps_left; i-- > 0;)
+        if (is_in_handler(climb, &climb->traps->open[i], called ? &caller : NULL)) {
+            climb->at = activation_of(&climb->traps->open[i]);
+            climb->traps_left = i;
+            climb->traps_passed |= 1U << i;
+            return climb->exact = true;
+        }
+    if (called) {
+        climb->at = caller;
+        climb->exact = false;
+    }
+    return called;
+}
+
+/* Only a chain that goes all the way up, through code that has names, rules anything out. */
+unsigned backtrace_live_traps(ob_session *session, uint64_t pc)
+{
+    const ob_image *image = session->image;
+    ob_trap now = {.pc = pc};
+    if (!session_registers(session, now.x))
+        return UINT_MAX;
+    struct climb climb = climb_from(session, &now);
+    for (size_t depth = 0; depth < MAX_CALLS && climb.traps_left && climb_on(&climb);)
+        depth++;
+    const struct symbol *top = function_of(&climb);
+    bool is_whole = top && (is_in_main(&climb) || (!climb.exact && top->address == image->entry));
+    return climb.traps_passed | (is_whole ? 0 : (1U << climb.traps_left) - 1);
+}
+
+uint64_t backtrace_frame_top(const struct scene *scene)
+{
+    struct activation at = activation_of(&scene->at);
+    return step_out(scene->session, &at, true) ? at.registers[X_SP] : scene->at.x[X_SP];
+}
+
 /* ---- Frames ---- */
 
 /* From the current folder, if it is beneath that. */
@@ -161,6 +259,7 @@ ob_frame frame_at(ob_session *session, uint64_t pc)
 
 struct call {
     uint64_t pc, repeats;
+    bool exact;
 };
 
 /* The first calls, and the last in a ring. */
@@ -176,29 +275,24 @@ static struct call *call_at(struct chain *chain, size_t index)
                                              : INNER_SHOWN + (index - INNER_SHOWN) % OUTER_SHOWN];
 }
 
-static void add_call(struct chain *chain, uint64_t pc)
+static void add_call(struct chain *chain, const struct climb *climb)
 {
+    uint64_t pc = climb->at.pc;
     if (chain->count > 1 && call_at(chain, chain->count - 1)->pc == pc) {
         call_at(chain, chain->count - 1)->repeats++;
         return;
     }
     struct call *call = call_at(chain, chain->count);
     chain->omitted += chain->count++ >= COUNT_OF(chain->calls) ? 1 + call->repeats : 0;
-    *call = (struct call){pc, 0};
+    *call = (struct call){pc, 0, climb->exact};
 }
 
 static void follow_calls(struct scene *scene, struct chain *chain)
 {
-    const struct symbol *main = scene->session->symbols.main;
-    struct activation at = {scene->at.pc, .known = UINT32_MAX};
-    memcpy(at.registers, scene->at.x, sizeof at.registers);
-    add_call(chain, at.pc);
-    for (size_t depth = 0; depth < MAX_CALLS && scene->has_registers; depth++) {
-        if ((main && range_holds(main->address, main->size, at.pc - (depth > 0), 1)) ||
-            !step_out(scene->session, &at, depth == 0))
-            break;
-        add_call(chain, at.pc);
-    }
+    struct climb climb = climb_from(scene->session, &scene->at);
+    add_call(chain, &climb);
+    for (size_t depth = 0; depth < MAX_CALLS && scene->has_registers && climb_on(&climb); depth++)
+        add_call(chain, &climb);
 }
 
 void backtrace_take(struct scene *scene)
@@ -220,13 +314,21 @@ void backtrace_take(struct scene *scene)
         /* A return address may already belong to the next line, or to the next function. */
         const struct call *call = call_at(&chain, i);
         struct place places[MAX_INLINED];
-        size_t count = debug_places(session_debug(session), call->pc - (i > 0), places);
+        size_t count = debug_places(session_debug(session), call->pc - !call->exact, places);
         for (size_t inner = 0; inner < count; inner++) {
             frames[depth] = frame_for(session, call->pc, &places[inner]);
+            frames[depth].trapped = i && call->exact && !inner;
             frames[depth++].inlined = inner + 1 < count;
         }
         frames[depth - 1].repeats = call->repeats;
     }
     scene->fault->backtrace = frames;
     scene->fault->depth = depth;
+}
+
+void backtrace_drop_callers(ob_fault *fault)
+{
+    for (size_t i = 0; i < fault->depth; i++)
+        if (!fault->backtrace[i].inlined)
+            fault->depth = i + 1;
 }

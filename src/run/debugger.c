@@ -12,11 +12,10 @@
 void debugger_say(struct debugger *debugger, const char *text)
 {
     struct packet packet = {0};
+    struct path line = path_format("%.*s\n", PATH_MAX - 2, text);
+    ob_make_printable(line.text, "\n");
     packet_add(&packet, "O");
-    /* Names come from files, and must not drive a terminal. */
-    for (const char *at = text; *at && packet.size < MOST_DATA; at++)
-        packet_add_hex(&packet, iscntrl((unsigned char)*at) ? " " : at, 1);
-    packet_add_hex(&packet, "\n", 1);
+    packet_add_hex(&packet, line.text, strlen(line.text));
     link_send(&debugger->link, &packet);
 }
 

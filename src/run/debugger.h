@@ -24,7 +24,7 @@ struct point {
 /* The stop at which the run would have ended without a debugger: a fault, a hang or a limit. */
 struct ending {
     bool reached;
-    bool faulted, trapped;
+    bool faulted, trapped, exited;
     ob_stop stop;
     struct progress progress;
     uint64_t registers[CORE_REGISTERS]; /* at the instruction to blame */

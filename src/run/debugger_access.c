@@ -4,8 +4,7 @@
 #include "base/error.h"
 #include "sim/csr.h"
 
-enum { MSTATUS = OB_REGISTER_CSR + CSR_MSTATUS, MTVEC = OB_REGISTER_CSR + CSR_MTVEC };
-enum { MSTATUS_FS_AND_VS = 3 << 13 | 3 << 9 };
+enum { MSTATUS = OB_REGISTER_CSR + CSR_MSTATUS };
 
 /* ---- The hart's own registers ---- */
 
@@ -30,7 +29,7 @@ static bool access_register(const struct target *target, unsigned number, uint64
     if (access_directly(target, number, value, writes))
         return true;
     if (!is_csr_of_unit(number) || !access_directly(target, MSTATUS, &status, false) ||
-        !access_directly(target, MSTATUS, &(uint64_t){status | MSTATUS_FS_AND_VS}, true))
+        !access_directly(target, MSTATUS, &(uint64_t){status | MSTATUS_FS | MSTATUS_VS}, true))
         return false;
     bool ok = access_directly(target, number, value, writes);
     return access_directly(target, MSTATUS, &status, true) && ok;
@@ -81,19 +80,6 @@ bool debugger_set(struct debugger *debugger, unsigned number, uint64_t value)
     return stand_in || access_register(&session->target, number, &value, true);
 }
 
-/*
- * A hart leaves a fault behind only when its pc moves, even if that is to move back; and a handler
- * that has not returned, when mtvec is written.
- */
-static bool leave_fault(const struct target *target, const struct ending *ending)
-{
-    uint64_t handler, elsewhere = ending->stop.pc ^ 4;
-    bool in_handler = ending->trapped && ending->stop.pc != ending->stop.trap.pc;
-    return access_directly(target, OB_REGISTER_PC, &elsewhere, true) &&
-           (!in_handler || (access_directly(target, MTVEC, &handler, false) &&
-                            access_directly(target, MTVEC, &handler, true)));
-}
-
 ob_status debugger_revive(struct debugger *debugger, ob_error *error)
 {
     const struct target *target = &debugger->session->target;
@@ -103,8 +89,8 @@ ob_status debugger_revive(struct debugger *debugger, ob_error *error)
     debugger->has_stand_ins = debugger->session->progress.exited = false;
     debugger->session->progress.abnormally = false;
     debugger_select(debugger, ending->stop.hart);
-    if (ending->faulted && !leave_fault(target, ending))
-        return FAIL(error, OB_ERROR_UNSUPPORTED, "this target cannot go on after a fault");
+    if (ending->faulted && target->ops.recover)
+        target->ops.recover(target->self);
     for (unsigned number = 1; number < CORE_REGISTERS; number++) {
         uint64_t own;
         TRY(target->ops.get_register(target->self, number, &own, error));

@@ -9,6 +9,7 @@ enum {
     SIGNAL_INT = 2,
     SIGNAL_ILL = 4,
     SIGNAL_TRAP = 5,
+    SIGNAL_ABRT = 6,
     SIGNAL_EMT = 7,
     SIGNAL_BUS = 10,
     SIGNAL_SEGV = 11,
@@ -67,8 +68,10 @@ static unsigned signal_of_ending(const struct ending *ending)
 {
     if (ending->trapped)
         return signal_of_trap(ending->stop.trap.cause);
+    if (ending->stop.reason == OB_STOP_STACK || ending->stop.reason == OB_STOP_NULL_JUMP)
+        return SIGNAL_SEGV;
     if (ending->faulted)
-        return ending->stop.reason == OB_STOP_STACK ? SIGNAL_SEGV : SIGNAL_TRAP;
+        return ending->exited ? SIGNAL_ABRT : SIGNAL_TRAP;
     return ending->stop.reason == OB_STOP_CYCLE_LIMIT ? SIGNAL_XCPU : SIGNAL_STOP;
 }
 
@@ -78,7 +81,8 @@ static void record_ending(struct debugger *debugger, const ob_result *result)
     const ob_stop *stop = &debugger->stop;
     struct ending *ending = &debugger->ending;
     *ending = (struct ending){true, result->fault.cause != NULL, .stop = *stop,
-                              .progress = debugger->session->progress};
+                              .progress = debugger->session->progress,
+                              .exited = result->outcome == OB_OUTCOME_EXIT};
     ending->trapped = ending->faulted && stop->in_trap && stop->trap.pc == result->fault.pc;
     for (unsigned number = 0; number < CORE_REGISTERS; number++)
         if (ending->trapped)
@@ -89,7 +93,7 @@ static void record_ending(struct debugger *debugger, const ob_result *result)
     memcpy(debugger->stand_ins, ending->registers, sizeof debugger->stand_ins);
     debugger->has_stand_ins = true;
 
-    bool exited = result->outcome == OB_OUTCOME_EXIT;
+    bool exited = ending->exited;
     snprintf(ending->farewell.text, sizeof ending->farewell.text, exited ? "W%02x" : "X%02x",
              exited ? (unsigned)ob_result_exit_status(result) : signal_of_ending(ending));
 }

@@ -17,6 +17,11 @@ struct scene {
     ob_error detail, advice; /* sentences in the making */
 };
 
+static inline bool is_same_trap(const ob_trap *a, const ob_trap *b)
+{
+    return a->pc == b->pc && memcmp(a->x, b->x, sizeof a->x) == 0;
+}
+
 /* ---- report.c ---- */
 
 /* Begins an account of a trap or, if that is NULL, of the hart as it is now but at `pc`. */
@@ -42,9 +47,28 @@ size_t frames_at(ob_session *session, uint64_t pc, ob_frame frames[MAX_INLINED])
 ob_frame frame_at(ob_session *session, uint64_t pc);
 
 void backtrace_take(struct scene *scene);
+void backtrace_drop_callers(ob_fault *fault);
+
+/* What sp was when the scene's function was called, or else what it is. */
+uint64_t backtrace_frame_top(const struct scene *scene);
+
+/* A bit for each open trap, unless the calls that led to `pc` show that its handler was left. */
+unsigned backtrace_live_traps(ob_session *session, uint64_t pc);
 
 /* False if there is no executable memory there. */
 bool fetch_instruction(ob_session *session, uint64_t pc, uint32_t *bits);
+struct insn instruction_at(ob_session *session, uint64_t pc);
+bool follows_call(ob_session *session, uint64_t pc);
+
+/* ---- outcome.c ---- */
+
+/* Gives the fault of the scene's trap its cause and address, and says them and its place. */
+void trap_summarise(struct scene *scene, const ob_stop *stop, ob_error *summary);
+
+/* ---- traps.c: each gives the scene's fault its `trap`, if there is one to tell of ---- */
+
+void traps_add_last(struct scene *scene, const ob_stop *stop);
+void traps_add_unfinished(struct scene *scene, const ob_stop *stop);
 
 /* ---- remains.c: for a target without registers ---- */
 
@@ -59,6 +83,7 @@ void append_last_trap(ob_error *text, ob_session *session, const ob_stop *stop);
 /* Fills in the detail and the advice for the scene's trap. */
 void explain_trap(struct scene *scene);
 void explain_overflow(struct scene *scene, uint64_t sp);
+void explain_null_jump(struct scene *scene);
 
 /* "table+8", "in the stack", "in DTCM" and so on. Empty if there is nothing at the address. */
 struct listed address_meaning(const ob_session *session, uint64_t address);

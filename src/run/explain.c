@@ -3,17 +3,12 @@
 
 #include "base/error.h"
 #include "sim/code.h"
-#include "sim/hart.h"
+#include "sim/csr.h"
+#include "sim/isa/integer.h"
 #include <ctype.h>
 #include <inttypes.h>
 
-enum {
-    NULL_PAGE = 4096,
-    NEARBY = 1 << 20,
-    X_A7 = 17,
-    MSTATUS_VS = 3 << 9,
-    MSTATUS_FS = 3 << 13,
-};
+enum { NEARBY = 1 << 20, X_A7 = 17, PROLOGUE_LENGTH = 64 };
 
 #define SAY(...) error_append(&scene->detail, __VA_ARGS__)
 #define ADVISE(...) error_set(&scene->advice, OB_OK, __VA_ARGS__)
@@ -103,7 +98,9 @@ static void explain_access(struct scene *scene, bool stores)
     const struct region *region = session_region_at(scene->session, address);
     struct listed name = address_name(scene->session->image, address);
     SAY("The address is ");
-    if (!region || (base && !scene->at.x[base])) {
+    /* Code may reach a constant that lies near address 0 from a register that holds 0. */
+    if (!region || address < scene->session->symbols.null_code ||
+        (base && !scene->at.x[base] && !name.text[0])) {
         say_where_nothing_is(scene, address, base);
     } else if (region->type != REGION_MEMORY) {
         SAY("%s+0x%" PRIx64, region->name, address - region->base);
@@ -127,7 +124,7 @@ static void explain_access(struct scene *scene, bool stores)
 static void explain_arrival(struct scene *scene)
 {
     uint64_t from = scene->at.jumped_from;
-    bool returned = scene->has_registers && scene->at.x[X_RA] == scene->at.pc;
+    bool returned = scene->has_registers && (scene->at.x[X_RA] & ~(uint64_t)1) == scene->at.pc;
     if (from) {
         ob_frame frame = frame_at(scene->session, from);
         SAY("\nIt was reached by the %s at 0x%" PRIx64, returned ? "return" : "jump", from);
@@ -137,7 +134,7 @@ static void explain_arrival(struct scene *scene)
     if (returned)
         ADVISE("The saved return address has been overwritten%s. Look for an array on the stack "
                "that was overrun.",
-               is_text(scene->at.pc) ? " with text" : "");
+               is_text(scene->at.x[X_RA]) ? " with text" : "");
 }
 
 static void explain_fetch(struct scene *scene)
@@ -155,6 +152,17 @@ static void explain_fetch(struct scene *scene)
     if (region || !address)
         ADVISE("Look for a function pointer that is wrong, or was never set.");
     explain_arrival(scene);
+}
+
+void explain_null_jump(struct scene *scene)
+{
+    bool returned = insn_is_return(&scene->insn);
+    SAY("The %s is null, and the program starts there, so it would begin again.",
+        returned ? "return address" : "target");
+    ADVISE(returned ? "The saved return address has been overwritten. Look for an array on the "
+                      "stack that was overrun."
+                    : "Look for a function pointer that was never set. To restart on purpose, call "
+                      "_start by name.");
 }
 
 /* ---- Illegal instructions ---- */
@@ -233,6 +241,8 @@ static void explain_unknown(struct scene *scene)
     uint32_t bits = scene->insn.bits;
     struct listed listed = listing_line(session_listing(session), scene->at.pc, bits);
     const struct symbol *object = image_object_at(session->image, scene->at.pc);
+    struct isa everything = isa_with_everything(session->machine->isa.xlen),
+               other_width = isa_with_everything(everything.xlen == 32 ? 64 : 32);
     const char *extension;
     size_t size;
     if ((object && !object->code) ||
@@ -248,6 +258,14 @@ static void explain_unknown(struct scene *scene)
             "proved that code cannot be reached.");
     } else if (name_missing_extension(scene, 0)) {
         return;
+    } else if (decode(&everything, bits).row->flags & ONLY_CORAL) {
+        SAY("It is one of Coral's own instructions, which %s lacks.", session->machine->name);
+        ADVISE("Run it with -m coral, or build it for %s.", session->machine->name);
+    } else if (!listed.length && decode(&other_width, bits).kind != KIND_ILLEGAL) {
+        scene->fault->instruction = decode(&other_width, bits).row->name;
+        SAY("It is an RV%u instruction, and %s is RV%u.", other_width.xlen, session->machine->name,
+            everything.xlen);
+        ADVISE("Build with `outboard cc -m %s`, which chooses -march.", session->machine->name);
     } else if (listed.length) {
         SAY("%s does not have it. Its core runs in machine mode only.", session->machine->name);
     } else if ((extension = listing_foreign_extension(session_listing(session), bits, &listed))) {
@@ -347,6 +365,34 @@ void explain_trap(struct scene *scene)
     }
 }
 
+/* A large frame is made in steps, so this runs on through the arithmetic of the prologue. */
+static uint64_t frame_bottom(const struct scene *scene, uint64_t sp)
+{
+    unsigned xlen = scene->session->machine->isa.xlen;
+    ob_trap at = scene->at;
+    uint32_t known = UINT32_MAX;
+    for (unsigned i = 0; i < PROLOGUE_LENGTH; i++) {
+        struct insn insn = instruction_at(scene->session, at.pc);
+        at.pc += insn.length;
+        if (insn_is_jump(&insn) || insn.kind == KIND_ILLEGAL)
+            break;
+        if (insn.rd_role != ROLE_X || !insn.rd)
+            continue;
+        bool has_second = insn.rs2_role == ROLE_X;
+        uint64_t second = has_second ? at.x[insn.rs2] : (uint64_t)insn.imm;
+        bool is_known =
+            insn.kind == KIND_LUI || (insn.kind == KIND_INTEGER && known >> insn.rs1 & 1 &&
+                                      (!has_second || known >> insn.rs2 & 1));
+        known = (known & ~(1U << insn.rd)) | (uint32_t)is_known << insn.rd;
+        at.x[insn.rd] = insn.kind == KIND_INTEGER
+                            ? integer_apply(insn.function, xlen, at.x[insn.rs1], second, 0)
+                            : second;
+        if (is_known && insn.rd == X_SP && sign_extend(at.x[X_SP] - sp, xlen) < 0)
+            sp = at.x[X_SP];
+    }
+    return sp;
+}
+
 void explain_overflow(struct scene *scene, uint64_t sp)
 {
     const struct conventions *symbols = &scene->session->symbols;
@@ -355,11 +401,13 @@ void explain_overflow(struct scene *scene, uint64_t sp)
     uint64_t calls = 0;
     for (size_t i = 0; i < fault->depth; i++)
         calls += fault->backtrace[i].repeats + fault->backtrace[i].omitted;
-    SAY("The stack has %s bytes, and this frame of %s takes it to %s",
-        grouped(symbols->stack.size).text, grouped(scene->at.x[X_SP] - sp).text,
-        grouped(symbols->stack.address + symbols->stack.size - sp).text);
-    SAY(below.text[0] ? ". Below it lies %s." : ".%s",
-        below.text + (strncmp(below.text, "in ", 3) == 0 ? 3 : 0));
+    uint64_t bottom = frame_bottom(scene, sp), mask = low_mask(scene->session->machine->isa.xlen);
+    SAY("The stack has %s bytes, and this frame of %s takes it to %s.",
+        grouped(symbols->stack.size).text,
+        grouped((backtrace_frame_top(scene) - bottom) & mask).text,
+        grouped((symbols->stack.address + symbols->stack.size - bottom) & mask).text);
+    if (below.text[0])
+        SAY(" Below it lies %s.", below.text + (strncmp(below.text, "in ", 3) == 0 ? 3 : 0));
     ADVISE("%s %s.",
            calls > 8 ? "Look for recursion that never ends, or get more stack"
                      : "Make large local arrays static, or get more stack",

@@ -202,13 +202,6 @@ static void explain_constant(struct scene *scene, const ob_finding *finding, ob_
     error_append(&scene->detail, ", in the section %s.", section ? section : "of constants");
 }
 
-static struct insn insn_at(ob_session *session, uint64_t pc)
-{
-    uint32_t bits;
-    fetch_instruction(session, pc, &bits);
-    return decode(&session->machine->isa, bits);
-}
-
 static void explain_agnostic(struct scene *scene, const ob_finding *finding, const ob_frame *origin)
 {
     bool is_tail = finding->origin == OB_ORIGIN_TAIL;
@@ -216,7 +209,7 @@ static void explain_agnostic(struct scene *scene, const ob_finding *finding, con
                  is_tail ? "past vl for" : "masked off in", finding->origin_pc);
     append_place(&scene->detail, origin);
     error_append(&scene->detail, ", so a core may keep it or fill it with ones.");
-    if (is_tail && insn_at(scene->session, finding->origin_pc).rd_role == ROLE_V_MASK)
+    if (is_tail && instruction_at(scene->session, finding->origin_pc).rd_role == ROLE_V_MASK)
         error_append(&scene->advice,
                      "No policy keeps the tail of a mask; use only its first vl bits.");
     else
@@ -372,7 +365,7 @@ static uint64_t pc_of_request(ob_session *session)
 {
     uint64_t pc = 0;
     ob_session_get_register(&pc, session, OB_REGISTER_PC, NULL);
-    return insn_at(session, pc - 4).function == FN_EBREAK ? pc - 4 : pc;
+    return instruction_at(session, pc - 4).function == FN_EBREAK ? pc - 4 : pc;
 }
 
 void findings_check_output(ob_session *session, uint64_t address, uint64_t size)

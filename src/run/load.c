@@ -86,11 +86,22 @@ static const struct symbol *find_constructors(const ob_image *image)
     return image_function_at(image, load_le(table, word));
 }
 
+/* Constants may lie in the null page too, but after the functions. */
+static uint64_t find_null_code(const ob_image *image)
+{
+    uint64_t end = 0;
+    for (const struct symbol *at = image->symbols; at < image->symbols + image->symbol_count; at++)
+        if (at->code && at->size && at->address < NULL_PAGE)
+            end = MAX(end, at->address + at->size);
+    return image_function_at(image, 0) ? MIN(end, NULL_PAGE) : 0;
+}
+
 static struct conventions find_conventions(const ob_session *session)
 {
     const ob_image *image = session->image;
     return (struct conventions){
         .main = image_landmark(image, "main"),
+        .abort = image_find(image, "abort"),
         .constructors = find_constructors(image),
         .tohost = find_variable(session, "tohost", 8),
         .fromhost = find_variable(session, "fromhost", 8),
@@ -105,6 +116,8 @@ static struct conventions find_conventions(const ob_session *session)
         .stack_end = image_landmark(image, "__stack_end__"),
         .stack = range_between(image, "__stack_start__", "__stack_end__"),
         .heap = range_between(image, "__heap_start__", "__heap_end__"),
+        .starts_at_null = !image->entry,
+        .null_code = find_null_code(image),
     };
 }
 

@@ -2,6 +2,7 @@
 #include "run/diagnosis.h"
 
 #include "base/error.h"
+#include "sim/code.h"
 #include "sim/csr.h"
 #include <inttypes.h>
 
@@ -38,38 +39,45 @@ const char *trap_name(uint64_t cause)
     return row_of(cause)->name;
 }
 
-/* `trap` may be NULL. */
-static void begin(struct scene *scene, ob_session *session, const ob_stop *stop,
-                  const ob_trap *trap, uint64_t pc)
+static void locate(struct scene *scene, const ob_stop *stop, ob_error *summary)
 {
-    ob_fault *fault = &session->result.fault;
-    scene_open(scene, session, fault, trap, pc, stop->hart);
-    error_append(&session->summary, " at pc 0x%" PRIx64, fault->pc);
+    ob_fault *fault = scene->fault;
+    error_append(summary, " at pc 0x%" PRIx64, fault->pc);
     if (fault->depth)
-        append_place(&session->summary, fault->backtrace);
+        append_place(summary, fault->backtrace);
     fault->in_kernel = stop->in_kernel;
     fault->instance = stop->instance;
     fault->slice = stop->slice;
     if (stop->in_kernel)
-        error_append(&session->summary, " on hart %u, instance %" PRIu64, stop->hart,
-                     stop->instance);
-    append_work_group(&session->summary, fault);
+        error_append(summary, " on hart %u, instance %" PRIu64, stop->hart, stop->instance);
+    append_work_group(summary, fault);
+}
+
+/* `trap` may be NULL. */
+static void begin(struct scene *scene, ob_session *session, const ob_stop *stop,
+                  const ob_trap *trap, uint64_t pc)
+{
+    scene_open(scene, session, &session->result.fault, trap, pc, stop->hart);
+    locate(scene, stop, &session->summary);
+}
+
+void trap_summarise(struct scene *scene, const ob_stop *stop, ob_error *summary)
+{
+    const struct cause_row *cause = row_of(scene->at.cause);
+    error_append(summary, "%s", scene->fault->cause = cause->name);
+    if (cause->subject == OF_INSTRUCTION)
+        error_append(summary, " 0x%08" PRIx64, scene->at.value);
+    locate(scene, stop, summary);
+    if (cause->subject == OF_ADDRESS)
+        error_append(summary, ", address 0x%" PRIx64, scene->fault->address = scene->at.value);
 }
 
 static void describe_trap(ob_session *session, const ob_stop *stop)
 {
     const ob_trap *trap = &stop->trap;
-    const struct cause_row *cause = row_of(trap->cause);
     struct scene scene;
-    error_append(&session->summary, "%s", cause->name);
-    if (cause->subject == OF_INSTRUCTION)
-        error_append(&session->summary, " 0x%08" PRIx64, trap->value);
-    begin(&scene, session, stop, trap, trap->pc);
-    scene.fault->cause = cause->name;
-    if (cause->subject == OF_ADDRESS) {
-        scene.fault->address = trap->value;
-        error_append(&session->summary, ", address 0x%" PRIx64, trap->value);
-    }
+    scene_open(&scene, session, &session->result.fault, trap, trap->pc, stop->hart);
+    trap_summarise(&scene, stop, &session->summary);
     (trap->cause == OB_UNKNOWN ? explain_lost_trap : explain_trap)(&scene);
     if (stop->pc != trap->pc) {
         ob_frame last = frame_at(session, stop->pc);
@@ -78,6 +86,52 @@ static void describe_trap(ob_session *session, const ob_stop *stop)
         append_place(&scene.detail, &last);
         error_append(&scene.detail, ".");
     }
+    traps_add_last(&scene, stop);
+    scene_close(&scene);
+}
+
+/* The place to show is the jump. If that is a return, the way to its callers is lost. */
+static void describe_null_jump(ob_session *session, const ob_stop *stop)
+{
+    struct scene scene;
+    error_append(&session->summary, "jump to address 0");
+    begin(&scene, session, stop, NULL, stop->address);
+    scene.fault->cause = "jump to address 0";
+    scene.fault->address = 0;
+    if (insn_is_return(&scene.insn))
+        backtrace_drop_callers(scene.fault);
+    explain_null_jump(&scene);
+    scene_close(&scene);
+}
+
+static bool is_assertion(const ob_frame *frame)
+{
+    return frame->function && strncmp(frame->function, "__assert", strlen("__assert")) == 0;
+}
+
+/* The place to show is the call of abort, or the assertion. */
+static void describe_abort(ob_session *session, const ob_stop *stop)
+{
+    struct scene scene;
+    ob_fault inside, *fault = &session->result.fault;
+    scene_open(&scene, session, &inside, &session->progress.at_abort, 0, stop->hart);
+    if (inside.depth < 2)
+        return;
+    bool asserted = inside.depth > 2 && is_assertion(&inside.backtrace[1]);
+    size_t skipped = asserted ? 2 : 1;
+    const ob_frame *caller = inside.backtrace + skipped;
+    *fault = (ob_fault){.cause = asserted ? "assertion failed" : "abort",
+                        .pc = caller->pc,
+                        .address = caller->pc,
+                        .hart = stop->hart,
+                        .function = caller->function,
+                        .file = caller->file,
+                        .line = caller->line,
+                        .backtrace = caller,
+                        .depth = inside.depth - skipped};
+    scene = (struct scene){session, .fault = fault};
+    error_append(&session->summary, "%s", fault->cause);
+    locate(&scene, stop, &session->summary);
     scene_close(&scene);
 }
 
@@ -173,19 +227,37 @@ static void describe_ebreak(ob_session *session, const ob_stop *stop)
     scene_close(&scene);
 }
 
-static ob_limit limit_of(const ob_session *session, const ob_stop *stop)
+/* OB_LIMIT_NONE if the stop is none. A debugger may end the run wherever it has stopped it. */
+static ob_limit limit_of(const ob_session *session, const ob_stop *stop, bool debugged)
 {
+    ob_limit halted = session->halt_reason == OB_LIMIT_TIME ? OB_LIMIT_TIME : OB_LIMIT_INTERRUPTED;
     switch (stop->reason) {
     case OB_STOP_CYCLE_LIMIT: return OB_LIMIT_CYCLES;
     case OB_STOP_ASLEEP: return OB_LIMIT_ASLEEP;
     case OB_STOP_SPINNING: return OB_LIMIT_SPINNING;
-    default: return session->halt_reason == OB_LIMIT_TIME ? OB_LIMIT_TIME : OB_LIMIT_INTERRUPTED;
+    case OB_STOP_HALTED: return halted;
+    case OB_STOP_STEPPED:
+    case OB_STOP_WATCHPOINT:
+    case OB_STOP_BREAKPOINT: return debugged ? halted : OB_LIMIT_NONE;
+    default: return OB_LIMIT_NONE;
     }
+}
+
+ob_status outcome_check(const ob_session *session, const ob_stop *stop,
+                        const ob_run_options *options, ob_error *error)
+{
+    if (session->progress.exited || stop->reason <= OB_STOP_STACK ||
+        limit_of(session, stop, options->gdb))
+        return OB_OK;
+    return FAIL(error, OB_ERROR_UNSUPPORTED, "the target stopped at 0x%" PRIx64 " for %s", stop->pc,
+                stop->reason == OB_STOP_SEMIHOSTING || stop->reason == OB_STOP_DOORBELL
+                    ? "a host call that could not be served"
+                    : "a step, a breakpoint or a watchpoint that nothing had asked for");
 }
 
 static void explain_deafness(struct scene *scene, bool asleep)
 {
-    enum { MSTATUS_MIE = 1 << 3, TIMER = 1 << INTERRUPT_TIMER };
+    enum { TIMER = 1 << INTERRUPT_TIMER };
     uint64_t enabled = 0, status = 0;
     ob_session_get_register(&enabled, scene->session, OB_REGISTER_CSR + CSR_MIE, NULL);
     ob_session_get_register(&status, scene->session, OB_REGISTER_CSR + CSR_MSTATUS, NULL);
@@ -199,7 +271,7 @@ static void explain_deafness(struct scene *scene, bool asleep)
 
 static void describe_limit(ob_session *session, const ob_stop *stop, const ob_run_options *options)
 {
-    ob_limit limit = session->result.limit = limit_of(session, stop);
+    ob_limit limit = session->result.limit = limit_of(session, stop, options->gdb);
     ob_error *summary = &session->summary;
     struct scene scene;
     if (limit == OB_LIMIT_CYCLES)
@@ -222,13 +294,7 @@ static void describe_limit(ob_session *session, const ob_stop *stop, const ob_ru
     begin(&scene, session, stop, NULL, stop->pc - (limit == OB_LIMIT_ASLEEP ? 4 : 0));
     if (limit == OB_LIMIT_ASLEEP || limit == OB_LIMIT_SPINNING)
         explain_deafness(&scene, limit == OB_LIMIT_ASLEEP);
-    if (stop->in_trap) {
-        ob_frame first = frame_at(session, stop->trap.pc);
-        error_append(&scene.advice, "It has not returned from the %s at 0x%" PRIx64,
-                     trap_name(stop->trap.cause), stop->trap.pc);
-        append_place(&scene.advice, &first);
-        error_append(&scene.advice, ".");
-    }
+    traps_add_unfinished(&scene, stop);
     scene_close(&scene);
 }
 
@@ -251,6 +317,7 @@ static ob_outcome outcome_of(ob_session *session, const ob_stop *stop, int64_t *
     case OB_STOP_TRAPPED:
     case OB_STOP_REFUSED:
     case OB_STOP_BARRIER:
+    case OB_STOP_NULL_JUMP:
     case OB_STOP_STACK: return OB_OUTCOME_FAULT;
     case OB_STOP_ASLEEP: return is_in_fault(stop) ? OB_OUTCOME_FAULT : OB_OUTCOME_LIMIT;
     case OB_STOP_SPINNING: return stop->in_trap ? OB_OUTCOME_FAULT : OB_OUTCOME_LIMIT;
@@ -272,6 +339,8 @@ void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_opt
         result->exit_code = status;
         if (status && is_in_fault(stop))
             describe_trap(session, stop);
+        else if (status && session->progress.aborted)
+            describe_abort(session, stop);
         else if (stop->in_kernel)
             describe_kernel_exit(session, stop);
     } else if (result->outcome == OB_OUTCOME_LIMIT) {
@@ -280,6 +349,8 @@ void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_opt
         (stop->reason == OB_STOP_REFUSED ? describe_refusal : describe_barrier)(session, stop);
     } else if (stop->reason == OB_STOP_STACK && !is_in_fault(stop)) {
         describe_overflow(session, stop);
+    } else if (stop->reason == OB_STOP_NULL_JUMP && !is_in_fault(stop)) {
+        describe_null_jump(session, stop);
     } else {
         (stop->in_trap ? describe_trap : describe_ebreak)(session, stop);
     }

@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "sim/hart.h"
-#include <ctype.h>
 #include <inttypes.h>
 #include <outboard/kernel_state.h>
 #include <stdlib.h>
@@ -53,9 +52,7 @@ void scene_open(struct scene *scene, ob_session *session, ob_fault *fault, const
     *scene = (struct scene){session, trap ? *trap : (ob_trap){.pc = pc},
                             session->target.ops.get_register || session->progress.trap_recorded,
                             .fault = fault};
-    for (unsigned reg = 0; !trap && reg < COUNT_OF(scene->at.x); reg++)
-        scene->has_registers &=
-            ob_session_get_register(&scene->at.x[reg], session, reg, NULL) == OB_OK;
+    scene->has_registers &= trap || session_registers(session, scene->at.x);
 
     uint32_t bits;
     *fault = (ob_fault){.pc = scene->at.pc, .address = scene->at.pc, .hart = hart};
@@ -85,10 +82,12 @@ static void choose_registers(struct scene *scene)
     uint32_t shown = 1;
     for (size_t i = 0; i < COUNT_OF(wanted) && registers && scene->has_registers; i++) {
         uint64_t value = scene->at.x[wanted[i]];
+        /* Where there is memory at address 0, a small number is still most likely just that. */
+        bool points = value >= NULL_PAGE || (wanted[i] == X_RA && follows_call(session, value));
         if (!(shown >> wanted[i] & 1))
             registers[fault->register_count++] =
                 (ob_register){keep(session, register_name(wanted[i]).text), value,
-                              value ? keep(session, address_meaning(session, value).text) : NULL};
+                              points ? keep(session, address_meaning(session, value).text) : NULL};
         shown |= 1U << wanted[i];
     }
     fault->registers = registers;
@@ -125,8 +124,8 @@ static void write_frame(FILE *out, const ob_frame *frame, uint64_t number)
 {
     ob_error place = {0};
     append_place(&place, frame);
-    fprintf(out, "    #%-3" PRIu64 "0x%08" PRIx64 "%s%s\n", number, frame->pc, place.message,
-            frame->inlined ? ", inlined" : "");
+    fprintf(out, "    #%-3" PRIu64 "0x%08" PRIx64 "%s%s%s\n", number, frame->pc, place.message,
+            frame->inlined ? ", inlined" : "", frame->trapped ? ", where the trap came" : "");
     if (frame->repeats)
         fprintf(out, "        and the same %s times more\n", grouped(frame->repeats).text);
     if (frame->omitted)
@@ -150,6 +149,9 @@ static void write_report(FILE *out, const ob_fault *fault)
     for (size_t i = 0; i < fault->depth; i++)
         write_frame(out, &fault->backtrace[i], i);
     write_sentences(out, fault->advice);
+    if (fault->trap && fault->trap->report)
+        fprintf(out, "The %s: %s\n%s", fault->cause ? "last trap" : "trap", fault->trap->summary,
+                fault->trap->report);
 }
 
 void scene_close(struct scene *scene)
@@ -165,9 +167,7 @@ void scene_close(struct scene *scene)
         write_report(out, fault);
         fclose(out);
     }
-    /* Names and lines come from files, and must not drive a terminal. */
-    for (char *at = text; at && *at; at++)
-        if (iscntrl((unsigned char)*at) && *at != '\n')
-            *at = ' ';
+    if (text)
+        ob_make_printable(text, "\t\n");
     fault->report = strings_adopt(&scene->session->notes, text);
 }

@@ -45,10 +45,11 @@ static json_t *backtrace(const ob_fault *fault)
     for (size_t i = 0; i < fault->depth; i++) {
         const ob_frame *frame = &fault->backtrace[i];
         json_array_append_new(
-            frames, json_pack("{s:o, s:o, s:o, s:o, s:b, s:o, s:o}", "pc", address(frame->pc),
-                              "function", text(frame->function), "file", text(frame->file), "line",
-                              line(frame->line), "inlined", frame->inlined, "repeats",
-                              count(frame->repeats), "omitted", count(frame->omitted)));
+            frames,
+            json_pack("{s:o, s:o, s:o, s:o, s:b, s:b, s:o, s:o}", "pc", address(frame->pc),
+                      "function", text(frame->function), "file", text(frame->file), "line",
+                      line(frame->line), "inlined", frame->inlined, "trapped", frame->trapped,
+                      "repeats", count(frame->repeats), "omitted", count(frame->omitted)));
     }
     return frames;
 }
@@ -84,6 +85,8 @@ static json_t *fault_of(const ob_fault *fault)
                             json_pack("{s:o, s:o, s:o, s:o}", "pc", address(fault->origin.pc),
                                       "function", text(fault->origin.function), "file",
                                       text(fault->origin.file), "line", line(fault->origin.line)));
+    if (fault->trap)
+        json_object_set_new(object, "last_trap", fault_of(fault->trap));
     return object;
 }
 
@@ -124,10 +127,16 @@ static json_t *to_json(const ob_result *result)
     } else if (result->outcome == OB_OUTCOME_LIMIT) {
         json_t *limit = json_pack("{s:s}", "kind", limits[result->limit]);
         json_object_update_new(limit, place(&result->fault));
+        if (result->fault.trap)
+            json_object_set_new(limit, "trap", fault_of(result->fault.trap));
         json_object_set_new(root, "limit", limit);
     } else if (result->fault.in_kernel) {
         json_object_set_new(root, "exit", place(&result->fault));
     }
+    if (result->first_exception)
+        json_object_set_new(root, "exceptions",
+                            json_pack("{s:o, s:o}", "handled", count(result->exceptions), "first",
+                                      fault_of(result->first_exception)));
     if (result->finding_count)
         json_object_set_new(root, "findings", json_array());
     for (size_t i = 0; i < result->finding_count; i++)
@@ -143,7 +152,6 @@ static json_t *to_json(const ob_result *result)
                                       count(result->counters.dma.bytes), "cycles",
                                       count(result->counters.dma.cycles)));
     if (result->usage)
-
         json_object_set_new(root, "usage", usage_of(result->usage));
     if (result->region) {
         json_t *region = json_pack("{s:o}", "function", text(result->region_name));

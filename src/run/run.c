@@ -93,7 +93,8 @@ ob_status session_set_breakpoints(ob_session *session, const uint64_t *addresses
                                   ob_error *error)
 {
     const struct target *target = &session->target;
-    const struct symbol *own[] = {session->symbols.constructors, session->symbols.main};
+    const struct symbol *own[] = {session->symbols.constructors, session->symbols.main,
+                                  session->symbols.abort};
     uint64_t *all = calloc(count + COUNT_OF(own), sizeof *all);
     if (!all)
         return OUT_OF_MEMORY(error);
@@ -113,7 +114,8 @@ ob_status session_instrument(ob_session *session, uint64_t *until, ob_error *err
 {
     const struct target *target = &session->target;
     ob_instruments instruments = {session->symbols.stack, !session->options.unguarded_stack,
-                                  session->options.check};
+                                  session->options.check,
+                                  .guards_null = session->symbols.starts_at_null};
     uint64_t next = tracer_plan(session, &instruments);
     findings_plan(session, &instruments);
     if (until)
@@ -126,6 +128,11 @@ ob_status session_instrument(ob_session *session, uint64_t *until, ob_error *err
 
 static bool serve_breakpoint(ob_session *session, uint64_t pc)
 {
+    struct progress *progress = &session->progress;
+    if (session->symbols.abort && pc == session->symbols.abort->address) {
+        progress->at_abort.pc = pc;
+        progress->aborted = session_registers(session, progress->at_abort.x);
+    }
     if (inputs_apply(session, pc, NULL) != OB_OK)
         return false;
     for (size_t i = 0; i < session->breakpoint_count; i++)
@@ -231,8 +238,10 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
             (stop->reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < cycle_limit) ||
             (stop->reason == OB_STOP_HALTED && !session->halt_reason && target->ops.halt);
         if (session->progress.exited || !passing)
-            return OB_OK;
+            break;
     }
+    traps_choose(session, stop);
+    return OB_OK;
 }
 
 static ob_status wait_for_end(ob_session *session, const ob_run_options *options, ob_stop *stop,
@@ -247,7 +256,7 @@ static ob_status wait_for_end(ob_session *session, const ob_run_options *options
     ob_status status = options->gdb ? debugger_attend(session, options, limit, stop, error)
                                     : session_wait(session, limit, false, stop, error);
     watchdog_stop(&watchdog);
-    return status;
+    return status == OB_OK ? outcome_check(session, stop, options, error) : status;
 }
 
 static ob_status proceed(const ob_result **result, ob_session *session,
@@ -268,6 +277,7 @@ static ob_status proceed(const ob_result **result, ob_session *session,
         remains_gather(session, &stop);
         outcome_describe(session, &stop, options);
         session->result.seconds = seconds;
+        traps_describe_handled(session, &stop);
         usage_describe(session);
         drain_console(session);
         findings_describe(session);

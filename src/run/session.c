@@ -216,6 +216,14 @@ ob_status ob_session_set_irq(ob_session *session, bool level, ob_error *error)
     return OB_OK;
 }
 
+bool session_registers(ob_session *session, uint64_t x[32])
+{
+    for (unsigned reg = 0; reg < 32; reg++)
+        if (ob_session_get_register(&x[reg], session, reg, NULL) != OB_OK)
+            return false;
+    return true;
+}
+
 ob_counters session_counters(const ob_session *session)
 {
     ob_counters counters = {.instructions = OB_UNKNOWN,

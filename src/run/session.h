@@ -20,15 +20,19 @@ struct deferred_input {
     uint8_t data[];
 };
 
+enum { NULL_PAGE = 4096 };
+
 /* The symbols through which a program and its host talk. Any may be NULL. */
 struct conventions {
-    const struct symbol *main;
+    const struct symbol *main, *abort;
     const struct symbol *constructors; /* what runs them, or else the first of them */
     const struct symbol *tohost, *fromhost, *fromhost_ready; /* HTIF */
     const struct symbol *ret, *exit;                         /* Coral's runtime */
     const struct symbol *arguments, *console, *stack_end;    /* our own */
     const struct symbol *host_flags, *trap_record;           /* our own, on Coral */
     ob_range stack, heap;                                    /* of size 0 if they are not known */
+    bool starts_at_null;
+    uint64_t null_code; /* how much of the null page holds functions */
 
     /* Under a launcher, which gives each hart an ob_state: its code that leads to a kernel. */
     ob_range stubs;
@@ -43,6 +47,8 @@ struct progress {
     bool exited;        /* by a host call */
     bool abnormally;
     int64_t exit_code;
+    bool aborted;
+    ob_trap at_abort; /* the pc and the registers; by the exit, the way back may be lost */
 };
 
 struct usage {
@@ -214,7 +220,22 @@ void usage_describe(ob_session *session);
 /* On a target without registers, completes a fault's stop from what is in memory. */
 void remains_gather(ob_session *session, ob_stop *stop);
 
+/* ---- traps.c ---- */
+
+/* There are none if the target keeps no record. */
+const ob_traps *session_traps(const ob_session *session);
+
+/* Fills in the stop's trap from that record. */
+void traps_choose(ob_session *session, ob_stop *stop);
+
+/* Adds the exceptions that did not end the run to the session's result. */
+void traps_describe_handled(ob_session *session, const ob_stop *stop);
+
 /* ---- outcome.c ---- */
+
+/* Fails if the stop is none that a run can end with. */
+ob_status outcome_check(const ob_session *session, const ob_stop *stop,
+                        const ob_run_options *options, ob_error *error);
 
 /* Fills in the session's result from how the target stopped. */
 void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_options *options);
@@ -226,6 +247,9 @@ const char *trap_name(uint64_t cause);
 /* The memory or device at an address, and how much of a range is memory, through any window. */
 const struct region *session_region_at(const ob_session *session, uint64_t address);
 uint64_t session_memory_run(const ob_session *session, uint64_t address, uint64_t size);
+
+/* Returns false unless the target has them all. */
+bool session_registers(ob_session *session, uint64_t x[32]);
 
 struct debug *session_debug(ob_session *session);
 const struct listing *session_listing(ob_session *session);

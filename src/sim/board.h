@@ -44,7 +44,8 @@ struct sim {
     uint64_t breakpoints[MAX_BREAKPOINTS];
     ob_range *traced;
     size_t watchpoint_count, breakpoint_count, traced_count;
-    uint64_t kernel_return;  /* the pc at which an instance ends; odd until there is one */
+    uint64_t kernel_return; /* the pc at which an instance ends; odd until there is one */
+    bool guards_null;
     struct checker *checker; /* NULL unless it is checking */
     struct trace *trace;     /* room for a step, if anything is traced */
     bool interprets;         /* for those two, whatever JIT there is */

@@ -67,9 +67,8 @@ struct site {
 
     /* Where control went last, without and with a jump. A hint: check its pc. */
     struct site *successor[2];
-    const struct site
-        *jumped_from;    /* the last to list it as a target; or to come, if it is illegal */
-    struct block *block; /* the interpreter's, starting here */
+    const struct site *listed_by; /* the last to list it as a target */
+    struct block *block;          /* the interpreter's, starting here */
 
     struct vector_config config; /* the last one, for which `layout` holds */
     struct vector_layout layout;

@@ -3,13 +3,9 @@
 
 #include "sim/board.h"
 #include "sim/timing/timing.h"
+#include "sim/traps.h"
 
 enum {
-    MSTATUS_MIE = 1 << 3,
-    MSTATUS_MPIE = 1 << 7,
-    MSTATUS_VS = 3 << 9,
-    MSTATUS_MPP = 3 << 11,
-    MSTATUS_FS = 3 << 13,
     STATUS_INITIAL = 1 << 9 | 1 << 13, /* the low bits of VS and FS */
 
     INHIBIT_CYCLES = 1,
@@ -271,7 +267,7 @@ bool csr_write(struct hart *hart, unsigned number, uint64_t value)
     case CSR_MTVEC:
         csrs->mtvec = value & ~(uint64_t)(is_coral(hart) ? 3 : 2);
         csrs->mtvec_written = true;
-        hart->stop.in_trap = false; /* start-up code probes for features this way, without mret */
+        traps_change_handler(hart);
         break;
     case CSR_MSCRATCH: csrs->mscratch = value; break;
     case CSR_MEPC: csrs->mepc = value & ~(uint64_t)(isa_has(&hart->isa, EXT_C) ? 1 : 3); break;

@@ -48,6 +48,14 @@ enum csr {
     CSR_CORAL_KISA = 0xfc0,
 };
 
+enum mstatus_field {
+    MSTATUS_MIE = 1 << 3,
+    MSTATUS_MPIE = 1 << 7,
+    MSTATUS_VS = 3 << 9,
+    MSTATUS_MPP = 3 << 11,
+    MSTATUS_FS = 3 << 13,
+};
+
 /* Returns false if the hart has no such register, or has switched its unit off. */
 bool csr_read(struct hart *hart, unsigned number, uint64_t *value);
 

@@ -71,8 +71,10 @@ ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_
     /* A hart that is sent elsewhere leaves behind whatever it had stopped at, even a fault. */
     if (number == OB_REGISTER_PC && value != old) {
         hart->skip_breakpoint = hart->skip_watchpoint = false;
-        hart->stop.in_trap &= hart->state != HART_ENDED;
-        if (hart->state == HART_ENDED || hart->state == HART_ASLEEP)
+        hart->jumped_from = NO_PC;
+        if (hart->state == HART_ENDED)
+            hart_recover(hart);
+        if (hart->state == HART_ASLEEP)
             hart->state = HART_RUNNING;
     }
     if (hart->node)
@@ -80,6 +82,16 @@ ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_
     if (sim->checker)
         checker_define_register(hart, number);
     return OB_OK;
+}
+
+const ob_traps *sim_traps(const struct sim *sim)
+{
+    return &sim_hart(sim)->traps;
+}
+
+void sim_recover(struct sim *sim)
+{
+    hart_recover(sim_hart(sim));
 }
 
 bool sim_has_breakpoint(const struct sim *sim, uint64_t pc)
@@ -160,6 +172,9 @@ ob_status sim_instrument(struct sim *sim, const ob_instruments *instruments, ob_
     if (sim->engine_count > 1 && (instruments->checks || instruments->traced_count))
         return FAIL(error, OB_ERROR_ARGUMENT, "checks and traces need the harts on one thread");
     set_stack(sim, instruments->stack, instruments->guards_stack);
+    sim->guards_null = instruments->guards_null;
+    if (sim->guards_null)
+        sim_single_out(sim, 0);
     sim->interprets = instruments->checks ||
                       (instruments->traced_count && instruments->traced->size == UINT64_MAX);
     if (instruments->checks != (sim->checker != NULL)) {

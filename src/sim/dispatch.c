@@ -4,8 +4,17 @@
 #include "sim/interp/interp.h"
 #include "sim/jit/jit.h"
 #include "sim/timing/timing.h"
+#include "sim/traps.h"
 
-enum { LARGE_FRAME = 32 * 1024, NO_PC = 1 };
+enum { LARGE_FRAME = 32 * 1024 };
+
+/* Whether the hart has stopped for that. */
+static bool spins_through_register(struct hart *hart, const struct site *site)
+{
+    if (!site->insn.rd && hart_jumped_from(hart))
+        hart_spin(hart, NULL, 0);
+    return hart->stopping;
+}
 
 static bool run(struct hart *hart, uint64_t until, bool interpret_first)
 {
@@ -19,6 +28,8 @@ static bool run(struct hart *hart, uint64_t until, bool interpret_first)
             return true;
 
         struct site *site = code_site(engine, hart->pc);
+        if (UNLIKELY(hart->jumped_from == hart->pc) && spins_through_register(hart, site))
+            continue;
         /* Only this uses up a skip, and the breakpoint that it was for may have gone. */
         if (sim->wait->step || hart->skip_breakpoint) {
             interpret_one(hart, site);

@@ -4,6 +4,7 @@
 #include "sim/csr.h"
 #include "sim/isa/softfloat.h"
 #include "sim/timing/timing.h"
+#include "sim/traps.h"
 
 void hart_reset(struct hart *hart, uint64_t pc)
 {
@@ -28,6 +29,8 @@ void hart_reset(struct hart *hart, uint64_t pc)
     hart->stopping = hart->skip_breakpoint = hart->skip_watchpoint = false;
     hart->stack.room = hart->stack.size;
     hart->stop = (ob_stop){.hart = hart->id};
+    hart->traps = (ob_traps){0};
+    hart->jumped_from = NO_PC;
     if (hart->timing)
         timing_reset(hart);
     memset(hart->events, 0, sizeof hart->events);
@@ -43,6 +46,14 @@ void hart_stop(struct hart *hart, ob_stop_reason reason)
     hart_demand_attention(hart);
 }
 
+void hart_recover(struct hart *hart)
+{
+    hart->skip_breakpoint = hart->skip_watchpoint = false;
+    traps_abandon(hart);
+    if (hart->state == HART_ENDED || hart->state == HART_ASLEEP)
+        hart->state = HART_RUNNING;
+}
+
 /*
  * A program that never set mtvec has no handler. Where address 0 is code, the hardware would start
  * it again and again; elsewhere it would trap forever on fetching the handler. A kernel's traps
@@ -51,20 +62,6 @@ void hart_stop(struct hart *hart, ob_stop_reason reason)
 static bool has_handler(const struct hart *hart, uint64_t handler)
 {
     return hart->csrs.mtvec_written && !hart->in_kernel && memory_executable(hart, handler);
-}
-
-void hart_describe_trap(struct hart *hart, ob_trap *trap, uint64_t cause, uint64_t value)
-{
-    *trap = (ob_trap){cause, hart->pc, value};
-    for (unsigned reg = 0; reg < COUNT_OF(trap->x); reg++)
-        trap->x[reg] = hart_x(hart, reg);
-    const struct site *site = code_find(&hart->engine->code, hart->pc);
-    if (site && site->insn.kind == KIND_ILLEGAL && site->jumped_from)
-        trap->jumped_from = site->jumped_from->pc;
-    if ((cause == CAUSE_LOAD_FAULT || cause == CAUSE_STORE_FAULT) && hart->refusal.text[0])
-        trap->refusal = hart->refusal.text;
-    csr_read(hart, CSR_VTYPE, &trap->vtype);
-    csr_read(hart, CSR_MSTATUS, &trap->mstatus);
 }
 
 static void enter_handler(struct hart *hart, uint64_t cause, uint64_t value)
@@ -76,10 +73,7 @@ static void enter_handler(struct hart *hart, uint64_t cause, uint64_t value)
         handler = hart_wrap(hart, handler + 4 * (cause & 63));
 
     bool hopeless = !has_handler(hart, handler) || (!is_interrupt && handler == hart->pc);
-    if (!hart->stop.in_trap && (!is_interrupt || hopeless)) {
-        hart->stop.in_trap = true;
-        hart_describe_trap(hart, &hart->stop.trap, cause, value);
-    }
+    traps_enter(hart, cause, value, hopeless ? OB_UNKNOWN : handler);
     csrs->mepc = hart->pc;
     csrs->mcause = cause;
     csrs->mpie = csrs->mie;
@@ -196,7 +190,7 @@ void hart_spin(struct hart *hart, const struct timing_node *node_before, uint64_
         hart->retired += trips;
         hart->interpreted += trips;
         if (hart->tallied)
-            hart->node->taken[2 | true] += trips;
+            hart->node->taken[path_of(true)] += trips;
     }
 }
 

@@ -31,6 +31,8 @@ enum interrupt { INTERRUPT_SOFTWARE = 3, INTERRUPT_TIMER = 7, INTERRUPT_EXTERNAL
 
 enum { X_RA = 1, X_SP = 2, X_T0 = 5, X_A0 = 10, X_SINK = 32 /* takes writes to x0 */ };
 
+enum { NO_PC = 1 };
+
 /* A time that the clock never reaches, with room to add to it. */
 #define NEVER ((uint64_t)1 << 62)
 
@@ -114,6 +116,7 @@ struct hart {
     uintptr_t stack_limit;        /* native code nests no deeper on the host's stack */
     struct translation *departed; /* the native code that last took a side exit */
     bool unwinding;               /* every native frame has to return */
+    uint64_t jumped_from;         /* the last jump to a place that was not foreseen, or NO_PC */
 
     struct sim *sim;
     struct engine *engine;
@@ -147,6 +150,8 @@ struct hart {
     struct refusal refusal; /* of its last access to a device */
     bool stopping, offered;
     ob_stop stop;
+    ob_traps traps;
+    uint64_t resumed_at; /* `retired`, after the last mret */
 
     uint64_t interpreted;
     struct hart_shadow *shadow; /* the checker's, which observes the interpreter; or NULL */
@@ -160,9 +165,10 @@ void hart_reset(struct hart *hart, uint64_t pc);
 /* Enters the handler for the exception that the instruction at pc raised. */
 void hart_take_exception(struct hart *hart);
 
-void hart_describe_trap(struct hart *hart, ob_trap *trap, uint64_t cause, uint64_t value);
+/* Lets it go on from a fault or a hang. */
+void hart_recover(struct hart *hart);
 
-/* After a jump to itself, which took `cost` cycles from that node. */
+/* After a jump to itself, which took `cost` cycles from that node; 0 if that is not known. */
 void hart_spin(struct hart *hart, const struct timing_node *node_before, uint64_t cost);
 
 /* Ends the run after the instruction in progress. */
@@ -216,6 +222,12 @@ static inline bool hart_raise(struct hart *hart, enum cause cause, uint64_t deta
     hart->raised.cause = cause;
     hart->raised.value = detail;
     return false;
+}
+
+/* An interrupt that nothing can take counts as one. */
+static inline bool trap_is_exception(const ob_trap *trap)
+{
+    return trap->cause < CAUSE_NEEDS_CLOCK || trap->handler == OB_UNKNOWN;
 }
 
 static inline bool hart_has_quirk(const struct hart *hart, enum quirk quirk)

@@ -59,6 +59,8 @@ void sim_sample(struct sim *sim, ob_sample_fn *visit, void *context);
 
 ob_status sim_get_register(struct sim *sim, unsigned number, uint64_t *value, ob_error *error);
 ob_status sim_set_register(struct sim *sim, unsigned number, uint64_t value, ob_error *error);
+const ob_traps *sim_traps(const struct sim *sim);
+void sim_recover(struct sim *sim);
 ob_status sim_set_breakpoints(struct sim *sim, const uint64_t *addresses, size_t count,
                               ob_error *error);
 ob_status sim_set_watchpoints(struct sim *sim, const ob_watchpoint *watchpoints, size_t count,

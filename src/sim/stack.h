@@ -13,10 +13,24 @@
 /* For a site that has just been decoded. */
 bool site_may_grow_stack(const struct hart *hart, const struct site *site);
 
-/* Whether sp may go from one value to the other. If so, the move is noted. */
-static inline bool stack_allows(struct stack *stack, uint64_t old, uint64_t new)
+/* What such an instruction gives sp, before it is cut to XLEN. */
+static inline uint64_t sp_after(const struct insn *insn, const uint64_t x[32])
 {
-    if (stack->guarded && old - stack->start <= stack->size && new < stack->start)
+    uint64_t a = x[insn->rs1], b = insn->rs2_role == ROLE_X ? x[insn->rs2] : (uint64_t)insn->imm;
+    return insn->function == FN_ADD   ? a + b
+           : insn->function == FN_SUB ? a - b
+           : insn->function == FN_AND ? a & b
+                                      : (a << (insn->function - FN_SH1ADD + 1)) + b;
+}
+
+/*
+ * Whether sp may go from one value to the other. If so, the move is noted. A frame that is larger
+ * than sp takes it round past 0.
+ */
+static inline bool stack_allows(struct stack *stack, uint64_t old, uint64_t new, unsigned xlen)
+{
+    if (stack->guarded && old - stack->start <= stack->size && new - stack->start > stack->size &&
+        (new < old || sign_extend(new - old, xlen) < 0))
         return false;
     stack->room = MIN(stack->room, new - stack->start);
     return true;

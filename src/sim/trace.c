@@ -3,6 +3,7 @@
 #include "sim/board.h"
 #include "sim/csr.h"
 #include "sim/interp/transfer.h"
+#include "sim/traps.h"
 #include <stdlib.h>
 
 enum { MOST_REGISTERS = 16 };
@@ -114,7 +115,7 @@ void trace_after(struct hart *hart, const struct site *site, bool completed)
         step.changes = trace->changes;
         step.change_count = trace->change_count;
     } else {
-        hart_describe_trap(hart, &trap, hart->raised.cause, hart->raised.value);
+        trap_describe(hart, &trap, hart->raised.cause, hart->raised.value);
         step.trap = &trap;
     }
     wait->traced(wait->context, &step);

@@ -35,7 +35,7 @@ static ob_status target_wait(void *sim, const ob_wait *wait, ob_stop *stop, ob_e
 {
     const struct region *control = machine_device(sim_machine(sim), REGION_CORAL_CONTROL);
     TRY(sim_run(sim, wait, stop, error));
-    return control && stop->reason != OB_STOP_STACK
+    return control && stop->reason != OB_STOP_STACK && stop->reason != OB_STOP_NULL_JUMP
                ? coral_status(&(struct target){sim_ops, sim}, control, stop, error)
                : OB_OK;
 }
@@ -139,6 +139,16 @@ static void target_stop_compiling(void *sim)
     sim_stop_compiling(sim);
 }
 
+static const ob_traps *target_traps(void *sim)
+{
+    return sim_traps(sim);
+}
+
+static void target_recover(void *sim)
+{
+    sim_recover(sim);
+}
+
 static void target_close(void *sim)
 {
     sim_close(sim);
@@ -171,6 +181,8 @@ static const ob_target_ops sim_ops = {
     .map = target_map,
     .end_transfers = target_end_transfers,
     .stop_compiling = target_stop_compiling,
+    .traps = target_traps,
+    .recover = target_recover,
 };
 
 ob_status target_open_sim(struct target *target, const ob_machine *machine,

@@ -154,13 +154,7 @@ static void write_handler(struct assembler *a)
 /* Returns the place to which a fragment jumps when it is done. */
 static uint32_t write_frame(struct assembler *a, enum style style)
 {
-    enum {
-        FS_ON = 0x2000,
-        VS_ON = 0x200,
-        MSTATUS_MIE = 8,
-        MIE_TIMER = 0x80,
-        FINISHER_PASS = 0x5555
-    };
+    enum { FS_ON = 0x2000, VS_ON = 0x200, MIE_TIMER = 0x80, FINISHER_PASS = 0x5555 };
     uint32_t to_start = emit(a, "jal", 0, 0, 0, 0), handler = a->here;
     write_handler(a);
     aim(a, to_start, a->here);

@@ -248,6 +248,7 @@ static void errors_come_back_as_values(void **state)
 /* ---- A target of the user's own: Coral's memories, and a core that counts its starts ---- */
 
 static uint8_t bus[0x18000];
+static ob_stop_reason bus_stop = OB_STOP_FINISHED;
 
 static ob_status bus_read(void *target, uint64_t address, void *data, size_t size, ob_error *error)
 {
@@ -274,7 +275,7 @@ static ob_status bus_start(void *runs, uint64_t entry, ob_error *error)
 static ob_status bus_wait(void *target, const ob_wait *wait, ob_stop *stop, ob_error *error)
 {
     (void)target, (void)wait, (void)error;
-    stop->reason = OB_STOP_FINISHED;
+    stop->reason = bus_stop;
     return OB_OK;
 }
 
@@ -294,6 +295,12 @@ static void four_functions_make_a_target(void **state)
     set(rig, "runs", 41);
     assert_true(run(rig, NULL)->counters.cycles == OB_UNKNOWN);
     assert_int_equal(get(rig, "runs"), 42);
+
+    const ob_result *result;
+    ob_error error;
+    bus_stop = OB_STOP_SEMIHOSTING;
+    assert_int_equal(ob_session_run(&result, rig.session, NULL, &error), OB_ERROR_UNSUPPORTED);
+    assert_non_null(strstr(error.message, "a host call that could not be served"));
     close_rig(rig);
 }
 

@@ -71,7 +71,8 @@ void kernel_begin(struct kernel *kernel, const struct kernel_start *start)
         hart->csrs.float_on = isa_has(&hart->isa, EXT_F);
         hart->csrs.vector_on = hart->isa.vlen;
         hart->vstart = 0;
-        hart->stop.in_trap = hart->skip_breakpoint = hart->skip_watchpoint = false;
+        hart->skip_breakpoint = hart->skip_watchpoint = false;
+        hart->traps.depth = hart->traps.handled = hart->traps.repeats = 0;
         hart->stop.status = 0;
     }
     for (unsigned engine = 0; engine < sim->engine_count; engine++)

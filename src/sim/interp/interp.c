@@ -8,6 +8,7 @@
 #include "sim/stack.h"
 #include "sim/timing/timing.h"
 #include "sim/trace.h"
+#include "sim/traps.h"
 
 /* The loop is compiled once for each mode, so that the checker costs nothing while it is off. */
 struct mode {
@@ -122,14 +123,8 @@ uint64_t execute_integer(struct hart *hart, const struct site *site)
 
 static ALWAYS_INLINE bool grow_stack(struct hart *hart, const struct op *op, unsigned xlen)
 {
-    const struct insn *insn = &op->site->insn;
-    uint64_t a = hart->x[op->rs1],
-             b = insn->rs2_role == ROLE_X ? hart->x[op->rs2] : (uint64_t)op->imm;
-    uint64_t sp = (insn->function == FN_ADD   ? a + b
-                   : insn->function == FN_SUB ? a - b
-                   : insn->function == FN_AND ? a & b : (a << (insn->function - FN_SH1ADD + 1)) + b) &
-                  low_mask(xlen);
-    if (UNLIKELY(!stack_allows(&hart->stack, hart->x[X_SP] & low_mask(xlen), sp)))
+    uint64_t sp = sp_after(&op->site->insn, hart->x) & low_mask(xlen);
+    if (UNLIKELY(!stack_allows(&hart->stack, hart->x[X_SP] & low_mask(xlen), sp, xlen)))
         return hart_raise(hart, CAUSE_STACK_OVERFLOW, sp);
     hart->x[X_SP] = sp;
     return true;
@@ -263,18 +258,24 @@ static ALWAYS_INLINE void retire(struct hart *hart, uint64_t count, bool timed)
         hart->cycles += count;
 }
 
-/* Finds the site that control has gone to, and lists it if that was by an indirect jump. */
+/*
+ * Finds the site that control has gone to, and lists it if that was by an indirect jump. NULL if it
+ * is for the dispatcher to look at.
+ */
 static struct site *link_successor(struct hart *hart, struct site *from, bool outcome)
 {
-    struct site *to = from->successor[outcome] = code_site(hart->engine, hart->pc);
+    struct site *to = code_site(hart->engine, hart->pc);
     struct profile *profile = &from->profile;
+    if (jump_is_astray(from, to)) {
+        hart->jumped_from = from->pc;
+        return NULL;
+    }
+    from->successor[outcome] = to;
     to->called |= insn_is_call(&from->insn);
-    if (to->insn.kind == KIND_ILLEGAL && insn_is_jump(&from->insn))
-        to->jumped_from = from;
-    if (from->insn.kind != KIND_JALR || insn_is_return(&from->insn) || to->jumped_from == from ||
+    if (from->insn.kind != KIND_JALR || insn_is_return(&from->insn) || to->listed_by == from ||
         profile->target_count == MAX_JUMP_TARGETS)
         return to;
-    to->jumped_from = from;
+    to->listed_by = from;
     struct jump_target **link = &profile->targets;
     while (*link && (*link)->site != to)
         link = &(*link)->next;
@@ -316,8 +317,9 @@ static ALWAYS_INLINE struct site *run_blocks(struct hart *hart, const struct blo
 
         struct site *last = block->last, *site = last->successor[end.outcome];
         last->profile.went[end.outcome]++;
-        if (UNLIKELY(!site || site->pc != end.pc))
-            site = link_successor(hart, last, end.outcome);
+        if (UNLIKELY(!site || site->pc != end.pc) &&
+            !(site = link_successor(hart, last, end.outcome)))
+            return NULL;
         block = site->block;
         if (alone || end.pc == until || site->heat >= site->hot_at || !block ||
             !fits_before_deadline(hart, block))
@@ -394,18 +396,28 @@ static bool run_alone(struct hart *hart, struct site *site)
     return !run(hart, &block, 0);
 }
 
-void interpret_one(struct hart *hart, struct site *site)
+/* At a site that has been singled out. */
+static bool stops_before(struct hart *hart, const struct site *site)
 {
-    if (UNLIKELY(site->breakpoint) && hart->in_kernel && site->pc == hart->sim->kernel_return) {
+    const struct sim *sim = hart->sim;
+    if (hart->in_kernel && site->pc == sim->kernel_return) {
         hart_park(hart, HART_IDLE);
-        return;
-    }
-    if (UNLIKELY(site->breakpoint) && !hart->skip_breakpoint &&
-        sim_has_breakpoint(hart->sim, site->pc)) {
+    } else if (!site->pc && sim->guards_null && hart_jumped_from(hart)) {
+        hart->stop.address = hart->jumped_from;
+        hart_stop(hart, OB_STOP_NULL_JUMP);
+    } else if (!hart->skip_breakpoint && sim_has_breakpoint(sim, site->pc)) {
         hart->skip_breakpoint = true;
         hart_stop(hart, OB_STOP_BREAKPOINT);
-        return;
+    } else {
+        return false;
     }
+    return true;
+}
+
+void interpret_one(struct hart *hart, struct site *site)
+{
+    if (UNLIKELY(site->breakpoint) && stops_before(hart, site))
+        return;
     const struct timing_node *node = hart->node;
     uint64_t cycles = hart->cycles;
     if (UNLIKELY(site->traced))

@@ -4,8 +4,8 @@
 #include "sim/accelerator/kernel.h"
 #include "sim/board.h"
 #include "sim/csr.h"
-
 #include "sim/isa/softfloat.h"
+#include "sim/traps.h"
 
 /* A semihosting request is an ebreak between these two hints. */
 enum { SEMIHOSTING_BEFORE = 0x01f01013, SEMIHOSTING_AFTER = 0x40705013 };
@@ -45,7 +45,7 @@ bool execute_system(struct hart *hart, struct site *site)
         hart->pc = csrs->mepc;
         csrs->mie = csrs->mpie;
         csrs->mpie = true;
-        hart->stop.in_trap = false;
+        traps_return(hart);
         break;
     }
     hart_demand_attention(hart);

@@ -50,12 +50,13 @@ enum fallback fallback_for(const struct isa *isa, const struct site *site,
 {
     const struct insn *insn = &site->insn;
     enum function function = insn->function;
+    uint64_t target = site_target_pc(site, isa->xlen);
     if (site->traced)
         return FALLBACK_TRACED;
     if (insn->kind == KIND_SYSTEM || insn->kind == KIND_ILLEGAL || site->breakpoint ||
         insn_jumps_to_itself(insn) || (insn_is_vector(insn) && !layout->legal) ||
         (insn_is_jump(insn) && insn->kind != KIND_JALR &&
-         target_is_misaligned(isa, site_target_pc(site, isa->xlen))))
+         (target_is_misaligned(isa, target) || !target))) /* see jump_is_astray */
         return FALLBACK_SYSTEM;
     if (insn->kind == KIND_ATOMIC)
         return FALLBACK_ATOMIC;

@@ -139,6 +139,12 @@ static inline bool vset_outcome(const struct isa *isa, const struct insn *insn,
     return insn->rs2_role != ROLE_X && config.vl == vtype_vlmax(isa, config.vtype);
 }
 
+/* The path of one decision. */
+static inline unsigned path_of(bool outcome)
+{
+    return 2 * PATH_EMPTY + outcome;
+}
+
 /* Takes the hart's node along a path. */
 static ALWAYS_INLINE void timing_follow(struct hart *hart, unsigned path)
 {
@@ -154,7 +160,7 @@ static ALWAYS_INLINE void timing_follow(struct hart *hart, unsigned path)
 /* Charges for the run up to and including a decision that the hart has just executed. */
 static inline void timing_decide(struct hart *hart, bool outcome)
 {
-    timing_follow(hart, 2 | outcome);
+    timing_follow(hart, path_of(outcome));
     struct timing_node *junction = hart->node;
     if (!(junction->pc & 1))
         return;

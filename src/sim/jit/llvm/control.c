@@ -170,6 +170,7 @@ static value checked_jalr_target(struct lifter *l)
     value target = jalr_target(l);
     if (!isa_has(&l->plan->isa, EXT_C))
         guard(l, compare_to(&l->ir, LLVMIntEQ, masked_by(&l->ir, target, 2), 0));
+    store(&l->ir, x_constant(l, l->step->pc), HART_FIELD(l, jumped_from));
     return resize(&l->ir, target, 64, false);
 }
 

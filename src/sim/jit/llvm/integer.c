@@ -238,9 +238,11 @@ static void check_stack(struct lifter *l, value sp)
     const struct insn *insn = &l->step->insn;
     value room = plus(ir, get(l, X_SP), -(int64_t)stack->start);
     if (stack->guarded)
-        guard(l, insn_pushes_frame(insn) ? compare_to(ir, LLVMIntUGE, room, (uint64_t)-insn->imm)
-                                         : either(ir, compare_to(ir, LLVMIntUGT, room, stack->size),
-                                                  compare_to(ir, LLVMIntUGE, sp, stack->start)));
+        guard(l, insn_pushes_frame(insn)
+                     ? compare_to(ir, LLVMIntUGE, room, (uint64_t)-insn->imm)
+                     : either(ir, compare_to(ir, LLVMIntUGT, room, stack->size),
+                              compare_to(ir, LLVMIntULE, plus(ir, sp, -(int64_t)stack->start),
+                                         stack->size)));
     if (l->plan->tallied) {
         value place = HART_FIELD(l, stack.room);
         room = plus(ir, resize(ir, sp, 64, false), -(int64_t)stack->start);

@@ -134,6 +134,8 @@ static void find_target(struct emitter *e)
         x86_op(&e->x, 4, X86_TEST, RCX, in(RDX));
         emit_side_exit(e, IF_NOT_EQUAL);
     }
+    x86_number(&e->x, RCX, e->step->pc);
+    x86_op(&e->x, 8, X86_STORE, RCX, HART_FIELD(jumped_from));
 }
 
 static void finish_jump(struct emitter *e)
