@@ -23,5 +23,6 @@
 #include <outboard/server.h>
 #include <outboard/session.h>
 #include <outboard/target.h>
+#include <outboard/volume.h>
 
 #endif

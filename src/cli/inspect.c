@@ -1,6 +1,7 @@
 /* outboard inspect */
 #include "cli/dump.h"
 #include "cli/summary.h"
+#include "cli/volume.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@ static const char help[] =
     "\n"
     "Shows what an ELF file takes of each memory, its largest symbols, the extensions that its\n"
     "code needs, and the machines that it fits. The program does not have to fit.\n"
+    "Of a FAT image, it shows the files and the pieces that they are in.\n"
     "\n"
     "  -m MACHINE               a name or a machine file (default: the one it was built for)\n"
     "  --set SECTION.KEY=VALUE  change one value of the machine\n"
@@ -113,6 +115,22 @@ static int inspect_elf(const struct request *request)
     return 0;
 }
 
+/* ---- FAT images ---- */
+
+static int inspect_volume(const struct request *request)
+{
+    ob_volume *volume;
+    ob_error error;
+    if (request->view_count || request->machine.name || request->machine.settings.count) {
+        complain("%s is a FAT image, and inspect takes no options for one", request->path);
+        return STATUS_USAGE;
+    }
+    if (!succeeded(ob_volume_open(&volume, request->path, &error), &error))
+        return STATUS_FAILURE;
+    print_volume(request->path, ob_volume_describe(volume));
+    return 0;
+}
+
 /* ---- Kinds of file ---- */
 
 static int refuse_source(const struct request *request)
@@ -128,6 +146,7 @@ static const struct kind {
     int (*inspect)(const struct request *request);
 } kinds[] = {
     {ob_build_takes, refuse_source},
+    {ob_volume_recognises, inspect_volume},
     {NULL, inspect_elf},
 };
 

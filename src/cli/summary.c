@@ -6,12 +6,7 @@
 
 enum { BAR_WIDTH = 40, SYMBOLS_WHEN_IT_FITS = 5 };
 
-struct number_text {
-    char text[32];
-};
-
-/* "11,204". */
-static struct number_text grouped(uint64_t value)
+struct number_text grouped(uint64_t value)
 {
     struct number_text result = value < 1000 ? (struct number_text){0} : grouped(value / 1000);
     size_t used = strlen(result.text);

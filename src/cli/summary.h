@@ -4,6 +4,13 @@
 
 #include "cli/cli.h"
 
+struct number_text {
+    char text[32];
+};
+
+/* "11,204". */
+struct number_text grouped(uint64_t value);
+
 void print_inspection(const char *path, const ob_inspection *inspection);
 
 #endif

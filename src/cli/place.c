@@ -1,0 +1,165 @@
+/* outboard place */
+#include "cli/cargo.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+
+static const char help[] =
+    "usage: outboard place IMAGE [PATH=]FILE... [OPTIONS]\n"
+    "\n"
+    "Copies files and folders into a FAT image, each file in one piece, so that a device can map "
+    "it\n"
+    "from flash. Other files move if they must. The image is replaced whole or not at all.\n"
+    "\n"
+    "  PATH=FILE         gives it that path in the image; FOLDER/=FILE keeps its name\n"
+    "  --into FOLDER     puts everything under that folder\n"
+    "  --defragment      also puts each file that is already there in one piece\n"
+    "\n"
+    "If there is no image yet:\n"
+    "  --size BYTES|fit  makes one of that size, or little larger than the files need\n"
+    "  --fat 12|16|32    its type (default: by size)\n"
+    "  --sector BYTES    512 (default) to 4K\n"
+    "  --cluster BYTES   up to 32K; files start at multiples of it (default: the least that will "
+    "do)\n"
+    "  --label NAME      up to 11 characters\n"
+    "\n"
+    "example: outboard place flash.img --size 512K game.obm sprites\n"
+    "         outboard place flash.img plugins/fast.obm=build/fast-v2.obm\n";
+
+struct request {
+    const char *image, *into;
+    struct list files;
+    ob_volume_format format;
+    bool may_create, defragment, help;
+};
+
+static bool take_size(struct parser *parser, struct request *request)
+{
+    if (!take_value(parser, "--size"))
+        return false;
+    uint64_t *size = &request->format.image_size;
+    request->may_create = true;
+    if (!parser->failed && strcmp(parser->value, "fit") != 0 &&
+        (!ob_parse_number(size, parser->value) || !*size))
+        parser->failed =
+            !complain("--size takes a size such as 512K, or fit, not '%s'", parser->value);
+    return true;
+}
+
+static bool parse(struct request *request, char **arguments)
+{
+    struct parser parser = {.rest = arguments};
+    while (parser_has_more(&parser) && !request->help) {
+        if (take_help(&parser))
+            request->help = true;
+        else if (take_flag(&parser, "--defragment"))
+            request->defragment = true;
+        else if (take_value(&parser, "--into"))
+            request->into = parser.value;
+        else if (take_value(&parser, "--label"))
+            request->format.label = parser.value;
+        else if (take_size(&parser, request) ||
+                 take_positive(&parser, "--fat", &request->format.bits) ||
+                 take_positive(&parser, "--sector", &request->format.sector_size) ||
+                 take_positive(&parser, "--cluster", &request->format.cluster_size))
+            continue;
+        else if (**parser.rest == '-')
+            return complain("place has no option %s; see outboard place --help", *parser.rest);
+        else if (request->image)
+            list_add(&request->files, *parser.rest++);
+        else
+            request->image = *parser.rest++;
+    }
+    bool has_work = request->files.count || request->may_create || request->defragment;
+    return !parser.failed &&
+           (request->help || (request->image && has_work) ||
+            complain("place needs an image and some files; see outboard place --help"));
+}
+
+/*
+ * Under a parallel make, two commands would each drop the other's files. The lock is on the folder,
+ * since the image is replaced, and it lasts until we exit.
+ */
+static void await_turn(const char *image)
+{
+    char path[PATH_MAX];
+    if (!realpath(image, path))
+        snprintf(path, sizeof path, "%s", image);
+    int folder = open(dirname(path), O_RDONLY | O_DIRECTORY);
+    if (folder >= 0)
+        flock(folder, LOCK_EX);
+}
+
+static bool agrees(const char *image, const char *option, uint64_t wanted, uint64_t found)
+{
+    return !wanted || wanted == found ||
+           complain("%s already exists, with %s %" PRIu64 "; delete it to make it anew", image,
+                    option, found);
+}
+
+/* So that a command can be run again, the options for a new image may describe the old one. */
+static bool is_as_described(const struct request *request, const ob_volume_contents *old)
+{
+    const ob_volume_format *format = &request->format;
+    return agrees(request->image, "--size", format->image_size, old->image_size) &&
+           agrees(request->image, "--fat", format->bits, old->bits) &&
+           agrees(request->image, "--sector", format->sector_size, old->sector_size) &&
+           agrees(request->image, "--cluster", format->cluster_size, old->cluster_size) &&
+           (!format->label || strcasecmp(format->label, old->label) == 0 ||
+            complain("%s already exists, with --label '%s'; delete it to make it anew",
+                     request->image, old->label));
+}
+
+static bool change(ob_volume **volume, const struct request *request, const struct cargo *cargo)
+{
+    ob_error error;
+    if (!S_ISREG(cargo->image.st_mode))
+        return complain("%s is not a regular file, so it cannot be replaced whole", request->image);
+    if (!succeeded(ob_volume_open(volume, request->image, &error), &error) ||
+        !is_as_described(request, ob_volume_describe(*volume)))
+        return false;
+    if (ob_volume_place(*volume, cargo->items, cargo->count, &error) != OB_OK ||
+        (request->defragment && ob_volume_defragment(*volume, &error) != OB_OK))
+        return complain("%s is unchanged: %s", request->image, error.message);
+    return true;
+}
+
+static bool place(ob_volume **volume, const struct request *request, struct cargo *cargo)
+{
+    ob_error error;
+    await_turn(request->image);
+    bool exists = stat(request->image, &cargo->image) == 0;
+    if (!exists && errno != ENOENT)
+        return complain("cannot read %s: %s", request->image, strerror(errno));
+    if (!exists && !request->may_create)
+        return complain("there is no %s; to make it, add --size BYTES or --size fit",
+                        request->image);
+    for (size_t i = 0; i < request->files.count; i++)
+        if (!cargo_add(cargo, request->into, request->files.items[i]))
+            return false;
+    if (!cargo_read(cargo) || (exists && !change(volume, request, cargo)))
+        return false;
+    if (!exists &&
+        ob_volume_create(volume, &request->format, cargo->items, cargo->count, &error) != OB_OK)
+        return complain("%s was not made: %s", request->image, error.message);
+    return succeeded(ob_volume_save(*volume, request->image, &error), &error);
+}
+
+int command_place(char **arguments)
+{
+    struct request request = {NULL, "", list_for(arguments), OB_VOLUME_FORMAT_INIT};
+    struct cargo cargo = {0};
+    ob_volume *volume;
+    if (!parse(&request, arguments))
+        return STATUS_USAGE;
+    if (request.help)
+        return fputs(help, stdout) < 0;
+    return place(&volume, &request, &cargo) ? 0 : STATUS_FAILURE;
+}
