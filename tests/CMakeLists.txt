@@ -20,6 +20,13 @@ foreach(source ${unit_tests})
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
 
+add_library(device_fat OBJECT ../device/fat/fat.c)
+set_target_properties(device_fat PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_include_directories(device_fat PUBLIC ../device/fat)
+add_executable(fat_map fat/map.c)
+target_link_libraries(fat_map device_fat outboard_core)
+target_link_libraries(test_volume device_fat)
+
 # These two know the driver and nothing else of Outboard.
 add_executable(driver_host driver/host.c)
 add_executable(driver_calls driver/calls.c)

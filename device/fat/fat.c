@@ -42,10 +42,10 @@ static bool mount_volume(ob_fat *fat, const uint8_t *boot, size_t room)
     fat->cluster_size = cluster_size;
     fat->clusters = (sectors - (uint32_t)first) / boot[BOOT_CLUSTER_SECTORS];
     fat->bits = fat_bits(boot, fat->clusters, table_size);
+    fat->largest = fat_largest_value(fat->bits);
     /* Each cluster needs a place in the table, and a number that is not a mark. */
     uint32_t values = fat->clusters + FIRST_CLUSTER;
-    return (values * fat->bits + 7) / 8 <= table_size &&
-           values <= fat_largest_value(fat->bits) - BAD_MARK;
+    return (values * fat->bits + 7) / 8 <= table_size && values <= fat->largest - BAD_MARK;
 }
 
 ob_fat_status ob_fat_mount(ob_fat *fat, const void *flash, size_t size)
@@ -70,7 +70,7 @@ ob_fat_status ob_fat_mount(ob_fat *fat, const void *flash, size_t size)
 
 static uint32_t cluster_after(const ob_fat *fat, uint32_t cluster)
 {
-    return fat_value(fat->table, fat->bits, cluster);
+    return fat_value(fat->table, fat->bits, fat->largest, cluster);
 }
 
 /* Its bytes, or 0 if it is damaged. One that has more clusters than the volume is a loop. */
@@ -79,7 +79,7 @@ static uint32_t chain_size(const ob_fat *fat, uint32_t cluster)
     for (uint32_t count = 1; count <= fat->clusters && cluster - FIRST_CLUSTER < fat->clusters;
          count++) {
         cluster = cluster_after(fat, cluster);
-        if (cluster > fat_largest_value(fat->bits) - END_MARKS)
+        if (cluster > fat->largest - END_MARKS)
             return count * fat->cluster_size;
     }
     return 0;
@@ -89,10 +89,10 @@ bool ob_fat_next(ob_fat_span *piece, ob_fat_file *file)
 {
     const ob_fat *fat = file->fat;
     uint32_t cluster = file->cluster;
-    size_t size = fat->root_size;
+    size_t size = file->left;
     /* The root folder of FAT12 and FAT16 has no cluster, and lies just before the first. */
-    piece->data = fat->data - size;
-    if (cluster) {
+    piece->data = fat->data - fat->root_size;
+    if (cluster && size) {
         piece->data = fat->data + (cluster - FIRST_CLUSTER) * fat->cluster_size;
         size = 0;
         do {
@@ -102,8 +102,7 @@ bool ob_fat_next(ob_fat_span *piece, ob_fat_file *file)
     }
     piece->size = size < file->left ? size : file->left;
     file->left -= piece->size;
-    if (!file->left)
-        file->cluster = 0;
+
     return piece->size != 0;
 }
 
@@ -217,13 +216,13 @@ ob_fat_status ob_fat_open(ob_fat_file *file, const ob_fat *fat, const char *path
             return OB_FAT_NOT_FOUND;
         while (!ends_name(*rest))
             rest++;
-        cluster = fat_first_cluster(entry, fat->bits);
+        cluster = fat_first_cluster(entry, fat->largest);
     } while (entry[ENTRY_ATTRIBUTES] & IS_FOLDER);
 
     if (*rest)
         return OB_FAT_NOT_FOUND;
     file->left = fat_read32(entry + ENTRY_FILE_SIZE);
-    file->cluster = file->left ? cluster : 0;
+    file->cluster = cluster;
     return file->left <= chain_size(fat, cluster) ? OB_FAT_OK : OB_FAT_DAMAGED;
 }
 

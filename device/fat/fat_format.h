@@ -77,7 +77,12 @@ static inline uint32_t fat_read16(const uint8_t *at)
     return at[0] | (uint32_t)at[1] << 8;
 }
 
-static inline uint32_t fat_read32(const uint8_t *at)
+/* On many cores this is one load, which GCC at -Os finds out too late to inline it. */
+#ifdef __GNUC__
+__attribute__((always_inline))
+#endif
+static inline uint32_t
+fat_read32(const uint8_t *at)
 {
     return at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
 }
@@ -98,19 +103,21 @@ static inline uint32_t fat_largest_value(uint32_t bits)
     return UINT32_MAX >> (32 - bits) & 0x0fffffff;
 }
 
-/* What the table says of a cluster: the next in its chain, a mark, or 0 if it is free. */
-static inline uint32_t fat_value(const uint8_t *table, uint32_t bits, uint32_t cluster)
+/*
+ * What the table says of a cluster: the next in its chain, a mark, or 0 if it is free. This may
+ * read two bytes past the table, where the volume always has more.
+ */
+static inline uint32_t fat_value(const uint8_t *table, uint32_t bits, uint32_t largest,
+                                 uint32_t cluster)
 {
-    uint32_t nibble = cluster * (bits / 4);
-    const uint8_t *at = table + nibble / 2;
-    return (bits == 32 ? fat_read32(at) : fat_read16(at) >> nibble % 2 * 4) &
-           fat_largest_value(bits);
+    uint32_t bit = cluster * bits;
+    return fat_read32(table + bit / 8) >> bit % 8 & largest;
 }
 
-static inline uint32_t fat_first_cluster(const uint8_t *entry, uint32_t bits)
+static inline uint32_t fat_first_cluster(const uint8_t *entry, uint32_t largest)
 {
     return fat_read16(entry + ENTRY_CLUSTER) |
-           (bits == 32 ? fat_read16(entry + ENTRY_CLUSTER_HIGH) << 16 : 0);
+           (fat_read16(entry + ENTRY_CLUSTER_HIGH) & largest >> 16) << 16;
 }
 
 /* Where a part of a long name keeps each of its UTF-16 units. */

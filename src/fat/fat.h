@@ -26,7 +26,8 @@ enum {
 struct geometry {
     ob_range extent;
     unsigned partition;
-    uint32_t bits, sector_size, cluster_size;
+    uint32_t bits, largest; /* of a value in the table */
+    uint32_t sector_size, cluster_size;
     uint32_t end;                     /* one more than the last cluster's number */
     uint32_t table_size, table_count; /* the copies that are in use */
     uint32_t root_size, root_cluster; /* one of them is 0 */
@@ -43,6 +44,12 @@ static inline size_t cluster_offset(const struct geometry *geometry, uint32_t cl
 static inline uint64_t clusters_for(const struct geometry *geometry, uint64_t size)
 {
     return size / geometry->cluster_size + (size % geometry->cluster_size != 0);
+}
+
+static inline uint32_t table_get(const uint8_t *image, const struct geometry *geometry,
+                                 uint32_t cluster)
+{
+    return fat_value(image + geometry->table, geometry->bits, geometry->largest, cluster);
 }
 
 /* Sets a cluster's value in every copy of the table. */

@@ -1,4 +1,4 @@
-/* Where things are in an image. It takes what device/fat takes, and says why not of the rest. */
+/* Where things are in an image. These are the checks of device/fat, each with its reason. */
 #include "fat/fat.h"
 
 enum { INFO_LEAD = 0, INFO_MIDDLE = 484, INFO_FREE = 488, INFO_NEXT_FREE = 492 };
@@ -50,9 +50,10 @@ static ob_status read_volume(struct geometry *geometry, struct bytes image, size
 
     uint32_t clusters = (size - data) / geometry->cluster_size;
     geometry->bits = fat_bits(boot, clusters, table_size);
+    geometry->largest = fat_largest_value(geometry->bits);
     geometry->end = clusters + FIRST_CLUSTER;
     if (geometry->end * geometry->bits > table_size * 8 ||
-        geometry->end > fat_largest_value(geometry->bits) - BAD_MARK)
+        geometry->end > geometry->largest - BAD_MARK)
         return IMPOSSIBLE(error, "%s clusters, with a FAT%u table of %s bytes",
                           grouped(clusters).text, geometry->bits, grouped(table_size).text);
 
@@ -113,7 +114,7 @@ ob_status geometry_read(struct geometry *geometry, struct bytes image, ob_error 
 void table_set(uint8_t *image, const struct geometry *geometry, uint32_t cluster, uint32_t value)
 {
     size_t bit = (size_t)cluster * geometry->bits, width = geometry->bits == 32 ? 4 : 2;
-    uint32_t mask = fat_largest_value(geometry->bits) << bit % 8;
+    uint32_t mask = geometry->largest << bit % 8;
     for (size_t copy = 0; copy < geometry->table_count; copy++) {
         uint8_t *at = image + geometry->table + copy * geometry->table_size + bit / 8;
         store_le(at, width, (load_le(at, width) & ~mask) | (value << bit % 8 & mask));

@@ -95,7 +95,7 @@ void tree_free(struct tree *tree)
 
 static uint32_t value_of(const struct tree *tree, uint32_t cluster)
 {
-    return fat_value(tree->image.data + tree->geometry.table, tree->geometry.bits, cluster);
+    return table_get(tree->image.data, &tree->geometry, cluster);
 }
 
 static ob_status read_chain(struct tree *tree, struct node *node, uint32_t first, ob_error *error)
@@ -111,7 +111,7 @@ static ob_status read_chain(struct tree *tree, struct node *node, uint32_t first
             return DAMAGED(error, node, "runs into that of /%.300s", slot->node->path);
         *slot = (struct slot){node, node->length++, cluster};
         cluster = value_of(tree, cluster);
-    } while (cluster <= fat_largest_value(tree->geometry.bits) - END_MARKS);
+    } while (cluster <= tree->geometry.largest - END_MARKS);
 
     if (!(node->chain = malloc(node->length * sizeof *node->chain)))
         return OUT_OF_MEMORY(error);
@@ -127,7 +127,7 @@ static ob_status read_node(struct tree *tree, struct node *folder, const struct 
     TRY(tree_add(&node, tree, folder, record, error));
     if (node->is_label)
         return OB_OK;
-    uint32_t first = fat_first_cluster(entry_of(node), tree->geometry.bits);
+    uint32_t first = fat_first_cluster(entry_of(node), tree->geometry.largest);
     if (first || node->is_folder)
         TRY(read_chain(tree, node, first, error));
     if (!node->is_folder)

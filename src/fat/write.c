@@ -13,8 +13,7 @@ static void write_clusters(struct tree *tree)
         const struct node *node = slot->node;
         uint8_t *to = image + cluster_offset(geometry, cluster);
         free_clusters += is_free(slot);
-        if (slot->is_stuck ||
-            (!node && !fat_value(image + geometry->table, geometry->bits, cluster)))
+        if (slot->is_stuck || (!node && !table_get(image, geometry, cluster)))
             continue;
 
         if (!node || node->is_folder || node->is_new)

@@ -39,7 +39,8 @@ typedef struct ob_fat_span {
 /* Its fields are the library's. */
 typedef struct ob_fat {
     const uint8_t *table, *data;
-    uint32_t bits, clusters, cluster_size;
+    uint32_t bits, largest; /* of a value in the table */
+    uint32_t clusters, cluster_size;
     uint32_t root_size, root_cluster; /* one of them is 0 */
 } ob_fat;
 
