@@ -1,0 +1,79 @@
+/* What a profile takes from outside its images: C++ names as they are written, and source files. */
+#include "profile/profile.h"
+
+#include "image/image.h"
+#include "profile/packing.h"
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { MAX_SOURCE_SIZE = 4 << 20 };
+
+string_id profile_demangle(ob_profile *profile, const char *symbol)
+{
+    if (strncmp(symbol, "_Z", 2) != 0)
+        return profile_intern(profile, symbol);
+
+    /* Opened on first need, since linking it would slow the start of every run. */
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+    char *(*demangle)(const char *, char *, size_t *, int *) =
+        library ? dlsym(library, "__cxa_demangle") : NULL;
+    char *name = demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
+    string_id string = profile_intern(profile, name ? name : symbol_source_name(symbol).text);
+    free(name);
+    return string;
+}
+
+/* Reads it without carriage returns, so that a checkout on Windows is the same file. */
+static char *read_source(const char *path, struct stat *about)
+{
+    struct bytes file;
+    if (stat(path, about) != 0 || !S_ISREG(about->st_mode) ||
+        file_read(&file, path, MAX_SOURCE_SIZE, NULL) != OB_OK)
+        return NULL;
+    char *text = (char *)file.data, *end = text;
+    size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    for (size_t i = mark; i < file.size; i++)
+        if (text[i] != '\r')
+            *end++ = text[i] ? text[i] : '?';
+    *end = '\0';
+    return text;
+}
+
+uint32_t profile_add_source(ob_profile *profile, const char *folder, const char *file,
+                            const ob_image *image)
+{
+    if (!file)
+        return 0;
+    struct path given = folder && file[0] != '/' ? path_format("%s/%s", folder, file)
+                                                 : path_format("%s", file),
+                real;
+    const char *path =
+        given.text[0] == '/' && realpath(given.text, real.text) ? real.text : given.text;
+    struct source source = {profile_intern(profile, path)};
+    uint32_t index = table_find(&profile->sources.table, &source);
+    if (index || !(index = table_intern(&profile->sources.table, &source)))
+        return index;
+
+    struct stat about, built;
+    char *text = read_source(path, &about);
+    if (text) {
+        source.text = profile_intern(profile, text);
+        source.checksum = checksum(text, strlen(text));
+        /* An image that was compiled for this run is named after its source. */
+        source.stale = stat(image->name, &built) == 0 &&
+                       (size_t)built.st_size == image->file.size && about.st_mtime > built.st_mtime;
+    }
+    free(text);
+    profile->sources.at[index] = source;
+    return index;
+}
+
+bool profile_source_has_changed(const ob_profile *profile, const struct source *source)
+{
+    struct stat about;
+    char *text = source->text ? read_source(profile_text(profile, source->path), &about) : NULL;
+    bool changed = text && checksum(text, strlen(text)) != source->checksum;
+    free(text);
+    return changed;
+}
