@@ -25,7 +25,7 @@ typedef struct ob_build_options {
 OB_API ob_status ob_build(const ob_machine *machine, const ob_build_options *options,
                           ob_error *error);
 
-/* Builds a program and opens it, leaving no file behind. `options->output` is ignored. */
+/* Builds a program and opens it, leaving no file behind. `options->output` only names it. */
 OB_API ob_status ob_build_image(ob_image **image, const ob_machine *machine,
                                 const ob_build_options *options, ob_error *error);
 

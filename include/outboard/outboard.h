@@ -23,6 +23,7 @@
 #include <outboard/server.h>
 #include <outboard/session.h>
 #include <outboard/target.h>
+#include <outboard/tiling.h>
 #include <outboard/volume.h>
 
 #endif

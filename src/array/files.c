@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include <errno.h>
 #include <stdlib.h>
 
 static ob_status naming(const char *path, ob_status status, ob_error *error)
@@ -20,6 +21,19 @@ bool ob_array_file_is_typed(const char *path)
 ob_status ob_array_file_accepts(const char *path, const ob_layout *layout, ob_error *error)
 {
     return ends_with(path, ".png") ? naming(path, png_accepts(layout, error), error) : OB_OK;
+}
+
+ob_status ob_array_peek(ob_layout *layout, const char *path, ob_error *error)
+{
+    if (!ob_array_file_is_typed(path))
+        return FAIL(error, OB_ERROR_FORMAT, "%s has no type or shape; use a .png or .npy file",
+                    path);
+    FILE *in = fopen(path, "re");
+    if (!in)
+        return FAIL(error, OB_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
+    ob_status status = (ends_with(path, ".npy") ? npy_peek : png_peek)(layout, in, error);
+    fclose(in);
+    return naming(path, status, error);
 }
 
 ob_status ob_array_load(ob_array *array, const char *path, ob_error *error)

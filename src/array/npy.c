@@ -16,6 +16,7 @@ static const char *const type_codes[] = {"u1", "i1", "u2", "i2", "u4", "i4",
 struct header {
     ob_layout layout;
     bool big_endian, column_major;
+    size_t size; /* in the file */
 };
 
 /* The text of a key's value and all that follows it, or "" if the key is missing. */
@@ -92,7 +93,7 @@ static void unpack(uint8_t *out, const uint8_t *in, const struct header *header)
     }
 }
 
-ob_status npy_decode(ob_array *array, const struct bytes *file, ob_error *error)
+static ob_status read_header(struct header *header, const struct bytes *file, ob_error *error)
 {
     if (file->size < MAGIC_SIZE + 6 || memcmp(file->data, MAGIC, MAGIC_SIZE) != 0)
         return FAIL(error, OB_ERROR_FORMAT,
@@ -108,17 +109,31 @@ ob_status npy_decode(ob_array *array, const struct bytes *file, ob_error *error)
     char *text = strndup((const char *)file->data + start, length);
     if (!text)
         return OUT_OF_MEMORY(error);
-    struct header header;
-    ob_status status = parse_header(&header, text, error);
+    ob_status status = parse_header(header, text, error);
     free(text);
-    TRY(status);
+    header->size = start + length;
+    return status;
+}
 
-    size_t promised = ob_layout_bytes(&header.layout), present = file->size - start - length;
+ob_status npy_peek(ob_layout *layout, FILE *in, ob_error *error)
+{
+    uint8_t start[ALIGNMENT + MAX_HEADER];
+    struct header header;
+    TRY(read_header(&header, &(struct bytes){start, fread(start, 1, sizeof start, in)}, error));
+    *layout = header.layout;
+    return OB_OK;
+}
+
+ob_status npy_decode(ob_array *array, const struct bytes *file, ob_error *error)
+{
+    struct header header;
+    TRY(read_header(&header, file, error));
+    size_t promised = ob_layout_bytes(&header.layout), present = file->size - header.size;
     if (promised != present)
         return FAIL(error, OB_ERROR_FORMAT, "its header promises %s bytes of data, and %s follow",
                     grouped(promised).text, grouped(present).text);
     TRY(ob_array_create(array, &header.layout, error));
-    unpack(array->data, file->data + start + length, &header);
+    unpack(array->data, file->data + header.size, &header);
     return OB_OK;
 }
 

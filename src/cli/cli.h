@@ -10,6 +10,7 @@ enum { STATUS_FAILURE = 1, STATUS_USAGE = 2, STATUS_CANNOT_RUN = 125 };
 int command_run(char **arguments);
 int command_cc(char **arguments);
 int command_launch(char **arguments);
+int command_tile(char **arguments);
 int command_place(char **arguments);
 int command_serve(char **arguments);
 int command_inspect(char **arguments);

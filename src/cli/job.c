@@ -130,14 +130,19 @@ bool job_check(const struct job *job, const char *command)
 
 /* ---- Before the run ---- */
 
-bool job_build(struct job *job, const ob_machine *machine, ob_image **image)
+const ob_build_options *job_build_options(struct job *job)
 {
-    ob_error error;
     if (isatty(STDERR_FILENO))
         list_add(&job->inputs, "-fcolor-diagnostics");
     job->build.arguments = job->inputs.items;
     job->build.notice = print_line;
-    return succeeded(ob_build_image(image, machine, &job->build, &error), &error) &&
+    return &job->build;
+}
+
+bool job_build(struct job *job, const ob_machine *machine, ob_image **image)
+{
+    ob_error error;
+    return succeeded(ob_build_image(image, machine, job_build_options(job), &error), &error) &&
            succeeded(ob_image_rename(*image, job->program, &error), &error);
 }
 
@@ -220,7 +225,9 @@ int job_report(struct job *job, ob_session *session, const ob_image *image, cons
         print_stats(&result);
     fflush(stdout);
     if (job->json)
-        ok &= succeeded(ob_result_save(&result, job->json, &error), &error);
+        ok &= succeeded(job->save ? job->save(job->context, &result, job->json, &error)
+                                  : ob_result_save(&result, job->json, &error),
+                        &error);
     pass_signal_on();
     return ok ? ob_result_exit_status(&result) : STATUS_CANNOT_RUN;
 }

@@ -15,6 +15,10 @@ struct job {
     struct list dumps;
     const char *json;
     bool help;
+
+    /* For a command with keys of its own: writes the JSON in place of ob_result_save. */
+    ob_status (*save)(void *context, const ob_result *result, const char *path, ob_error *error);
+    void *context;
 };
 
 struct job job_for(char **arguments);
@@ -22,6 +26,9 @@ bool take_job_option(struct parser *parser, struct job *job);
 
 /* Takes the program, a source or a compiler option. It refuses what is meant for `command`. */
 void take_job_input(struct parser *parser, struct job *job, const char *command);
+
+/* Completes them. Call it once, when all the options have been taken. */
+const ob_build_options *job_build_options(struct job *job);
 
 bool is_same_file(const char *path, const char *other);
 

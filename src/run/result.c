@@ -1,9 +1,9 @@
 /* A result as an exit status, and as JSON. docs/command-line.md lists the keys. */
+#include "run/result.h"
+
 #include "base/error.h"
 #include "base/file.h"
 #include <inttypes.h>
-#include <jansson.h>
-#include <outboard/session.h>
 #include <stdlib.h>
 
 enum { RESULT_FORMAT = 1, STATUS_LIMIT = 124, STATUS_FAULT = 126 };
@@ -111,7 +111,7 @@ static json_t *usage_of(const ob_usage *usage)
                      count(usage->lanes_used), "lanes_offered", count(usage->lanes_offered));
 }
 
-static json_t *to_json(const ob_result *result)
+json_t *result_to_json(const ob_result *result)
 {
     static const char *const outcomes[] = {"exit", "fault", "limit", "check"};
     static const char *const limits[] = {"none",   "cycles",      "time",
@@ -163,9 +163,8 @@ static json_t *to_json(const ob_result *result)
     return root;
 }
 
-ob_status ob_result_save(const ob_result *result, const char *path, ob_error *error)
+ob_status result_write(json_t *root, const char *path, ob_error *error)
 {
-    json_t *root = to_json(result);
     char *json = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     json_decref(root);
     if (!json)
@@ -175,4 +174,9 @@ ob_status ob_result_save(const ob_result *result, const char *path, ob_error *er
     ob_status status = file_write(path, json, length + 1, 0666, error);
     free(json);
     return status;
+}
+
+ob_status ob_result_save(const ob_result *result, const char *path, ob_error *error)
+{
+    return result_write(result_to_json(result), path, error);
 }

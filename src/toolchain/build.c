@@ -97,7 +97,7 @@ ob_status ob_build_image(ob_image **image, const ob_machine *machine,
     struct build build;
     *image = NULL;
     TRY(build_open(&build, machine, options, error));
-    build.name = build.request.first_input;
+    build.name = build.options.output ? build.options.output : build.request.first_input;
     ob_status status =
         build.request.links
             ? link_program(image, &build, path_format("%s/program.elf", build.scratch.text).text,

@@ -35,8 +35,13 @@ static const struct library {
     const char *calls; /* another library; naming it saves a link */
     void (*add_options)(struct strings *options, const ob_machine *machine);
 } libraries[] = {
-    {"board", "dma", describe_board}, {"dma", NULL, favour_speed},    {"fat"}, {"module"},
-    {"tile", "dma", favour_speed},    {"vision", NULL, favour_speed},
+    {"board", "dma", describe_board},
+    {"dma", NULL, favour_speed},
+    {"fat"},
+    {"module"},
+    {"frames"},
+    {"tile", "dma", favour_speed},
+    {"vision", NULL, favour_speed},
 };
 
 unsigned libraries_named(const char *name)

@@ -90,6 +90,23 @@ typedef struct ob_tile_kernel {
     uint8_t halo_x, halo_y; /* how far it reads to each side: 1 and 1 for 3x3 */
 } ob_tile_kernel;
 
+#ifdef __cplusplus
+#define OB_TILE_EXPORT_ extern "C"
+#else
+#define OB_TILE_EXPORT_ extern
+#endif
+
+/*
+ * Defines the kernel `name`, and begins its function, which has `tile` and `context`:
+ *
+ *     OB_TILE_KERNEL(blur, .inputs = {OB_TILE_U8}, .outputs = {OB_TILE_U8}, .halo_x = 1) { ... }
+ */
+#define OB_TILE_KERNEL(name, ...)                                  \
+    static int name##_tile(const ob_tile *tile, void *context);    \
+    OB_TILE_EXPORT_ const ob_tile_kernel name;                     \
+    const ob_tile_kernel name = {.run = name##_tile, __VA_ARGS__}; \
+    static int name##_tile(const ob_tile *tile, void *context __attribute__((unused)))
+
 /* ---- Setting up ---- */
 
 /* What each kernel of a chain finds beyond the frame, just as if it ran alone. */

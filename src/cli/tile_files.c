@@ -1,0 +1,179 @@
+#include "cli/tile_files.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static bool has_ending(const char *path, const char *ending)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, ending) == 0;
+}
+
+bool pictures_peek(struct pictures *pictures)
+{
+    size_t count = pictures->inputs.count;
+    pictures->described = calloc(count, sizeof *pictures->described);
+    pictures->decoded = calloc(count, sizeof *pictures->decoded);
+    if (!pictures->described || !pictures->decoded)
+        abort();
+    for (size_t i = 0; i < count; i++) {
+        ob_tiling_input *input = &pictures->described[i];
+        ob_error error;
+        input->name = pictures->inputs.items[i];
+        if (!succeeded(ob_array_peek(&input->layout, input->name, &error), &error))
+            return false;
+    }
+    return true;
+}
+
+bool pictures_write(struct pictures *pictures, ob_tiling *tiling)
+{
+    for (size_t i = 0; i < pictures->inputs.count; i++) {
+        ob_array *array = &pictures->decoded[i];
+        ob_error error;
+        if ((!array->data &&
+             !succeeded(ob_array_load(array, pictures->inputs.items[i], &error), &error)) ||
+            !succeeded(ob_tiling_write(tiling, i, array, &error), &error))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Outputs ---- */
+
+static size_t count_outputs(const ob_tiling *tiling)
+{
+    ob_layout layout;
+    size_t count = 0;
+    while (ob_tiling_output(&layout, tiling, count))
+        count++;
+    return count;
+}
+
+/* One .npy file may hold several outputs of one type, along a first axis. */
+static bool are_stacked(const struct pictures *pictures, const ob_tiling *tiling)
+{
+    ob_layout first, other;
+    if (pictures->outputs.count != 1 || count_outputs(tiling) < 2 ||
+        !has_ending(*pictures->outputs.items, ".npy"))
+        return false;
+    ob_tiling_output(&first, tiling, 0);
+    for (size_t i = 1; ob_tiling_output(&other, tiling, i); i++)
+        if (other.type != first.type || ob_layout_bytes(&other) != ob_layout_bytes(&first))
+            return false;
+    return true;
+}
+
+static bool needs_clamping(const char *path, const ob_layout *layout)
+{
+    return has_ending(path, ".png") && layout->type != OB_U8 && layout->type != OB_U16;
+}
+
+static bool is_apart(const char *output, const char *option, const char *other)
+{
+    return !other || (strcmp(output, other) != 0 && !is_same_file(output, other)) ||
+           complain("%s would overwrite %s; name another file", option, output);
+}
+
+static bool can_be_saved(const struct pictures *pictures, size_t index, const ob_tiling *tiling,
+                         const struct job *job)
+{
+    const char *path = pictures->outputs.items[index];
+    ob_layout layout;
+    ob_error error;
+    ob_tiling_output(&layout, tiling, index);
+    if (needs_clamping(path, &layout))
+        layout.type = OB_U8;
+    for (size_t i = 0; i < index; i++)
+        if (!is_apart(path, "a second -o", pictures->outputs.items[i]))
+            return false;
+    return is_apart(path, "--json", job->json) && is_apart(path, "--trace", job->limits.trace) &&
+           job_spares_inputs(job, "-o", path) &&
+           succeeded(ob_check_writable(path, &error), &error) &&
+           succeeded(ob_array_file_accepts(path, &layout, &error), &error);
+}
+
+static bool is_spared(const struct pictures *pictures, const char *input, const struct job *job)
+{
+    for (size_t i = 0; i < pictures->outputs.count; i++)
+        if (!is_apart(input, "-o", pictures->outputs.items[i]))
+            return false;
+    return is_apart(input, "--json", job->json) && is_apart(input, "--trace", job->limits.trace);
+}
+
+bool pictures_check(const struct pictures *pictures, const ob_tiling *tiling, struct job *job)
+{
+    size_t count = count_outputs(tiling), named = pictures->outputs.count;
+    if (named && named != count && !are_stacked(pictures, tiling))
+        return complain("the chain gives %zu image%s, so it takes -o %zu time%s, not %zu", count,
+                        count == 1 ? "" : "s", count, count == 1 ? "" : "s", named);
+    bool ok = true;
+    for (size_t i = 0; ok && i < named; i++)
+        ok = can_be_saved(pictures, i, tiling, job);
+    for (size_t i = 0; ok && i < pictures->inputs.count; i++)
+        ok = is_spared(pictures, pictures->inputs.items[i], job);
+    for (size_t i = 0; ok && ob_tiling_source(tiling, i); i++)
+        ok = is_spared(pictures, ob_tiling_source(tiling, i), job);
+    return ok;
+}
+
+static double value_at(const ob_array *array, size_t index)
+{
+    switch (array->layout.type) {
+    case OB_I8: return ((const int8_t *)array->data)[index];
+    case OB_I16: return ((const int16_t *)array->data)[index];
+    case OB_U32: return ((const uint32_t *)array->data)[index];
+    case OB_I32: return ((const int32_t *)array->data)[index];
+    default: return ((const float *)array->data)[index];
+    }
+}
+
+static void clamp_to_bytes(ob_array *array, const char *path)
+{
+    size_t changed = 0;
+    for (size_t i = 0, count = ob_layout_count(&array->layout); i < count; i++) {
+        double value = value_at(array, i);
+        uint8_t byte = value > UINT8_MAX ? UINT8_MAX : value > 0 ? (uint8_t)(value + 0.5) : 0;
+        changed += byte != value;
+        ((uint8_t *)array->data)[i] = byte;
+    }
+    if (changed)
+        complain("%s: %zu pixels of %s are clamped to u8; a .npy file would keep them", path,
+                 changed, ob_type_name(array->layout.type));
+    array->layout.type = OB_U8;
+}
+
+/* Without a path they are only read, which is when --check looks at them. */
+static bool save(const char *path, ob_tiling *tiling, size_t first, size_t count)
+{
+    ob_layout layout;
+    ob_array array;
+    ob_error error;
+    ob_tiling_output(&layout, tiling, first);
+    size_t size = ob_layout_bytes(&layout);
+    if (count > 1) {
+        memmove(layout.shape + 1, layout.shape, layout.rank++ * sizeof *layout.shape);
+        layout.shape[0] = count;
+    }
+    ob_status status = ob_array_create(&array, &layout, &error);
+    for (size_t i = 0; status == OB_OK && i < count; i++)
+        status = ob_tiling_read(tiling, first + i, (char *)array.data + i * size, &error);
+    if (status == OB_OK && path && needs_clamping(path, &layout))
+        clamp_to_bytes(&array, path);
+    if (status == OB_OK && path)
+        status = ob_array_save(&array, path, &error);
+    ob_array_free(&array);
+    return succeeded(status, &error);
+}
+
+bool pictures_save(const struct pictures *pictures, ob_tiling *tiling)
+{
+    const struct list *paths = &pictures->outputs;
+    if (are_stacked(pictures, tiling))
+        return save(*paths->items, tiling, 0, count_outputs(tiling));
+    bool ok = true;
+    for (size_t i = 0; i < count_outputs(tiling); i++)
+        ok &= save(paths->count ? paths->items[i] : NULL, tiling, i, 1);
+    return ok;
+}
