@@ -69,7 +69,7 @@ cleared: .zero 4
 """
 
 # Coral's semihosting goes on at either flag, and then calls again at once.
-EAGER = f"""
+EAGER = """
     .globl _start, tohost, fromhost, fromhost_ready
 _start:
     li s0, '0'
@@ -386,6 +386,12 @@ def test_the_control_block_takes_lines_as_the_rtl_does(elf, server):
     client.write(CONTROL, bytes(16))
     assert client.await_halt() == 1 and client.words(CONTROL) == (0, at["_start"], 1, 0)
     client.write(CONTROL + 4, bytes(16))
+
+
+def test_tells_of_the_trap_that_halted_the_core(elf):
+    with serving("--bridge=0") as server:
+        outboard("run", elf("foreign"), f"--target=coral:127.0.0.1:{server.port}", "--in=how=i32:0x50000000", status=126)
+    assert "the first trap was: load access fault" in server.err and "mtval 0x50000000" in server.err
 
 
 def test_says_so_if_a_loader_sets_the_entry_point_in_vain():

@@ -2,14 +2,15 @@
 
 #include "base/error.h"
 #include "machine/coral.h"
+#include "sim/hart.h"
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-/*
- * In cycles. The longest takes the JIT a millisecond or two, as a request takes the RTL simulator.
- */
-enum { SHORTEST_TURN = 1 << 12, LONGEST_TURN = 1 << 21 };
+/* The end of a turn drops the core out of native code, and it takes a while to get back. */
+#define TURN_SECONDS 0.01
+
+enum { SHORTEST_TURN = 1 << 12, LONGEST_TURN = 1 << 25 }; /* in cycles */
 
 void chip_notice(const struct chip *chip, const char *format, ...)
 {
@@ -111,12 +112,28 @@ bool chip_access(void *context, bool writes, uint32_t address, uint8_t *data, ui
 
 /* ---- The core ---- */
 
+static void transmit(void *session, uint8_t byte)
+{
+    guest_output(session, 1, &byte, 1);
+}
+
+static int receive(void *session)
+{
+    const ob_session_options *options = &((ob_session *)session)->options;
+    uint8_t byte;
+    return options->input && options->input(options->context, &byte, 1, 0) == 1 ? byte : -1;
+}
+
 static void tell_of_stop(const struct chip *chip, const ob_stop *stop)
 {
+    const ob_traps *traps = session_traps(chip->session);
+    const ob_trap *first = traps->open;
     ob_error trap = {0};
-    if (stop->in_trap)
+    while (first < traps->open + traps->depth && !trap_is_exception(first))
+        first++;
+    if (first < traps->open + traps->depth)
         error_append(&trap, "; the first trap was: %s at pc 0x%" PRIx64 ", mtval 0x%" PRIx64,
-                     trap_name(stop->trap.cause), stop->trap.pc, stop->trap.value);
+                     trap_name(first->cause), first->pc, first->value);
     chip_notice(chip, "the core %s at pc 0x%" PRIx64 " after %s cycles%s",
                 stop->reason == OB_STOP_FINISHED   ? "halted"
                 : stop->reason == OB_STOP_ASLEEP   ? "went to sleep for good"
@@ -125,16 +142,20 @@ static void tell_of_stop(const struct chip *chip, const ob_stop *stop)
                 stop->pc, grouped(session_counters(chip->session).cycles).text, trap.message);
 }
 
-/*
- * A client that only polls gets one answer to a turn, so it takes next to none of the core's time.
- */
+/* Turns start short after a write, as a program that has been answered may soon ask again. */
 void chip_take_turn(struct chip *chip)
 {
     uint64_t now = session_counters(chip->session).cycles,
-             turn = MIN(MAX((now - chip->written_at) / 8, SHORTEST_TURN), LONGEST_TURN);
-    ob_stop stop;
-    bool ran = session_wait(chip->session, now + turn, false, &stop, NULL) == OB_OK;
+             turn = MAX(MIN((now - chip->written_at) / 8, chip->full_turn), SHORTEST_TURN);
+    double began = seconds_now();
+    /* Not session_wait, which serves and explains a program that it has the image of. */
+    const struct target *target = &chip->session->target;
+    ob_wait wait = {now + turn, .transmit = transmit, .receive = receive, .context = chip->session};
+    ob_stop stop = {0};
+    bool ran = target->ops.wait(target->self, &wait, &stop, NULL) == OB_OK;
     chip->may_run = ran && stop.reason == OB_STOP_CYCLE_LIMIT;
+    chip->full_turn =
+        (uint64_t)MIN((double)turn * TURN_SECONDS / (seconds_now() - began), LONGEST_TURN);
     if (ran && !chip->may_run && !chip->has_told) {
         tell_of_stop(chip, &stop);
         chip->has_told = true;

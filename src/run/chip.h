@@ -11,6 +11,7 @@ struct chip {
     bool may_run;
     bool has_told;       /* how it stopped, since the last reset */
     uint64_t written_at; /* the cycle of the last write */
+    uint64_t full_turn;  /* in cycles, going by the speed of the last */
 };
 
 ob_status chip_open(struct chip *chip, const ob_machine *machine, const ob_session_options *options,
@@ -19,7 +20,7 @@ void chip_close(struct chip *chip);
 
 slave_bus_fn chip_access;
 
-/* Lets the core run for a moment, which is shorter while a client is busy with it. */
+/* Lets the core run for a few milliseconds at most. */
 void chip_take_turn(struct chip *chip);
 
 void chip_notice(const struct chip *chip, const char *format, ...) PRINTF_LIKE(2);

@@ -8,11 +8,18 @@
 #include "base/net.h"
 #include <errno.h>
 #include <math.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <outboard/server.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+/* While the core runs, clients have this share of the time, and may save up so many seconds. */
+#define CLIENTS_SHARE (1.0 / 16)
+#define MOST_CREDIT 0.005
+#define LINGER 0.0002 /* seconds to wait for a client's next request */
 
 enum { MAX_CLIENTS = 16 };
 
@@ -37,10 +44,11 @@ struct ob_server {
     struct chip chip;
     unsigned protocol;
     int listener;
+    double credit;                       /* the seconds that clients have saved up */
     struct client *clients[MAX_CLIENTS]; /* NULL where there is room */
 };
 
-/* ---- One client. Each function returns false once the connection is over. ---- */
+/* ---- One client. False means that the connection is over. ---- */
 
 static bool would_block(void)
 {
@@ -69,6 +77,12 @@ static bool answer(struct client *client)
     return send_some(client);
 }
 
+/* Coral's loader sends a payload only once its request is acknowledged, which could take 40 ms. */
+static void hurry(const struct client *client)
+{
+    setsockopt(client->connection, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+}
+
 static bool receive_some(const ob_server *server, struct client *client)
 {
     const struct bridge_request *request = &client->message.request;
@@ -85,8 +99,12 @@ static bool receive_some(const ob_server *server, struct client *client)
             return answer(client);
         ssize_t count =
             recv(client->connection, client->message.bytes + client->received, missing, 0);
-        if (count <= 0)
-            return count < 0 && would_block();
+        if (!count || (count < 0 && !would_block()))
+            return false;
+        if (count < 0) {
+            hurry(client);
+            return true;
+        }
         client->received += (size_t)count;
     }
 }
@@ -133,7 +151,7 @@ static ob_status admit(ob_server *server, ob_error *error)
 }
 
 /* Gives each client one answer at most. It waits only if none has anything to say. */
-static ob_status attend(ob_server *server, double seconds, ob_error *error)
+static ob_status attend(bool *heard, ob_server *server, double seconds, ob_error *error)
 {
     struct pollfd watched[MAX_CLIENTS + 1] = {[MAX_CLIENTS] = {server->listener, POLLIN}};
     for (size_t i = 0; i < MAX_CLIENTS; i++) {
@@ -141,7 +159,10 @@ static ob_status attend(ob_server *server, double seconds, ob_error *error)
         watched[i] = (struct pollfd){client ? client->connection : -1,
                                      client && client->to_send ? POLLOUT : POLLIN};
     }
-    if (poll(watched, COUNT_OF(watched), (int)MIN(ceil(seconds * 1000), INT32_MAX)) <= 0)
+    struct timespec wait = {(time_t)MIN(seconds, INT32_MAX),
+                            (long)(modf(seconds, &(double){0}) * 1e9)};
+    *heard = ppoll(watched, COUNT_OF(watched), &wait, NULL) > 0;
+    if (!*heard)
         return OB_OK;
     for (size_t i = 0; i < MAX_CLIENTS; i++) {
         struct client *client = server->clients[i];
@@ -154,14 +175,31 @@ static ob_status attend(ob_server *server, double seconds, ob_error *error)
     return watched[MAX_CLIENTS].revents ? admit(server, error) : OB_OK;
 }
 
+/*
+ * Requests come in bursts, and the core may be waiting for the last of one. So its turn comes when
+ * the burst, or the clients' credit, is over.
+ */
+static ob_status share_time(ob_server *server, ob_error *error)
+{
+    double began = seconds_now();
+    bool heard;
+    TRY(attend(&heard, server, 0, error));
+    while (heard && seconds_now() < began + server->credit)
+        TRY(attend(&heard, server, LINGER, error));
+    double handed_over = seconds_now();
+    chip_take_turn(&server->chip);
+    double left = MAX(server->credit - (handed_over - began), 0);
+    server->credit = MIN(left + (seconds_now() - handed_over) * CLIENTS_SHARE, MOST_CREDIT);
+    return OB_OK;
+}
+
 ob_status ob_server_run(ob_server *server, double seconds, ob_error *error)
 {
     double deadline = seconds_now() + seconds;
     do {
         double left = deadline - seconds_now();
-        TRY(attend(server, server->chip.may_run ? 0 : MAX(left, 0), error));
-        if (server->chip.may_run)
-            chip_take_turn(&server->chip);
+        TRY(server->chip.may_run ? share_time(server, error)
+                                 : attend(&(bool){0}, server, MAX(left, 0), error));
     } while (seconds_now() < deadline);
     return OB_OK;
 }
