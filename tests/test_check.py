@@ -118,6 +118,81 @@ def test_a_frame_is_forgotten_when_its_function_returns(machine, length):
     assert finding["line"] == line_with("// here", source)
 
 
+LIFETIMES = f"""{PRELUDE}
+#define USE(pointer) do {{ HIDE(*(pointer)); if (*(volatile int *)(pointer)) sink++; }} while (0)
+APART int *fresh(size_t size) {{ return malloc(size); }}
+APART void fill(int *array, int count) {{ while (count--) array[count] = 1; HIDE(*array); }}
+APART void scoped(int count, int writes) {{
+    int array[count];
+    fill(array, writes);
+    USE(array); // here
+}}
+APART void looped(int count) {{
+    for (volatile int trip = 0; trip < 2; trip++) {{
+        int array[count];
+        fill(array, !trip);
+        USE(array); // here
+    }}
+}}
+APART void taken(int count, int writes) {{
+    int *array = __builtin_alloca(4 * count);
+    fill(array, writes);
+    USE(array); // here
+}}
+int main(void) {{
+    int *p = fresh(40), *volatile stale = p;
+    USE(p + 9); // here
+    fill(p, 10);
+    USE(p + 9);
+    free(p);
+    USE(stale + 8); // here
+    p = fresh(40);
+    USE(p + 7); // here
+    fill(p, 10);
+    p = realloc(p, 400);
+    USE(p + 9);
+    USE(p + 10); // here
+    free(p);
+    p = calloc(10, 4);
+    USE(p + 9);
+    p = aligned_alloc(64, 64);
+    USE(p + 15); // here
+    for (volatile int writes = 1; writes >= 0; writes--) scoped(60 + !sink, writes);
+    for (volatile int writes = 1; writes >= 0; writes--) taken(60 + !sink, writes);
+    looped(60 + !sink);
+}}"""
+
+
+@pytest.mark.parametrize("options", ["-m virt32 -O2", "-m virt64 -O0"])
+def test_what_malloc_and_alloca_give_is_unwritten_each_time(options):
+    findings = findings_of(build(LIFETIMES, *options.split(), "-fno-builtin"))
+    lines = [number for number, line in enumerate(LIFETIMES.splitlines(), 1) if "// here" in line]
+    assert sorted(finding["line"] for finding in findings) == lines
+    assert "calloc" in findings[0]["advice"]
+
+
+def test_a_null_load_where_address_0_is_code():
+    source = f"""{PRELUDE} #include <riscv_vector.h>
+    int *volatile pointer;
+    static const int table[] = {{2, 3, 5, 7}};
+    __attribute__((interrupt("machine"))) void skip(void) {{
+        volatile uint32_t *pc;
+        __asm__ volatile("csrr %0, mepc" : "=r"(pc));
+        __asm__ volatile("csrw mepc, %0" : : "r"(pc + (*pc == 0x73)));
+    }}
+    int main(void) {{
+        __asm__ volatile("csrw mtvec, %0; ecall" : : "r"(skip));
+        sink = table[sink];
+        sink = pointer[2]; // scalar
+        sink = __riscv_vmv_x(__riscv_vle32_v_i32m1(pointer, 4)); // vector
+    }}"""
+    findings = findings_of(build(source, "-m", "coral"))
+    assert [(finding["cause"], finding["line"], finding["address"]) for finding in findings] == [
+        ("a load goes through a null pointer", line_with(kind, source), address)
+        for kind, address in (("// scalar", "0x8"), ("// vector", "0x0"))
+    ]
+
+
 def test_findings_are_told_once_and_are_limited():
     lines = "".join(f"if (junk[{i}]) sink = {i};\n" for i in range(30))
     source = f"""{PRELUDE} int main(void) {{ volatile int junk[30];

@@ -185,16 +185,40 @@ def test_the_trap_to_blame_and_the_way_back_through_its_handler():
     assert (last["address"], functions(last)) == ("0x20", ["poke", "panic", "poke", "work", "main"])
 
     for case, inside in ((6, "blink"), (7, "relay"), (8, None)):
-        limit = alike(elf, *choose(case), "--max-cycles", "20K", status=124)["limit"]
+        limit = alike(elf, *choose(case), "--max-cycles", "8K", status=124)["limit"]
         assert (limit["trap"]["cause"], limit["trap"]["address"]) == ("store access fault", "0x48")
         assert functions(limit) == [inside, "poke", "work", "main"] if inside else "times in a row" in limit["detail"]
-    assert "null plus 0x48" in outboard("run", elf, *choose(8), "--max-cycles", "20K", status=124).stderr
+    assert "null plus 0x48" in outboard("run", elf, *choose(8), "--max-cycles", "8K", status=124).stderr
 
     skipped = alike(elf, *choose(9), status=3)["exceptions"]
     assert (skipped["handled"], skipped["first"]["instruction"]) == (3, "lw t0, 4(zero)")
     assert not outboard("run", elf, *choose(9), status=3).stderr
     report = outboard("run", elf, *choose(9), "--stats", status=3).stderr
     assert re.search(r"exceptions handled +3\nThe first: load access fault .* work \(program.c:29\), address 0x4", report)
+
+
+@pytest.mark.parametrize(
+    "first, handler, says",
+    [
+        ("lw a0, 8(zero)", "addi s0, s0, 1; mret", "move mepc past it"),
+        ("ecall", "mret", "move mepc past it"),
+        ("lw a0, 8(zero)", "addi sp, sp, -16; sw ra, 0(sp)", "part of the handler"),
+        ("lw a0, 8(zero)", "li sp, 0x80100000; lw a1, 4(zero)", "part of the handler"),
+    ],
+)
+def test_a_loop_of_traps_ends_the_run(first, handler, says):
+    elf = assemble(f"la t0, 1f; csrw mtvec, t0; {first}; .balign 4; 1: {handler}")
+    result = alike(elf, "--max-cycles", "1M")
+    fault = result["fault"]
+    assert fault["instruction"] == first and "10,000 times in a row" in fault["detail"] and says in fault["detail"]
+    assert "exceptions" not in result and "operating system" not in fault["detail"]
+
+
+@pytest.mark.parametrize("leave", ["j 2b", "la t0, 2b; csrw mepc, t0; mret"])
+def test_many_traps_that_get_somewhere_are_no_loop(leave):
+    loop = "li s0, 30000; 2: beqz s0, 3f; addi s0, s0, -1; lw a0, 8(zero)"
+    elf = assemble(f"la t0, 1f; csrw mtvec, t0; {loop}; .balign 4; 1: {leave}; 3: li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)")
+    assert result_of(elf)["exceptions"]["handled"] == 30000
 
 
 def test_a_probe_in_start_up_code_is_no_fault():

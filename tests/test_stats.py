@@ -88,6 +88,61 @@ def test_a_function_takes_its_callees_and_agrees_with_mcycle(machine, engine):
     assert spent - 300 * 12 < region["cycles"] < spent  # the rest is the loop in main
 
 
+# Throughout, a timer switches to and from a second thread, which calls `burn` too.
+TANGLE = """
+#define PUSH addi sp, sp, -16; sw ra, 0(sp)
+#define POP lw ra, 0(sp); addi sp, sp, 16
+#define BURN(n) li a0, n; jal burn
+#define FUNCTION(name, ...) .type name, @function; name: __VA_ARGS__; .size name, . - name
+    li sp, 0x80100000; la t0, handler; csrw mtvec, t0
+    li t0, 0x80200000; la t1, rival; sw t1, 8(t0); csrw mscratch, t0
+    li s4, 0x80080000; la t1, partner; sw t1, 0(s4)
+    li t0, 0x2004000; sw zero, 0(t0); sw zero, 4(t0); li t0, 0x80; csrw mie, t0; csrsi mstatus, 8
+    li s5, 40
+again:
+    li s1, 300; jal ping
+    jal skip
+    li s1, 100; jal mark; beqz s1, 1f; jal dive; 1: BURN(5)
+    jal produce; jal ask
+    addi s5, s5, -1; bnez s5, again
+    csrci mstatus, 8; STOP
+FUNCTION(burn, 1: addi a0, a0, -1; bnez a0, 1b; ret)
+FUNCTION(ping, PUSH; beqz s1, 1f; addi s1, s1, -1; jal pong; 1: BURN(10); POP; ret)
+FUNCTION(pong, PUSH; jal ping; POP; ret)
+FUNCTION(skip, j hop)
+FUNCTION(hop, li a0, 10; j burn)
+FUNCTION(mark, mv s2, sp; mv s3, ra; ret)
+FUNCTION(dive, addi sp, sp, -16; addi s1, s1, -1; beqz s1, 1f; jal dive; 1: mv sp, s2; mv ra, s3; ret)
+FUNCTION(swap, PUSH; mv t2, sp; mv sp, s4; mv s4, t2; POP; ret)
+FUNCTION(produce, PUSH; jal swap; BURN(10); POP; ret)
+FUNCTION(partner, 1: BURN(30); jal swap; j 1b)
+FUNCTION(ask, ecall; ret)
+FUNCTION(rival, 1: BURN(7); j 1b)
+.balign 4
+FUNCTION(handler, csrr t0, mcause; bltz t0, 1f; csrr t0, mepc; addi t0, t0, 4; csrw mepc, t0; mret;
+    1: PUSH; sw a0, 4(sp); csrr t0, mepc; sw t0, 8(sp); BURN(3);
+    li t0, 0x200bff8; lw t1, 0(t0); addi t1, t1, 7; li t0, 0x2004000; sw t1, 0(t0);
+    csrrw sp, mscratch, sp; lw t0, 8(sp); csrw mepc, t0; lw a0, 4(sp); POP; mret)
+""".replace("STOP", STOP["virt32"])
+
+
+def test_a_region_is_exact_through_recursion_tail_calls_longjmp_threads_and_interrupts():
+    elf = assemble(TANGLE)
+    burn = 2 * 10 + 1
+    for name, instructions in {
+        "pong": 300 * 6 + 299 * (10 + burn) + 8 + burn,
+        "hop": 2 + burn,
+        "skip": 3 + burn,
+        "dive": 99 * 4 + 6,
+        "produce": 8 + 8 + burn,
+        "ask": 6 + 1,
+    }.items():
+        for engine in "interp", "auto" if name in ("hop", "skip", "ask") else "jit":
+            region = result_of(elf, "--region", name, "--engine", engine)["region"]
+            assert region["instructions"] == 40 * instructions, (name, engine)
+    assert result_of(elf, "--region", "rival")["region"]["instructions"] > 100_000
+
+
 def test_an_inlined_function_can_be_a_region():
     elf = build(CALLS)
     leaf, folded = (result_of(elf, "--region", name)["region"] for name in ("leaf", "folded"))

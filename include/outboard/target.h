@@ -44,7 +44,9 @@ typedef struct ob_traps {
     uint64_t handled; /* the exceptions that went to a handler */
     ob_trap first;    /* of those; an ecall only if they all are */
     ob_trap last;     /* exception of any kind */
-    uint64_t repeats; /* how often in a row that has come again as soon as its handler returned */
+    uint64_t repeats; /* how often in a row that has come again, with nothing achieved in between */
+    bool recurses;    /* it does so inside its own handler, and not on the return from it */
+    bool endless;     /* so often that the hart has stopped */
 } ob_traps;
 
 typedef enum ob_stop_reason {
@@ -113,6 +115,7 @@ typedef enum ob_misuse {
     OB_MISUSE_ADDRESS,  /* ... or its address, its target or its vector length */
     OB_MISUSE_OUTPUT,   /* it gives one to a device or to the host */
     OB_MISUSE_CONSTANT, /* it writes to code or read-only data */
+    OB_MISUSE_NULL,     /* it loads through a null pointer */
 
     /* Races with a DMA transfer that the hart has not seen to be done. */
     OB_MISUSE_EARLY_LOAD, /* it reads the destination */
@@ -140,7 +143,7 @@ typedef struct ob_finding {
     ob_misuse misuse;
     unsigned hart;
     uint64_t pc;      /* the instruction has yet to run */
-    uint64_t address; /* that is written, or that holds the output */
+    uint64_t address; /* that is accessed, or that holds the output */
     bool partly;      /* the lowest byte of each operand is defined; or some of a byte's bits */
     bool spilled;     /* it got to memory as part of a whole vector register */
 
@@ -151,6 +154,14 @@ typedef struct ob_finding {
 
     ob_transfer transfer; /* in a race */
 } ob_finding;
+
+/* A function of the heap's, which takes its arguments as the one that it is named after does. */
+typedef struct ob_heap_function {
+    uint64_t entry;
+    enum { OB_LIKE_MALLOC, OB_LIKE_CALLOC, OB_LIKE_REALLOC, OB_LIKE_MEMALIGN, OB_LIKE_FREE } kind;
+} ob_heap_function;
+
+#define OB_MAX_HEAP_FUNCTIONS 16
 
 /* What a simulator is to look out for, from the next `start` or `wait` on. */
 typedef struct ob_instruments {
@@ -165,6 +176,17 @@ typedef struct ob_instruments {
     size_t traced_count;
 
     bool guards_null; /* the program starts at address 0, so no pointer should lead there */
+
+    /* Where functions start and end, in rising order. A jump across one is a tail call. */
+    const uint64_t *bounds;
+    size_t bound_count;
+    const ob_range *region; /* the code whose callees are to be told apart in samples */
+    size_t region_count;
+
+    /* For the checks. */
+    const ob_heap_function *allocators;
+    size_t allocator_count;
+    uint64_t null_size; /* no load should be from below this */
 } ob_instruments;
 
 typedef struct ob_wait {
@@ -235,8 +257,12 @@ typedef struct ob_usage {
     uint64_t lanes_used, lanes_offered; /* vl and VLMAX, summed over vector instructions */
 } ob_usage;
 
+#define OB_INTERRUPT (OB_UNKNOWN - 1)
+
+/* A call, a tail call or an exception. An interrupt or a new thread begins a chain of its own. */
 typedef struct ob_call {
-    uint64_t site; /* of the instruction that made it; OB_UNKNOWN for a trap */
+    uint64_t
+        site; /* of the instruction that made it; or OB_INTERRUPT; or OB_UNKNOWN for a thread */
     uint64_t callee;
 } ob_call;
 
@@ -244,10 +270,17 @@ typedef struct ob_call {
 typedef struct ob_sample {
     unsigned hart;
     uint64_t pc;
-    const ob_call *calls; /* innermost first; a recursion is folded into its outermost call */
+    /*
+     * Innermost first, if the target keeps them. A function that recurs is there at its outermost
+     * call, and of several tail calls in a row only the last is.
+     */
+    const ob_call *calls;
     size_t depth;
     bool marked; /* between ob_region_begin and ob_region_end */
     ob_usage usage;
+    uint64_t thread; /* the sp that it began with; 0 for the one that the hart began in */
+    bool beneath;    /* in something that the instruments' region has called */
+    bool partial;    /* there was no room for some of the calls, or for the exact pc */
 } ob_sample;
 
 typedef void ob_sample_fn(void *context, const ob_sample *sample);

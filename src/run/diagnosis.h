@@ -78,6 +78,19 @@ void explain_lost_trap(struct scene *scene);
 /* Adds "; its last trap was at ...", if the mirrored registers show one. */
 void append_last_trap(ob_error *text, ob_session *session, const ob_stop *stop);
 
+/* ---- misuse.c ---- */
+
+/* Whether it is in the user's sources; and the innermost such frame, or NULL. */
+bool is_users(const ob_frame *frame);
+const ob_frame *users_frame(const ob_fault *fault);
+
+/* Where the value came from, or the transfer was started. All zeros if neither applies. */
+ob_frame finding_origin(ob_session *session, const ob_finding *finding);
+
+/* Fills in the cause, the detail and the advice. `variable`, unless NULL, holds the value. */
+void explain_finding(struct scene *scene, const ob_finding *finding, const ob_frame *origin,
+                     const char *variable);
+
 /* ---- explain.c ---- */
 
 /* Fills in the detail and the advice for the scene's trap. */

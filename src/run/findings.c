@@ -1,16 +1,16 @@
-/* What the checks find: which of it is worth telling, whose line it is, and in what words. */
+/* The checks: what they are to look out for, and which of their findings are worth telling. */
 #include "run/diagnosis.h"
 
 #include "base/error.h"
 #include "image/sections.h"
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { MAX_FINDINGS = 20, MAX_CONSTANTS = 256 };
 
 struct findings {
     ob_range constants[MAX_CONSTANTS];
-    size_t constant_count;
+    ob_heap_function allocators[OB_MAX_HEAP_FUNCTIONS];
+    size_t constant_count, allocator_count;
     ob_finding found[MAX_FINDINGS];
     ob_fault faults[MAX_FINDINGS];
     size_t count;
@@ -47,6 +47,25 @@ static void list_if_constant(void *context, const struct section *section)
         findings->constants[findings->constant_count++] = range;
 }
 
+static void list_allocators(struct findings *findings, const ob_image *image)
+{
+    static const struct {
+        const char *name;
+        unsigned kind;
+    } known[] = {{"malloc", OB_LIKE_MALLOC},          {"calloc", OB_LIKE_CALLOC},
+                 {"realloc", OB_LIKE_REALLOC},        {"memalign", OB_LIKE_MEMALIGN},
+                 {"aligned_alloc", OB_LIKE_MEMALIGN}, {"free", OB_LIKE_FREE},
+                 {"pvPortMalloc", OB_LIKE_MALLOC},    {"pvPortCalloc", OB_LIKE_CALLOC},
+                 {"vPortFree", OB_LIKE_FREE}};
+    _Static_assert(COUNT_OF(known) <= OB_MAX_HEAP_FUNCTIONS, "there is room for all");
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        const struct symbol *function = image_find(image, known[i].name);
+        if (function && function->code)
+            findings->allocators[findings->allocator_count++] =
+                (ob_heap_function){function->address, known[i].kind};
+    }
+}
+
 ob_status findings_prepare(ob_session *session, ob_error *error)
 {
     const struct target *target = &session->target;
@@ -58,6 +77,7 @@ ob_status findings_prepare(ob_session *session, ob_error *error)
     if (!session->findings)
         return OUT_OF_MEMORY(error);
     image_each_section(session->image, list_if_constant, session);
+    list_allocators(session->findings, session->image);
 
     /* The loader may have cleared these, but no program can count on that. */
     target->ops.forget(target->self, session->symbols.stack);
@@ -77,58 +97,15 @@ void findings_plan(const ob_session *session, ob_instruments *instruments)
         return;
     instruments->constants = session->findings->constants;
     instruments->constant_count = session->findings->constant_count;
+    instruments->allocators = session->findings->allocators;
+    instruments->allocator_count = session->findings->allocator_count;
+    instruments->null_size = session->symbols.null_code;
 }
 
 void findings_forget(ob_session *session)
 {
     if (session->findings)
         session->findings->count = 0;
-}
-
-/* ---- Whose line it is ---- */
-
-static bool is_users(const ob_frame *frame)
-{
-    return frame->file && !is_library_source(frame->file);
-}
-
-/* NULL if there is none. */
-static const ob_frame *users_frame(const ob_fault *fault)
-{
-    for (size_t i = 0; i < fault->depth; i++)
-        if (is_users(&fault->backtrace[i]))
-            return &fault->backtrace[i];
-    return NULL;
-}
-
-static void blame(ob_fault *fault, const ob_frame *frame)
-{
-    fault->function = frame->function;
-    fault->file = frame->file;
-    fault->line = frame->line;
-}
-
-static bool is_race(const ob_finding *finding)
-{
-    return finding->misuse >= OB_MISUSE_EARLY_LOAD;
-}
-
-enum { TRANSFER_FRAMES = 3 };
-
-/* The innermost of the user's frames that led to a transfer; failing any, the very innermost. */
-static size_t transfer_frames(ob_session *session, const ob_transfer *transfer,
-                              ob_frame found[TRANSFER_FRAMES])
-{
-    size_t count = 0;
-    found[0] = frame_at(session, transfer->calls[0]);
-    for (size_t i = 0; i < OB_TRANSFER_CALLS && transfer->calls[i] != OB_UNKNOWN; i++) {
-        ob_frame frames[MAX_INLINED];
-        size_t depth = frames_at(session, transfer->calls[i], frames);
-        for (size_t n = 0; n < depth && count < TRANSFER_FRAMES; n++)
-            if (is_users(&frames[n]))
-                found[count++] = frames[n];
-    }
-    return MAX(count, 1);
 }
 
 /* ---- What is worth telling ---- */
@@ -141,6 +118,17 @@ static bool is_past_a_string(const ob_session *session, const ob_finding *findin
     const struct symbol *function = image_function_at(session->image, finding->pc);
     return finding->misuse == OB_MISUSE_BRANCH && finding->partly && function &&
            word_index(routines, function->name) >= 0;
+}
+
+/* Constants may lie among the functions, and a handler may look at the instruction that trapped. */
+static bool may_read_code(const ob_session *session, const ob_finding *finding)
+{
+    if (finding->misuse != OB_MISUSE_NULL)
+        return false;
+    const ob_traps *traps = session_traps(session);
+    const struct symbol *object = image_object_at(session->image, finding->address);
+    return (object && !object->code) ||
+           (traps->depth && finding->address - traps->open[traps->depth - 1].pc < 4);
 }
 
 /* A load in the library, as in memcpy, works for many callers, and so is not one origin. */
@@ -164,139 +152,6 @@ static bool has_known_place(const struct findings *findings, const ob_fault *fau
     return false;
 }
 
-/* ---- The words ---- */
-
-static const char *const origin_names[] = {
-    [OB_ORIGIN_UNWRITTEN] = "memory that was never written",
-    [OB_ORIGIN_TAIL] = "the tail of an agnostic vector operation",
-    [OB_ORIGIN_MASKED] = "a masked-off element of an agnostic vector operation",
-};
-
-static void append_address(ob_error *text, const ob_session *session, uint64_t address)
-{
-    struct listed meaning = address_meaning(session, address);
-    error_append(text, "0x%" PRIx64, address);
-    if (meaning.text[0])
-        error_append(text, " (%s)", meaning.text);
-}
-
-static const char *subject_of(const ob_finding *finding, const struct insn *insn)
-{
-    if (finding->misuse != OB_MISUSE_ADDRESS)
-        return finding->misuse == OB_MISUSE_BRANCH ? "a branch" : "output";
-    return insn->kind == KIND_JALR   ? "the target of a jump"
-           : insn->kind == KIND_VSET ? "a vector length"
-           : insn_is_vector(insn)    ? "the address or mask of a vector access"
-                                     : "an address";
-}
-
-static void explain_constant(struct scene *scene, const ob_finding *finding, ob_error *cause)
-{
-    const ob_image *image = scene->session->image;
-    const struct symbol *object = image_object_at(image, finding->address);
-    const char *section = image_section_at(image, finding->address);
-    bool is_code = object ? object->code : section && strncmp(section, ".text", 5) == 0;
-    error_append(cause, "a store overwrites %s", is_code ? "code" : "read-only data");
-    error_append(&scene->detail, "It writes to ");
-    append_address(&scene->detail, scene->session, finding->address);
-    error_append(&scene->detail, ", in the section %s.", section ? section : "of constants");
-}
-
-static void explain_agnostic(struct scene *scene, const ob_finding *finding, const ob_frame *origin)
-{
-    bool is_tail = finding->origin == OB_ORIGIN_TAIL;
-    error_append(&scene->detail, "The value was %s the instruction at 0x%" PRIx64,
-                 is_tail ? "past vl for" : "masked off in", finding->origin_pc);
-    append_place(&scene->detail, origin);
-    error_append(&scene->detail, ", so a core may keep it or fill it with ones.");
-    if (is_tail && instruction_at(scene->session, finding->origin_pc).rd_role == ROLE_V_MASK)
-        error_append(&scene->advice,
-                     "No policy keeps the tail of a mask; use only its first vl bits.");
-    else
-        error_append(&scene->advice,
-                     "To keep such elements, use the %s policy (intrinsics in _%s).",
-                     is_tail ? "tail-undisturbed" : "mask-undisturbed", is_tail ? "tu" : "mu");
-}
-
-static void explain_unwritten(struct scene *scene, const ob_finding *finding,
-                              const ob_frame *origin)
-{
-    bool loaded = finding->origin_pc != OB_UNKNOWN;
-    error_append(&scene->detail, loaded ? "The value was loaded from " : "Nothing has written ");
-    append_address(&scene->detail, scene->session, finding->origin_address);
-    if (loaded) {
-        error_append(&scene->detail, " at 0x%" PRIx64, finding->origin_pc);
-        append_place(&scene->detail, origin);
-    }
-    error_append(&scene->detail, ".");
-}
-
-static void explain_race(struct scene *scene, const ob_finding *finding, ob_error *cause)
-{
-    static const char *const causes[] = {
-        [OB_MISUSE_EARLY_LOAD] = "a load reads the destination of a DMA transfer before its wait",
-        [OB_MISUSE_EARLY_STORE] =
-            "a store overwrites the destination of a DMA transfer before its wait",
-        [OB_MISUSE_SOURCE] = "a store changes the source of a DMA transfer in flight",
-        [OB_MISUSE_OVERLAP] = "a DMA transfer overlaps one in flight",
-        [OB_MISUSE_UNFINISHED] = "the program ends with a DMA transfer in flight"};
-    ob_session *session = scene->session;
-    ob_error *detail = &scene->detail;
-    error_append(cause, "%s", causes[finding->misuse]);
-    if (finding->misuse != OB_MISUSE_UNFINISHED) {
-        error_append(detail, "They meet at ");
-        append_address(detail, session, finding->address);
-        error_append(detail, ". ");
-    }
-    error_append(detail, "The transfer in flight, from 0x%" PRIx64 " to 0x%" PRIx64 ", was started",
-                 finding->transfer.from, finding->transfer.to);
-    ob_frame frames[TRANSFER_FRAMES];
-    for (size_t i = 0, count = transfer_frames(session, &finding->transfer, frames); i < count;
-         i++) {
-        error_append(detail, i ? ", called" : "");
-        if (!frames[i].file)
-            error_append(detail, " at 0x%" PRIx64, frames[i].pc);
-        append_place(detail, &frames[i]);
-    }
-    error_append(detail, ".");
-    error_append(&scene->advice,
-                 "Wait for the transfer first. If it was done by then, that was luck.");
-}
-
-static void explain(struct scene *scene, const ob_finding *finding, const ob_frame *origin,
-                    const char *variable)
-{
-    const ob_frame *own = users_frame(scene->fault);
-    ob_error cause = {0};
-    if (is_race(finding)) {
-        explain_race(scene, finding, &cause);
-    } else if (finding->misuse == OB_MISUSE_CONSTANT) {
-        explain_constant(scene, finding, &cause);
-    } else {
-        if (variable)
-            error_append(&cause, "'%s'", variable);
-        else
-            error_append(&cause, "%s", subject_of(finding, &scene->insn));
-        error_append(&cause, " depends on %s", origin_names[finding->origin]);
-        (finding->origin == OB_ORIGIN_UNWRITTEN ? explain_unwritten
-                                                : explain_agnostic)(scene, finding, origin);
-    }
-    if (variable) {
-        error_append(&scene->detail, " Its first undefined byte is at ");
-        append_address(&scene->detail, scene->session, finding->address);
-        error_append(&scene->detail, ".");
-    } else if (own && own != scene->fault->backtrace && own[-1].function &&
-               finding->misuse < OB_MISUSE_OVERLAP) {
-        error_append(&cause, ", inside %s", own[-1].function);
-    }
-    if (scene->fault->dimensions) {
-        error_append(&scene->detail, " This is hart %u", finding->hart);
-        append_work_group(&scene->detail, scene->fault);
-        error_append(&scene->detail, ".");
-    }
-    scene->fault->cause = keep(scene->session, cause.message);
-}
-
 /* ---- Taking them in ---- */
 
 /* What is found at the end is found too late for registers, or for a chain of calls. */
@@ -315,18 +170,21 @@ static void open_scene(struct scene *scene, ob_session *session, const ob_findin
         fault->address = finding->address;
 }
 
+static void blame(ob_fault *fault, const ob_frame *frame)
+{
+    fault->function = frame->function;
+    fault->file = frame->file;
+    fault->line = frame->line;
+}
+
 /* `variable` is NULL unless the undefined bytes were found in one, after the run. */
 static void add(ob_session *session, const ob_finding *finding, const char *variable)
 {
     struct findings *findings = session->findings;
-    if (findings->count == MAX_FINDINGS || is_past_a_string(session, finding))
+    if (findings->count == MAX_FINDINGS || is_past_a_string(session, finding) ||
+        may_read_code(session, finding))
         return;
-    ob_frame frames[TRANSFER_FRAMES] = {0};
-    if (is_race(finding))
-        transfer_frames(session, &finding->transfer, frames);
-    else if (finding->origin_pc != OB_UNKNOWN)
-        frames[0] = frame_at(session, finding->origin_pc);
-    const ob_frame origin = frames[0];
+    const ob_frame origin = finding_origin(session, finding);
     if (has_known_origin(findings, finding, &origin))
         return;
 
@@ -339,7 +197,7 @@ static void add(ob_session *session, const ob_finding *finding, const char *vari
     if (has_known_place(findings, scene.fault))
         return;
     scene.fault->origin = origin;
-    explain(&scene, finding, &origin, variable);
+    explain_finding(&scene, finding, &origin, variable);
     scene_close(&scene);
     if (scene.fault->cause)
         findings->found[findings->count++] = *finding;

@@ -53,12 +53,19 @@ static void locate(struct scene *scene, const ob_stop *stop, ob_error *summary)
     append_work_group(summary, fault);
 }
 
-/* `trap` may be NULL. */
-static void begin(struct scene *scene, ob_session *session, const ob_stop *stop,
-                  const ob_trap *trap, uint64_t pc)
+static void begin(struct scene *scene, ob_session *session, const ob_stop *stop, uint64_t pc)
 {
-    scene_open(scene, session, &session->result.fault, trap, pc, stop->hart);
+    scene_open(scene, session, &session->result.fault, NULL, pc, stop->hart);
     locate(scene, stop, &session->summary);
+}
+
+/* For a fault that is no trap. */
+static void begin_fault(struct scene *scene, ob_session *session, const ob_stop *stop,
+                        const char *cause, uint64_t pc)
+{
+    error_append(&session->summary, "%s", cause);
+    begin(scene, session, stop, pc);
+    scene->fault->cause = cause;
 }
 
 void trap_summarise(struct scene *scene, const ob_stop *stop, ob_error *summary)
@@ -78,7 +85,10 @@ static void describe_trap(ob_session *session, const ob_stop *stop)
     struct scene scene;
     scene_open(&scene, session, &session->result.fault, trap, trap->pc, stop->hart);
     trap_summarise(&scene, stop, &session->summary);
-    (trap->cause == OB_UNKNOWN ? explain_lost_trap : explain_trap)(&scene);
+    if (trap->cause == OB_UNKNOWN)
+        explain_lost_trap(&scene);
+    else if (trap->cause != CAUSE_ECALL || !session_traps(session)->endless)
+        explain_trap(&scene);
     if (stop->pc != trap->pc) {
         ob_frame last = frame_at(session, stop->pc);
         error_append(&scene.detail, "\nThis was the first trap; its handler %s at 0x%" PRIx64,
@@ -94,9 +104,7 @@ static void describe_trap(ob_session *session, const ob_stop *stop)
 static void describe_null_jump(ob_session *session, const ob_stop *stop)
 {
     struct scene scene;
-    error_append(&session->summary, "jump to address 0");
-    begin(&scene, session, stop, NULL, stop->address);
-    scene.fault->cause = "jump to address 0";
+    begin_fault(&scene, session, stop, "jump to address 0", stop->address);
     scene.fault->address = 0;
     if (insn_is_return(&scene.insn))
         backtrace_drop_callers(scene.fault);
@@ -138,9 +146,7 @@ static void describe_abort(ob_session *session, const ob_stop *stop)
 static void describe_overflow(ob_session *session, const ob_stop *stop)
 {
     struct scene scene;
-    error_append(&session->summary, "stack overflow");
-    begin(&scene, session, stop, NULL, stop->pc);
-    scene.fault->cause = "stack overflow";
+    begin_fault(&scene, session, stop, "stack overflow", stop->pc);
     scene.fault->address = stop->address;
     explain_overflow(&scene, stop->address);
     scene_close(&scene);
@@ -160,7 +166,7 @@ static void describe_barrier(ob_session *session, const ob_stop *stop)
 {
     struct scene scene;
     error_append(&session->summary, "a barrier that not every hart reaches");
-    begin(&scene, session, stop, NULL, stop->pc - 4);
+    begin(&scene, session, stop, stop->pc - 4);
     scene.fault->cause = "barrier not reached";
     error_append(&scene.detail, "This hart waits here, but %s", stop->cause);
     if (stop->address != OB_UNKNOWN && image_function_at(session->image, stop->address)) {
@@ -178,7 +184,7 @@ static void describe_kernel_exit(ob_session *session, const ob_stop *stop)
 {
     struct scene scene;
     error_append(&session->summary, "exited with status %" PRId64, session->result.exit_code);
-    begin(&scene, session, stop, NULL, stop->pc - 4);
+    begin(&scene, session, stop, stop->pc - 4);
     if (!session->result.exit_code) {
         session->result.outcome = OB_OUTCOME_FAULT;
         scene.fault->cause = "exit from a kernel";
@@ -212,9 +218,7 @@ static int32_t status_at_ebreak(ob_session *session, const ob_stop *stop)
 static void describe_ebreak(ob_session *session, const ob_stop *stop)
 {
     struct scene scene;
-    error_append(&session->summary, "breakpoint");
-    begin(&scene, session, stop, NULL, stop->pc);
-    scene.fault->cause = "breakpoint";
+    begin_fault(&scene, session, stop, "breakpoint", stop->pc);
     error_append(&scene.detail, "On this core an ebreak halts it, with its fault line raised");
     append_last_trap(&scene.detail, session, stop);
     error_append(&scene.detail, ".");
@@ -239,8 +243,17 @@ static ob_limit limit_of(const ob_session *session, const ob_stop *stop, bool de
     case OB_STOP_STEPPED:
     case OB_STOP_WATCHPOINT:
     case OB_STOP_BREAKPOINT: return debugged ? halted : OB_LIMIT_NONE;
-    default: return OB_LIMIT_NONE;
+    case OB_STOP_FINISHED:
+    case OB_STOP_FAILED:
+    case OB_STOP_TRAPPED:
+    case OB_STOP_REFUSED:
+    case OB_STOP_BARRIER:
+    case OB_STOP_NULL_JUMP:
+    case OB_STOP_STACK:
+    case OB_STOP_DOORBELL:
+    case OB_STOP_SEMIHOSTING: break;
     }
+    return OB_LIMIT_NONE;
 }
 
 ob_status outcome_check(const ob_session *session, const ob_stop *stop,
@@ -291,7 +304,7 @@ static void describe_limit(ob_session *session, const ob_stop *stop, const ob_ru
         append_last_trap(summary, session, stop);
         return;
     }
-    begin(&scene, session, stop, NULL, stop->pc - (limit == OB_LIMIT_ASLEEP ? 4 : 0));
+    begin(&scene, session, stop, stop->pc - (limit == OB_LIMIT_ASLEEP ? 4 : 0));
     if (limit == OB_LIMIT_ASLEEP || limit == OB_LIMIT_SPINNING)
         explain_deafness(&scene, limit == OB_LIMIT_ASLEEP);
     traps_add_unfinished(&scene, stop);
@@ -321,7 +334,7 @@ static ob_outcome outcome_of(ob_session *session, const ob_stop *stop, int64_t *
     case OB_STOP_STACK: return OB_OUTCOME_FAULT;
     case OB_STOP_ASLEEP: return is_in_fault(stop) ? OB_OUTCOME_FAULT : OB_OUTCOME_LIMIT;
     case OB_STOP_SPINNING: return stop->in_trap ? OB_OUTCOME_FAULT : OB_OUTCOME_LIMIT;
-    default: return OB_OUTCOME_LIMIT;
+    default: return OB_OUTCOME_LIMIT; /* outcome_check has seen to that */
     }
 }
 

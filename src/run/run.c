@@ -118,6 +118,7 @@ ob_status session_instrument(ob_session *session, uint64_t *until, ob_error *err
                                   .guards_null = session->symbols.starts_at_null};
     uint64_t next = tracer_plan(session, &instruments);
     findings_plan(session, &instruments);
+    usage_plan(session, &instruments);
     if (until)
         *until = next;
     if (target->ops.instrument)

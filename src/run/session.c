@@ -58,7 +58,7 @@ static ob_status attach(ob_session *session, ob_error *error)
                               .context = session,
                               .threads = options->check ? 1 : options->threads,
                               .tally = !options->usage   ? TALLY_NOTHING
-                                       : options->region ? TALLY_CALLS
+                                       : options->region ? TALLY_REGION
                                                          : TALLY_INSTRUCTIONS};
     struct target_options own = {sim, options, &session->halt_reason};
     return options->target_ops
@@ -130,6 +130,7 @@ void ob_session_free(ob_session *session)
         session->target.ops.close(session->target.self);
     session_unload(session);
     free(session->usage.ranges);
+    free(session->usage.bounds);
     free(session->breakpoints);
     strings_free(&session->arguments);
     files_close(&session->files);

@@ -54,7 +54,8 @@ struct progress {
 struct usage {
     ob_range *ranges; /* of the function that is the region, if one is */
     size_t range_count;
-    uint64_t entry; /* OB_UNKNOWN if it has only been inlined */
+    uint64_t *bounds; /* of every function, likewise */
+    size_t bound_count;
     ob_usage whole, region;
 };
 
@@ -211,6 +212,7 @@ void tracer_write(void *context, const ob_step *step);
 /* ---- usage.c ---- */
 
 ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *error);
+void usage_plan(const ob_session *session, ob_instruments *instruments);
 
 /* Adds to the session's result, if its options ask. */
 void usage_describe(ob_session *session);

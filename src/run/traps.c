@@ -50,33 +50,41 @@ static const ob_fault *account_of(ob_session *session, const ob_stop *stop, cons
     return fault;
 }
 
+static bool is_in_trap_loop(const ob_traps *traps, const ob_stop *stop)
+{
+    return traps->repeats &&
+           (traps->endless || (stop->in_trap ? stop->trap.pc : stop->pc) == traps->last.pc);
+}
+
+static void explain_loop(struct scene *scene, const ob_traps *traps)
+{
+    error_append(
+        &scene->detail, "%sThe instruction at 0x%" PRIx64 " has trapped %s times in a row. %s",
+        scene->detail.message[0] ? "\n" : "", traps->last.pc, grouped(traps->repeats + 1).text,
+        traps->recurses ? "It is part of the handler, which so starts again and again."
+                        : "Its handler has to remove the cause, or move mepc past it.");
+}
+
 void traps_add_last(struct scene *scene, const ob_stop *stop)
 {
     const ob_traps *traps = session_traps(scene->session);
     const ob_trap *last = &traps->last;
+    if (traps->endless)
+        explain_loop(scene, traps);
     if (traps->handled && !is_same_trap(last, &stop->trap) &&
         (last->cause != CAUSE_ECALL || last->handler == OB_UNKNOWN))
         scene->fault->trap = account_of(scene->session, stop, last, true);
-}
-
-static bool is_in_trap_loop(const ob_traps *traps, const ob_stop *stop)
-{
-    return traps->repeats && (stop->in_trap ? stop->trap.pc : stop->pc) == traps->last.pc;
 }
 
 void traps_add_unfinished(struct scene *scene, const ob_stop *stop)
 {
     const ob_traps *traps = session_traps(scene->session);
     const ob_trap *trap = stop->in_trap ? &stop->trap : &traps->last;
-    const char *gap = scene->detail.message[0] ? "\n" : "";
     if (is_in_trap_loop(traps, stop))
-        error_append(&scene->detail,
-                     "%sOne instruction has trapped %s times in a row. Its handler has to remove "
-                     "the cause, or move mepc past it.",
-                     gap, grouped(traps->repeats + 1).text);
+        explain_loop(scene, traps);
     else if (stop->in_trap)
-        error_append(&scene->detail, "%sIt has not returned from the %s at 0x%" PRIx64 ".", gap,
-                     trap_name(trap->cause), trap->pc);
+        error_append(&scene->detail, "%sIt has not returned from the %s at 0x%" PRIx64 ".",
+                     scene->detail.message[0] ? "\n" : "", trap_name(trap->cause), trap->pc);
     else
         return;
     scene->fault->trap = account_of(scene->session, stop, trap, true);
@@ -92,6 +100,8 @@ void traps_describe_handled(ob_session *session, const ob_stop *stop)
         failed += result->fault.cause && stop->in_trap &&
                   (failed || is_same_trap(trap, &stop->trap)) && trap_is_exception(trap) &&
                   trap->handler != OB_UNKNOWN;
+    if (traps->endless) /* the repeats, and any trap whose handler they are in */
+        failed = MIN(traps->handled, traps->repeats + (stop->trap.pc != traps->last.pc));
     result->exceptions = traps->handled - failed;
     if (result->exceptions)
         result->first_exception = account_of(session, stop, &traps->first, false);

@@ -11,15 +11,46 @@ const char *ob_cause_name(ob_cause cause)
     return names[cause];
 }
 
+static int by_value(const void *a, const void *b)
+{
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+/* A label in assembly may be a function with no size, and is taken for one if it is global. */
+static ob_status list_bounds(struct usage *usage, const ob_image *image, ob_error *error)
+{
+    usage->bounds = calloc(2 * (image->symbol_count + 1), sizeof *usage->bounds);
+    if (!usage->bounds)
+        return OUT_OF_MEMORY(error);
+    for (const struct symbol *at = image->symbols; at < image->symbols + image->symbol_count; at++)
+        if (at->code && (at->size || at->global)) {
+            usage->bounds[usage->bound_count++] = at->address;
+            usage->bounds[usage->bound_count++] = at->address + at->size;
+        }
+    qsort(usage->bounds, usage->bound_count, sizeof *usage->bounds, by_value);
+    return OB_OK;
+}
+
 ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *error)
 {
     struct usage *usage = &session->usage;
     free(usage->ranges);
+    free(usage->bounds);
     *usage = (struct usage){0};
     if (!session->options.region)
         return OB_OK;
+    TRY(list_bounds(usage, image, error));
     return image_function_ranges(&usage->ranges, &usage->range_count, image,
                                  session->options.region, error);
+}
+
+void usage_plan(const ob_session *session, ob_instruments *instruments)
+{
+    instruments->bounds = session->usage.bounds;
+    instruments->bound_count = session->usage.bound_count;
+    instruments->region = session->usage.ranges;
+    instruments->region_count = session->usage.range_count;
 }
 
 static bool in_function(const struct usage *usage, uint64_t pc)
@@ -30,15 +61,9 @@ static bool in_function(const struct usage *usage, uint64_t pc)
     return false;
 }
 
-/* A function that has ended in a tail call is still some call's callee. */
 static bool in_region(const struct usage *usage, const ob_sample *sample)
 {
-    if (!usage->range_count)
-        return sample->marked;
-    for (const ob_call *call = sample->calls; call < sample->calls + sample->depth; call++)
-        if (in_function(usage, call->site) || call->callee == usage->entry)
-            return true;
-    return in_function(usage, sample->pc);
+    return usage->range_count ? sample->beneath || in_function(usage, sample->pc) : sample->marked;
 }
 
 void ob_usage_add(ob_usage *sum, const ob_usage *more)
@@ -64,12 +89,8 @@ void usage_describe(ob_session *session)
     const char *name = session->options.region;
     struct usage *usage = &session->usage;
     ob_result *result = &session->result;
-    ob_symbol function;
     if (!session->options.usage || !session->target.ops.sample)
         return;
-    usage->entry = name && ob_image_symbol(&function, session->image, name, NULL) == OB_OK
-                       ? function.address
-                       : OB_UNKNOWN;
     usage->whole = usage->region = (ob_usage){0};
     session->target.ops.sample(session->target.self, add_sample, usage);
     result->usage = &usage->whole;

@@ -45,6 +45,9 @@ struct sim {
     ob_range *traced;
     size_t watchpoint_count, breakpoint_count, traced_count;
     uint64_t kernel_return; /* the pc at which an instance ends; odd until there is one */
+    uint64_t *bounds;       /* of functions */
+    ob_range *region;       /* see ob_instruments */
+    size_t bound_count, region_count;
     bool guards_null;
     struct checker *checker; /* NULL unless it is checking */
     struct trace *trace;     /* room for a step, if anything is traced */

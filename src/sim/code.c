@@ -64,6 +64,12 @@ bool code_fetch(const struct hart *hart, uint64_t pc, uint32_t *bits)
     return high;
 }
 
+struct insn code_peek(const struct hart *hart, uint64_t pc)
+{
+    uint32_t bits;
+    return decode(&hart->isa, code_fetch(hart, pc, &bits) ? bits : 0);
+}
+
 static struct site **bucket_of(const struct code *code, uint64_t pc)
 {
     return &code->buckets[(pc >> 1 ^ pc >> 17) % BUCKET_COUNT];

@@ -123,6 +123,9 @@ static inline bool code_overlaps(const struct code *code, uint64_t address, uint
 /* Reads the instruction at `pc` as the core would. */
 bool code_fetch(const struct hart *hart, uint64_t pc, uint32_t *bits);
 
+/* Decodes it, and makes no site. It is illegal if it cannot be fetched. */
+struct insn code_peek(const struct hart *hart, uint64_t pc);
+
 native_fn code_not_compiled;
 
 static inline uint64_t site_next_pc(const struct site *site, unsigned xlen)

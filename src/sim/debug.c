@@ -2,6 +2,7 @@
 #include "sim/board.h"
 
 #include "base/error.h"
+#include "base/items.h"
 #include "sim/check/checker.h"
 #include "sim/csr.h"
 #include "sim/isa/softfloat.h"
@@ -153,17 +154,31 @@ static void set_stack(struct sim *sim, ob_range range, bool guarded)
 
 static bool set_traced(struct sim *sim, const ob_range *ranges, size_t count)
 {
-    if (count == sim->traced_count &&
-        (!count || memcmp(sim->traced, ranges, count * sizeof *ranges) == 0))
+    if (same_items(sim->traced, sim->traced_count, ranges, count, sizeof *ranges))
         return true;
-    free(sim->traced);
-    sim->traced = calloc(count + 1, sizeof *ranges);
+    sim->traced = replace_items(sim->traced, &sim->traced_count, ranges, count, sizeof *ranges);
     sim->trace = sim->trace ? sim->trace : trace_open();
-    sim->traced_count = sim->traced && sim->trace ? count : 0;
-    for (size_t i = 0; i < sim->traced_count; i++)
-        sim->traced[i] = ranges[i];
+    sim->traced_count = sim->trace ? sim->traced_count : 0;
     sim_discard_code(sim);
     return sim->traced_count == count;
+}
+
+/* The tally walks edges again to count them, and has to end each where it did before. */
+static bool set_functions(struct sim *sim, const ob_instruments *new)
+{
+    if (same_items(sim->bounds, sim->bound_count, new->bounds, new->bound_count,
+                   sizeof *new->bounds) &&
+        same_items(sim->region, sim->region_count, new->region, new->region_count,
+                   sizeof *new->region))
+        return true;
+    FOR_EACH_HART (hart, sim)
+        timing_harvest(hart);
+    sim->bounds = replace_items(sim->bounds, &sim->bound_count, new->bounds, new->bound_count,
+                                sizeof *new->bounds);
+    sim->region = replace_items(sim->region, &sim->region_count, new->region, new->region_count,
+                                sizeof *new->region);
+    sim_discard_code(sim);
+    return sim->bounds && sim->region;
 }
 
 /* It is told again before every wait, so the same again has to cost nothing. */
@@ -182,10 +197,10 @@ ob_status sim_instrument(struct sim *sim, const ob_instruments *instruments, ob_
         sim->checker = instruments->checks ? checker_open(sim) : NULL;
         sim_discard_code(sim);
     }
-    bool ok = set_traced(sim, instruments->traced, instruments->traced_count) &&
-              (!instruments->checks ||
-               (sim->checker && checker_protect(sim->checker, instruments->constants,
-                                                instruments->constant_count)));
+    bool ok =
+        set_traced(sim, instruments->traced, instruments->traced_count) &&
+        set_functions(sim, instruments) &&
+        (!instruments->checks || (sim->checker && checker_instrument(sim->checker, instruments)));
     return ok ? OB_OK : OUT_OF_MEMORY(error);
 }
 

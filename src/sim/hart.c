@@ -73,13 +73,13 @@ static void enter_handler(struct hart *hart, uint64_t cause, uint64_t value)
         handler = hart_wrap(hart, handler + 4 * (cause & 63));
 
     bool hopeless = !has_handler(hart, handler) || (!is_interrupt && handler == hart->pc);
-    traps_enter(hart, cause, value, hopeless ? OB_UNKNOWN : handler);
+    bool taken = traps_enter(hart, cause, value, hopeless ? OB_UNKNOWN : handler);
     csrs->mepc = hart->pc;
     csrs->mcause = cause;
     csrs->mpie = csrs->mie;
     csrs->mie = false;
     hart_drop_reservation(hart);
-    if (hopeless) {
+    if (!taken) {
         hart_stop(hart, OB_STOP_TRAPPED);
         return;
     }

@@ -108,8 +108,9 @@ struct hart {
     /* Where the timing model has got to, and the decisions taken since. See timing/timing.h. */
     struct timing_node *node;
     uint32_t path;
-    bool timed;   /* the nodes drive the clock, which otherwise counts instructions */
-    bool tallied; /* they count their edges' use */
+    bool timed;         /* the nodes drive the clock, which otherwise counts instructions */
+    bool tallied;       /* they count their edges' use */
+    bool follows_calls; /* ... and each jump between functions may change their scope */
 
     struct stack stack;
 
@@ -122,6 +123,7 @@ struct hart {
     struct engine *engine;
     struct timing *timing; /* NULL unless it is timed or tallied */
     struct tally *tally;
+    struct stacks *stacks; /* NULL unless it follows calls */
     struct isa isa;
     unsigned id;
     enum hart_state state;
@@ -151,7 +153,7 @@ struct hart {
     bool stopping, offered;
     ob_stop stop;
     ob_traps traps;
-    uint64_t resumed_at; /* `retired`, after the last mret */
+    uint64_t resumed_at; /* `retired`, after an mret since the last exception; else NEVER */
 
     uint64_t interpreted;
     struct hart_shadow *shadow; /* the checker's, which observes the interpreter; or NULL */

@@ -49,9 +49,11 @@ static bool open_hart(struct sim *sim, struct hart *hart, enum tally_detail tall
     hart->timer_at = NEVER;
     hart->timed = sim->machine->timing.model != TIMING_NONE;
     hart->tallied = tally != TALLY_NOTHING;
+    hart->follows_calls = tally >= TALLY_REGION;
     memory_map(hart);
     return (!(hart->timed || hart->tallied) || (hart->timing = timing_open())) &&
-           (!hart->tallied || (hart->tally = tally_open(tally == TALLY_CALLS)));
+           (!hart->tallied || (hart->tally = tally_open(tally == TALLY_CALLS))) &&
+           (!hart->follows_calls || (hart->stacks = stacks_open()));
 }
 
 static ob_status open_engine(struct sim *sim, struct engine *engine,
@@ -123,11 +125,14 @@ void sim_close(struct sim *sim)
     FOR_EACH_HART (hart, sim) {
         timing_close(hart->timing);
         tally_close(hart->tally);
+        stacks_close(hart->stacks);
     }
     for (size_t i = 0; i < sim->machine->region_count; i++)
         pages_unmap(sim->memories[i], sim->machine->regions[i].size + MEMORY_SLACK);
     free(sim->trace);
     free(sim->traced);
+    free(sim->bounds);
+    free(sim->region);
     pages_unmap(sim->engines, sim->engine_count * sizeof *sim->engines);
     pages_unmap(sim->dma, (sim->machine->harts + 1) * sizeof *sim->dma);
     pages_unmap(sim->harts, sim->hart_count * sizeof *sim->harts);

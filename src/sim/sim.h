@@ -7,7 +7,12 @@
 
 struct sim;
 
-enum tally_detail { TALLY_NOTHING, TALLY_INSTRUCTIONS, TALLY_CALLS };
+enum tally_detail {
+    TALLY_NOTHING,
+    TALLY_INSTRUCTIONS,
+    TALLY_REGION, /* calls are followed, to tell what is beneath the region */
+    TALLY_CALLS   /* and each chain of them has its own sums */
+};
 
 struct sim_options {
     ob_engine engine;

@@ -13,6 +13,12 @@
 /* For a site that has just been decoded. */
 bool site_may_grow_stack(const struct hart *hart, const struct site *site);
 
+/* Whether one that grows the stack does so by a constant, which is then -imm. */
+static inline bool insn_pushes_frame(const struct insn *insn)
+{
+    return insn->function == FN_ADD && insn->rs1 == X_SP && insn->rs2_role != ROLE_X;
+}
+
 /* What such an instruction gives sp, before it is cut to XLEN. */
 static inline uint64_t sp_after(const struct insn *insn, const uint64_t x[32])
 {

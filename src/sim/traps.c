@@ -3,13 +3,7 @@
 #include "sim/board.h"
 #include "sim/csr.h"
 
-enum { PROBE_BYTES = 64 };
-
-static struct insn insn_in_memory(const struct hart *hart, uint64_t pc)
-{
-    uint32_t bits;
-    return decode(&hart->isa, code_fetch(hart, pc, &bits) ? bits : 0);
-}
+enum { PROBE_BYTES = 64, MAX_REPEATS = 10000 };
 
 /*
  * Native code leaves no note of a jump whose target it has foreseen, so the last note may be an old
@@ -18,7 +12,7 @@ static struct insn insn_in_memory(const struct hart *hart, uint64_t pc)
 uint64_t hart_jumped_from(const struct hart *hart)
 {
     uint64_t from = hart->jumped_from;
-    struct insn jump = insn_in_memory(hart, from), before = insn_in_memory(hart, from - 4);
+    struct insn jump = code_peek(hart, from), before = code_peek(hart, from - 4);
     if (jump.kind != KIND_JALR || !jump.rs1 || (before.kind == KIND_AUIPC && before.rd == jump.rs1))
         return 0;
     uint64_t base = hart_x(hart, jump.rs1);
@@ -55,22 +49,46 @@ static ob_trap *make_room(struct hart *hart)
     return &traps->open[traps->depth++];
 }
 
-void traps_enter(struct hart *hart, uint64_t cause, uint64_t value, uint64_t handler)
+/*
+ * With no mret since the last time, either each handler runs beneath the one before, or it starts
+ * afresh for an earlier trap. After a longjmp out of the handler neither holds.
+ */
+static bool recurs_in_handler(const struct hart *hart, const ob_trap *trap)
+{
+    const ob_traps *traps = &hart->traps;
+    return trap->x[X_SP] < traps->last.x[X_SP] ||
+           (traps->depth > 1 && memcmp(trap->x, traps->last.x, sizeof trap->x) == 0);
+}
+
+/* A handler may be counting, and an interrupt may remove the cause, so this is in no hurry. */
+static void count_repeats(struct hart *hart, const ob_trap *trap)
+{
+    ob_traps *traps = &hart->traps;
+    traps->recurses = hart->resumed_at == NEVER;
+    bool again =
+        traps->handled && traps->last.pc == trap->pc &&
+        (traps->recurses ? recurs_in_handler(hart, trap) : hart->retired == hart->resumed_at);
+    traps->repeats = again ? traps->repeats + 1 : 0;
+    traps->endless = traps->repeats + 1 >= MAX_REPEATS && !(hart->csrs.mie && hart->csrs.enabled);
+    hart->resumed_at = NEVER;
+}
+
+bool traps_enter(struct hart *hart, uint64_t cause, uint64_t value, uint64_t handler)
 {
     ob_traps *traps = &hart->traps;
     ob_trap *trap = make_room(hart);
     trap_describe(hart, trap, cause, value);
-    trap->handler = handler;
     hart->jumped_from = NO_PC;
     if (!trap_is_exception(trap))
-        return;
-    bool again = traps->handled && traps->last.pc == hart->pc && hart->retired == hart->resumed_at;
-    traps->repeats = again ? traps->repeats + 1 : 0;
+        return (trap->handler = handler) != OB_UNKNOWN;
+    count_repeats(hart, trap);
+    trap->handler = traps->endless ? OB_UNKNOWN : handler;
     traps->last = *trap;
-    if (handler == OB_UNKNOWN)
-        return;
+    if (trap->handler == OB_UNKNOWN)
+        return false;
     if (!traps->handled++ || (traps->first.cause == CAUSE_ECALL && cause != CAUSE_ECALL))
         traps->first = *trap;
+    return true;
 }
 
 void traps_return(struct hart *hart)
@@ -89,7 +107,7 @@ static bool is_probe(const struct hart *hart, const ob_trap *trap)
     if (trap->handler - trap->pc > PROBE_BYTES)
         return false;
     for (uint64_t pc = trap->pc; pc < trap->handler;) {
-        struct insn insn = insn_in_memory(hart, pc);
+        struct insn insn = code_peek(hart, pc);
         if (insn.kind == KIND_JALR)
             return false;
         pc += insn.length;
@@ -111,5 +129,6 @@ void traps_abandon(struct hart *hart)
         if (trap_is_exception(&traps->open[i]))
             traps->depth = i;
     traps->repeats = 0;
+    traps->endless = false;
     hart->jumped_from = NO_PC;
 }

@@ -8,8 +8,8 @@
 /* A trap that the instruction at the hart's pc is taking. */
 void trap_describe(struct hart *hart, ob_trap *trap, uint64_t cause, uint64_t value);
 
-/* `handler` is OB_UNKNOWN if none can take it. */
-void traps_enter(struct hart *hart, uint64_t cause, uint64_t value, uint64_t handler);
+/* `handler` is OB_UNKNOWN if none can take it. Returns false then, and in an endless loop. */
+bool traps_enter(struct hart *hart, uint64_t cause, uint64_t value, uint64_t handler);
 
 /* At an mret, and at a write to mtvec. */
 void traps_return(struct hart *hart);

@@ -41,11 +41,20 @@ static struct sim *boot(const struct program *program, const ob_machine *machine
     assert(sim_write(sim, ORIGIN, program->memory, RAM_AT, NULL) == OB_OK);
     assert(sim_write(sim, ORIGIN + RECORDS_AT, program->memory + RECORDS_AT, records, NULL) ==
            OB_OK);
+    uint64_t bounds[256]; /* anywhere will do, to make tail calls of some jumps */
+    for (size_t i = 0; i < COUNT_OF(bounds); i++)
+        bounds[i] = ORIGIN + 200 * i;
     /*
      * sp is any other register to these programs, and so may overflow a stack that is wide enough.
      */
-    assert(sim_instrument(sim, &(ob_instruments){{1 << 12, 3U << 30}, guards_stack, checks},
-                          NULL) == OB_OK);
+    ob_instruments instruments = {{1 << 12, 3U << 30},
+                                  guards_stack,
+                                  checks,
+                                  .bounds = bounds,
+                                  .bound_count = COUNT_OF(bounds),
+                                  .region = &(ob_range){ORIGIN + 2000, 8000},
+                                  .region_count = 1};
+    assert(sim_instrument(sim, &instruments, NULL) == OB_OK);
     sim_boot(sim, ORIGIN);
     return sim;
 }
@@ -93,7 +102,10 @@ struct digest {
 static void digest_sample(void *context, const ob_sample *sample)
 {
     struct digest *digest = context;
-    uint64_t weight = hash_mix(sample->pc, sample->marked);
+    uint64_t weight =
+        hash_mix(hash_mix(sample->pc, sample->marked + 2U * sample->beneath), sample->thread);
+    for (size_t i = 0; i < sample->depth; i++)
+        weight = hash_mix(hash_mix(weight, sample->calls[i].site), sample->calls[i].callee);
     digest->instructions += sample->usage.instructions;
     digest->cycles += sample->usage.cycles;
     digest->hash += (weight = hash_mix(weight, 1)) * sample->usage.lanes_used;

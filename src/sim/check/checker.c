@@ -1,6 +1,7 @@
 /* The checker's life, and the host's side of it. */
 #include "sim/check/checker.h"
 
+#include "base/items.h"
 #include "sim/board.h"
 #include "sim/check/shadow.h"
 #include <stdlib.h>
@@ -44,6 +45,7 @@ void checker_remap(struct checker *checker)
 {
     struct sim *sim = checker->sim;
     FOR_EACH_HART (hart, sim) {
+        hart->shadow->null_size = checker->null_size;
         hart->shadow->view_count = 0;
         hart->shadow->recent = hart->shadow->views;
         for (size_t i = 0; i < checker->memory_count; i++)
@@ -66,6 +68,7 @@ void checker_reset(struct checker *checker)
         shadow->doubtful = 1;
         shadow->checker = checker;
     }
+    pages_zero(checker->pieces, MAX_PIECES * sizeof *checker->pieces);
     checker_remap(checker);
     checker_forget_reports(checker);
 }
@@ -84,7 +87,8 @@ struct checker *checker_open(struct sim *sim)
     if (!checker)
         return NULL;
     checker->sim = sim;
-    bool ok = (checker->flights = pages_map(0, MAX_FLIGHTS * sizeof *checker->flights));
+    bool ok = (checker->flights = pages_map(0, MAX_FLIGHTS * sizeof *checker->flights)) &&
+              (checker->pieces = pages_map(0, MAX_PIECES * sizeof *checker->pieces));
     FOR_EACH_HART (hart, sim)
         ok = ok && (hart->shadow = malloc(sizeof *hart->shadow));
     for (size_t i = 0; i < machine->region_count && ok; i++)
@@ -110,20 +114,37 @@ void checker_close(struct checker *checker)
         hart->shadow = NULL;
     }
     pages_unmap(checker->flights, MAX_FLIGHTS * sizeof *checker->flights);
+    pages_unmap(checker->pieces, MAX_PIECES * sizeof *checker->pieces);
     free(checker->constants);
     free(checker);
 }
 
-bool checker_protect(struct checker *checker, const ob_range *constants, size_t count)
+static void set_allocators(struct checker *checker, const ob_heap_function *allocators,
+                           size_t count)
 {
-    if (count == checker->constant_count &&
-        (!count || memcmp(checker->constants, constants, count * sizeof *constants) == 0))
+    bool same = count == checker->allocator_count;
+    checker->allocator_count = count;
+    for (size_t i = 0; i < count; i++) {
+        same &= checker->allocators[i].entry == allocators[i].entry;
+        checker->allocators[i] = allocators[i];
+    }
+    if (!same)
+        sim_discard_code(checker->sim);
+}
+
+bool checker_instrument(struct checker *checker, const ob_instruments *instruments)
+{
+    const ob_range *constants = instruments->constants;
+    size_t count = instruments->constant_count;
+    set_allocators(checker, instruments->allocators,
+                   MIN(instruments->allocator_count, OB_MAX_HEAP_FUNCTIONS));
+    if (checker->null_size == instruments->null_size &&
+        same_items(checker->constants, checker->constant_count, constants, count,
+                   sizeof *constants))
         return true;
-    free(checker->constants);
-    checker->constants = calloc(count + 1, sizeof *constants);
-    checker->constant_count = checker->constants ? count : 0;
-    for (size_t i = 0; i < checker->constant_count; i++)
-        checker->constants[i] = constants[i];
+    checker->null_size = instruments->null_size;
+    checker->constants = replace_items(checker->constants, &checker->constant_count, constants,
+                                       count, sizeof *constants);
     checker_remap(checker);
     return checker->constants;
 }

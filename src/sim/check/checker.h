@@ -11,8 +11,8 @@ struct checker;
 struct checker *checker_open(struct sim *sim);
 void checker_close(struct checker *checker);
 
-/* It keeps a copy. False if memory runs out. */
-bool checker_protect(struct checker *checker, const ob_range *constants, size_t count);
+/* It keeps a copy of what is for the checks. False if memory runs out. */
+bool checker_instrument(struct checker *checker, const ob_instruments *instruments);
 
 /* After a reset, a change of windows, and at the start of a command buffer. */
 void checker_reset(struct checker *checker);

@@ -112,6 +112,13 @@ static bool leaves_the_core(const struct sim *sim, uint64_t address, size_t size
     return touches(sim->doorbell, address, size);
 }
 
+void check_load(struct hart *hart, const struct site *site, uint64_t address, size_t size)
+{
+    check_flights(hart, site, LOADS, address, size);
+    if (address < hart->shadow->null_size)
+        report(hart, site, OB_MISUSE_NULL, NO_DOUBT, address);
+}
+
 void check_store(struct hart *hart, const struct site *site, uint64_t address, size_t size,
                  struct doubt doubt)
 {

@@ -12,7 +12,7 @@
  * The bits of `doubtful`, of which one has to be set for an instruction to be worth a look. A
  * scalar load or store needs observe_access as well.
  */
-uint64_t insn_concerns(const struct hart *hart, const struct insn *insn);
+uint64_t insn_concerns(const struct hart *hart, const struct site *site);
 
 void observe_before(struct hart *hart, const struct site *site);
 
@@ -29,7 +29,8 @@ static ALWAYS_INLINE void observe_access(struct hart *hart, const struct site *s
     bool inside = offset < memory->size && memory->size - offset >= size &&
                   !meets_flight(memory, direction, offset, size);
     if (direction == LOADS &&
-        LIKELY(inside && load_le(memory->shadow.defined + offset, size) == low_mask(8 * size)))
+        LIKELY(inside && address >= hart->shadow->null_size &&
+               load_le(memory->shadow.defined + offset, size) == low_mask(8 * size)))
         return;
     if (direction == STORES && LIKELY(inside && sure && !is_guarded(memory, address, size)))
         store_le(memory->shadow.defined + offset, size, UINT64_MAX);

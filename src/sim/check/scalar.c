@@ -81,39 +81,12 @@ static struct doubt integer_result(const struct hart *hart, const struct insn *i
     return doubt_extended(result, width, width < hart->isa.xlen);
 }
 
-/* Only an addition to sp itself counts, so a switch of stacks gives nothing back. */
-static bool may_raise_sp(const struct insn *insn)
-{
-    if (insn->kind != KIND_INTEGER || insn->rd != X_SP || insn_has(insn, WORD | UNSIGNED_WORD))
-        return false;
-    if (insn->function >= FN_SH1ADD && insn->function <= FN_SH3ADD) /* for a large frame */
-        return insn->rs2 == X_SP;
-    return (insn->function == FN_ADD || insn->function == FN_SUB) && insn->rs1 == X_SP &&
-           insn->imm >= 0;
-}
-
-/* A frame that is given back holds nothing for the next function. */
-static void release_frame(struct hart *hart, const struct insn *insn)
-{
-    uint64_t old = hart_x(hart, X_SP), a = hart->x[insn->rs1], b = second(hart, insn).bits;
-    uint64_t size =
-        hart_wrap(hart, insn->function == FN_ADD   ? b
-                        : insn->function == FN_SUB ? -b
-                                                   : a << (insn->function - FN_SH1ADD + 1));
-    if (!range_holds(hart->stack.start, hart->stack.size, old, size))
-        return;
-    const struct shadow_memory *memory = memory_holding(hart->shadow, old, size);
-    if (memory)
-        shadow_memory_set(memory, (ob_range){old, size}, false);
-}
-
 /* Nothing that this can raise lets it run again, so there is no need to wait. */
 static void observe_integer(struct hart *hart, const struct site *site)
 {
     const struct insn *insn = &site->insn;
-    /* `la sp, top` ends in an addition to sp that releases nothing. */
-    if (may_raise_sp(insn) && site->pc != hart->shadow->after_upper_sp)
-        release_frame(hart, insn);
+    if (insn->rd == X_SP)
+        follow_lifetimes(hart, site);
     if (hart->shadow->doubtful != 1)
         set_scalar_doubt(hart->shadow, insn->rd, integer_result(hart, insn));
 }
@@ -219,6 +192,7 @@ static void observe_jump(struct hart *hart, const struct site *site)
 {
     if (hart->sim->dma && calls_or_returns(&site->insn))
         follow_call(hart, site);
+    follow_lifetimes(hart, site);
     observe_steering(hart, site);
 }
 
@@ -252,11 +226,12 @@ static uint64_t bit_for(enum role role, unsigned reg)
     return (uint64_t)1 << scalar_number(role, reg);
 }
 
-uint64_t insn_concerns(const struct hart *hart, const struct insn *insn)
+uint64_t insn_concerns(const struct hart *hart, const struct site *site)
 {
+    const struct insn *insn = &site->insn;
     bool is_upper = insn->kind == KIND_LUI || insn->kind == KIND_AUIPC;
-    if (insn_is_vector(insn) || may_raise_sp(insn) || (is_upper && insn->rd == X_SP) ||
-        (hart->sim->dma && calls_or_returns(insn)))
+    if (insn_is_vector(insn) || may_change_lifetimes(hart, site) ||
+        (is_upper && insn->rd == X_SP) || (hart->sim->dma && calls_or_returns(insn)))
         return UINT64_MAX;
     uint64_t named = bit_for(insn->rd_role, insn->rd) | bit_for(insn->rs1_role, insn->rs1) |
                      bit_for(insn->rs2_role, insn->rs2) |

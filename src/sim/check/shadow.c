@@ -88,7 +88,7 @@ struct doubt shadow_load(struct hart *hart, const struct site *site, uint64_t ad
     const struct shadow_memory *memory = memory_holding(hart->shadow, address, size);
     if (!memory)
         return size > 1 ? load_bytes(hart, site, address, size) : NO_DOUBT;
-    check_flights(hart, site, LOADS, address, size);
+    check_load(hart, site, address, size);
     struct doubt doubt = shadow_get(memory->shadow, address - memory->base, size);
     if (doubt.undefined && !doubt.origin.pc && !doubt.origin.detail)
         doubt.origin = (struct origin){

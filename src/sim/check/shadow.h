@@ -121,7 +121,7 @@ struct flight {
     ob_transfer transfer;
 };
 
-enum { MAX_REPORTS = 1 << 13, MAX_FLIGHTS = 1 << 14 };
+enum { MAX_REPORTS = 1 << 13, MAX_FLIGHTS = 1 << 14, MAX_PIECES = 1 << 16 };
 
 struct checker {
     struct sim *sim;
@@ -133,6 +133,10 @@ struct checker {
     size_t report_count;
     struct flight *flights; /* oldest first */
     size_t flight_count;
+    uint64_t null_size;
+    ob_heap_function allocators[OB_MAX_HEAP_FUNCTIONS];
+    size_t allocator_count;
+    ob_range *pieces; /* of the heap that are in use, by a hash of the address; a clash loses one */
 };
 
 /* ---- A hart ---- */
@@ -162,7 +166,13 @@ struct vector_effect {
     } listed[MAX_GROUP_BYTES];
 };
 
-enum { KEPT_CALLS = 32 };
+enum { KEPT_CALLS = 32, KEPT_ALLOCAS = 64 };
+
+/* A call to an allocator, of whose result the first `written` bytes are to be left as they are. */
+struct request {
+    uint64_t return_pc, sp; /* both 0 if there is none */
+    uint64_t size, written;
+};
 
 struct hart_shadow {
     /* A bit for each scalar register that has undefined bits. That of x0 is always set. */
@@ -183,6 +193,11 @@ struct hart_shadow {
         uint64_t pc, sp;
     } calls[KEPT_CALLS]; /* a ring of the innermost */
     size_t call_depth;
+
+    uint64_t null_size; /* the checker's */
+    struct request request;
+    uint64_t allocas[KEPT_ALLOCAS]; /* a ring of where the innermost have left sp */
+    size_t alloca_depth;
 
     uint32_t doubtful_vectors; /* a bit for each register that may have undefined bits */
     uint8_t v_defined[32 * MAX_VLENB + 8];
@@ -243,7 +258,8 @@ static ALWAYS_INLINE const struct shadow_memory *memory_holding(struct hart_shad
 static ALWAYS_INLINE bool load_is_dull(struct hart_shadow *shadow, uint64_t address, size_t size)
 {
     const struct shadow_memory *memory = memory_holding(shadow, address, size);
-    return memory && shadow_defined_run(memory->shadow, address - memory->base, size) == size &&
+    return memory && address >= shadow->null_size &&
+           shadow_defined_run(memory->shadow, address - memory->base, size) == size &&
            !meets_flight(memory, LOADS, address - memory->base, size);
 }
 
@@ -261,7 +277,8 @@ void report_finding(struct hart *hart, ob_finding finding, const ob_wait *listen
 /* Tells the host, if there is any doubt. */
 void check_use(struct hart *hart, const struct site *site, ob_misuse misuse, struct doubt doubt);
 
-/* Before a store of 1, 2, 4 or 8 bytes. */
+/* Before a load, and before a store, of 1, 2, 4 or 8 bytes. */
+void check_load(struct hart *hart, const struct site *site, uint64_t address, size_t size);
 void check_store(struct hart *hart, const struct site *site, uint64_t address, size_t size,
                  struct doubt doubt);
 
@@ -281,6 +298,12 @@ void follow_call(struct hart *hart, const struct site *site);
 
 void check_flights(struct hart *hart, const struct site *site, enum direction direction,
                    uint64_t address, size_t size);
+
+/* ---- lifetimes.c ---- */
+
+/* Whether follow_lifetimes has to see the instruction, before it runs. */
+bool may_change_lifetimes(const struct hart *hart, const struct site *site);
+void follow_lifetimes(struct hart *hart, const struct site *site);
 
 /* ---- scalar.c ---- */
 

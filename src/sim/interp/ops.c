@@ -94,7 +94,7 @@ static const uint64_t *list_concerns(struct engine *engine, struct site *const *
 {
     uint64_t *concerns = code_allocate(engine, (count + 1) * sizeof *concerns);
     for (uint32_t i = 0; i < count; i++)
-        concerns[i] = insn_concerns(engine->hart, &sites[i]->insn);
+        concerns[i] = insn_concerns(engine->hart, sites[i]);
     return concerns;
 }
 

@@ -336,6 +336,7 @@ static void expand(struct walk *walk, struct node *node)
     *step = (struct step){site->pc, *insn, site, known, .spans = expected_spans(hart, site)};
     step->surcharged = is_surcharged(hart, step);
     step->grows_stack = site->grows_stack && (hart->stack.guarded || hart->tallied);
+    step->crosses = jump_may_cross(hart, site);
     node->expanded = true;
     node->first_edge = walk->edge_count;
     walk->size++;

@@ -213,7 +213,7 @@ struct effects step_effects(const struct plan *plan, const struct step *step)
     if (insn->rd_role == ROLE_F || (insn->rd_role == ROLE_X && insn->rd))
         effects.writes |= reg_bit((insn->rd_role == ROLE_F ? REG_F : REG_X) + insn->rd);
 
-    if (step->grows_stack)
+    if (step->grows_stack || step->crosses)
         effects.reads |= reg_bit(REG_X + X_SP);
     if (insn_is_vector(insn)) {
         vector_effects(&effects, plan, step);

@@ -12,6 +12,7 @@
 
 #include "sim/code.h"
 #include "sim/hart.h"
+#include "sim/stack.h"
 
 /* ---- Registers: whatever of the hart's state native code may keep in the host's ---- */
 
@@ -121,6 +122,7 @@ struct step {
     span_set spans; /* where it is expected to access: at least one, if it accesses anything */
     uint32_t slide; /* the amount that a register is expected to give, plus one; or 0 */
     bool grows_stack;
+    bool crosses;    /* see jump_may_cross */
     bool surcharged; /* it may add to the clock for its data or its address */
     enum fallback fallback;
     uint32_t worst_case; /* in cycles */
@@ -225,6 +227,8 @@ struct helpers {
     struct timing_node *(*fill_straight)(struct hart *hart, struct timing_node *node, uint64_t pc);
     struct timing_node *(*resolve)(struct hart *hart, struct timing_node *junction, uint64_t key,
                                    unsigned slot);
+    struct timing_node *(*cross)(struct hart *hart, struct timing_node *junction, uint64_t pc,
+                                 uint64_t sp);
 };
 
 /* Indirect calls find native code in a direct-mapped table of these. */
@@ -294,12 +298,6 @@ static inline bool step_has_tail(const struct step *step)
 static inline bool step_is_partial(const struct step *step)
 {
     return step_has_tail(step) || insn_is_masked(&step->insn);
-}
-
-/* Whether one that grows the stack does so by a constant, which is then -imm. */
-static inline bool insn_pushes_frame(const struct insn *insn)
-{
-    return insn->function == FN_ADD && insn->rs1 == X_SP && insn->rs2_role != ROLE_X;
 }
 
 static inline bool insn_accesses_memory(const struct insn *insn)

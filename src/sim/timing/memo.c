@@ -60,29 +60,33 @@ static const struct pipeline *intern_state(struct timing *timing, const struct p
     return &(*link)->pipeline;
 }
 
-/* `state` is the position's, if that is known to be in the table; or NULL. */
-static struct timing_node *intern(struct hart *hart, const struct position *at,
-                                  const struct pipeline *state)
+static size_t node_size(const struct hart *hart, uint64_t pc, struct vector_config config)
+{
+    if (!(pc & 1))
+        return hart->tallied ? offsetof(struct timing_node, older) + sizeof(void *)
+                             : offsetof(struct timing_node, surcharges);
+    return hart->follows_calls && config.vtype != UINT16_MAX
+               ? offsetof(struct timing_node, crossed_to) + sizeof(void *)
+               : sizeof(struct timing_node);
+}
+
+/* `state` has to be in the table. */
+static struct timing_node *node_for(struct hart *hart, const struct pipeline *state, uint64_t pc,
+                                    struct vector_config config, scope where)
 {
     struct timing *timing = hart->timing;
-    if (!state)
-        state = intern_state(timing, &at->state);
-    uint32_t config = config_key(at->config);
-    uint64_t hash =
-        hash_mix(hash_mix((uintptr_t)state, at->pc), (uint64_t)config << 32 | at->scope);
+    uint32_t key = config_key(config);
+    uint64_t hash = hash_mix(hash_mix((uintptr_t)state, pc), (uint64_t)key << 32 | where);
     struct timing_node **link = &timing->nodes[hash % BUCKET_COUNT], *node;
     for (; (node = *link); link = &node->chain)
-        if (node->state == state && node->pc == at->pc && config_key(node->config) == config &&
-            node->scope == at->scope)
+        if (node->state == state && node->pc == pc && config_key(node->config) == key &&
+            node->scope == where)
             return node;
 
-    size_t size = at->pc & 1      ? sizeof *node
-                  : hart->tallied ? offsetof(struct timing_node, older) + sizeof(void *)
-                                  : offsetof(struct timing_node, surcharges);
-    node = *link = arena_take(&timing->arena, size);
-    node->pc = at->pc;
-    node->config = at->config;
-    node->scope = at->scope;
+    node = *link = arena_take(&timing->arena, node_size(hart, pc, config));
+    node->pc = pc;
+    node->config = config;
+    node->scope = where;
     node->state = state;
     if (node->pc & 1)
         return node;
@@ -92,6 +96,11 @@ static struct timing_node *intern(struct hart *hart, const struct position *at,
         timing->newest = node;
     }
     return node;
+}
+
+static struct timing_node *intern(struct hart *hart, const struct position *at)
+{
+    return node_for(hart, intern_state(hart->timing, &at->state), at->pc, at->config, at->scope);
 }
 
 static struct walker walker_at(struct hart *hart, const struct timing_node *node)
@@ -157,7 +166,7 @@ static struct timing_node *transplant(struct hart *hart, const struct timing_nod
     struct walker walker = walker_at(hart, node);
     timing_harvest(hart);
     clear(hart->timing);
-    return intern(hart, &walker.at, NULL);
+    return intern(hart, &walker.at);
 }
 
 /* Makes sure that one more node and state fit. Only the node given survives that for certain. */
@@ -171,7 +180,9 @@ void timing_restart(struct hart *hart)
     if (hart->node)
         with_room(hart, hart->node);
     hart->node =
-        intern(hart, &(struct position){.pc = hart->pc, .config = hart_vector_config(hart)}, NULL);
+        intern(hart, &(struct position){.pc = hart->pc, .config = hart_vector_config(hart)});
+    if (hart->stacks)
+        stacks_clear(hart->stacks);
     hart->path = PATH_EMPTY;
 }
 
@@ -195,7 +206,7 @@ struct timing_node *timing_fill_path(struct hart *hart, struct timing_node *node
     struct walker walker = walker_at(hart, node);
     walk_path(&walker, path);
     node->cost[path] = walker.cost;
-    node->next[path] = intern(hart, &walker.at, NULL);
+    node->next[path] = intern(hart, &walker.at);
     return node;
 }
 
@@ -206,7 +217,7 @@ struct timing_node *timing_fill_straight(struct hart *hart, struct timing_node *
     struct walker walker = walker_at(hart, node);
     walk_straight(&walker, pc);
     node->cost[EDGE_STRAIGHT] = walker.cost;
-    node->next[EDGE_STRAIGHT] = intern(hart, &walker.at, NULL);
+    node->next[EDGE_STRAIGHT] = intern(hart, &walker.at);
     return node;
 }
 
@@ -214,9 +225,27 @@ struct timing_node *timing_resolve(struct hart *hart, struct timing_node *juncti
                                    unsigned slot)
 {
     junction = with_room(hart, junction);
-    struct walker walker = walker_at(hart, junction);
-    walk_to(&walker, key, junction_wants_config(junction));
-    return junction->after[slot] = intern(hart, &walker.at, junction->state);
+    bool by_config = junction_wants_config(junction);
+    struct vector_config config = {(uint16_t)key, (uint16_t)(key >> 16)};
+    return junction->after[slot] =
+               node_for(hart, junction->state, by_config ? junction->pc - 1 : key,
+                        by_config ? config : junction->config, junction->scope);
+}
+
+struct timing_node *timing_cross(struct hart *hart, struct timing_node *junction, uint64_t pc,
+                                 uint64_t sp)
+{
+    junction = with_room(hart, junction);
+    struct crossing *jump = &junction->crossing;
+    if (UNLIKELY(!jump->site))
+        *jump = crossing_at(hart, code_find(&hart->engine->code, junction->pc - 1));
+    jump->to = pc;
+    jump->sp = sp;
+    scope where = stacks_cross(hart, junction->scope, jump);
+    struct timing_node *last = junction->crossed_to;
+    if (last && last->pc == pc && last->scope == where)
+        return last;
+    return junction->crossed_to = node_for(hart, junction->state, pc, junction->config, where);
 }
 
 void timing_advance(struct hart *hart, uint64_t pc)
@@ -241,15 +270,17 @@ void timing_divide(struct hart *hart, const struct site *site, uint64_t dividend
 void timing_relocate(struct hart *hart, const struct site *site)
 {
     struct vector_config config = hart_vector_config(hart);
-    bool leaves_trap = hart->tallied && site && site->insn.function == FN_MRET;
+    bool leaves_trap = hart->follows_calls && site && site->insn.function == FN_MRET;
     if (hart->node->pc == hart->pc && config_key(hart->node->config) == config_key(config) &&
         !leaves_trap)
         return;
     struct timing_node *node = with_room(hart, hart->node);
-    struct position at = {.pc = hart->pc, .config = config, .scope = node->scope};
-    if (leaves_trap)
-        at.scope = scope_leave_trap(hart->tally, at.scope);
-    hart->node = intern(hart, &at, node->state);
+    scope where = node->scope;
+    if (leaves_trap) {
+        struct crossing jump = crossing_at(hart, site);
+        where = stacks_cross(hart, where, &jump);
+    }
+    hart->node = node_for(hart, node->state, hart->pc, config, where);
 }
 
 void timing_trap(struct hart *hart)
@@ -257,7 +288,9 @@ void timing_trap(struct hart *hart)
     struct walker walker = walker_at(hart, with_room(hart, hart->node));
     walker.at.config = hart_vector_config(hart);
     walker.times = 1;
+    if (hart->follows_calls)
+        walker.at.scope = stacks_trap(hart, walker.at.scope);
     walk_trap(&walker, hart->pc);
     hart->cycles += walker.cost;
-    hart->node = intern(hart, &walker.at, NULL);
+    hart->node = intern(hart, &walker.at);
 }

@@ -3,44 +3,43 @@
 #include "base/arena.h"
 #include <stdlib.h>
 
-/* Past these, new calls stay in their caller's scope, and new sums go to scope 0 or to pc 0. */
-enum { MAX_LINKS = 1 << 17, MAX_DEPTH = 256, SUMS_SIZE = 96 << 20, BUCKET_COUNT = 1 << 16 };
+/* Past these, a scope is partial: new calls are left out of it, and new sums lose their pc. */
+enum { MAX_LINKS = 1 << 17, MAX_DEPTH = 256, MAX_SUMS = 1 << 19, BUCKET_COUNT = 1 << 16 };
 
-/*
- * A call out of a chain. As a rule it is also the chain that the call leads to. A function is in a
- * chain only once, though, so a recursive call leads back to an earlier one.
- */
+/* A chain: a shorter one, and one more call. */
 struct link {
     ob_call call;
-    uint64_t return_pc;
-    uint32_t from, to, depth;
-    uint32_t older; /* in its bucket, which is by return_pc */
+    uint64_t thread;
+    uint32_t from, depth;
+    uint32_t older; /* in its bucket */
 };
 
 struct sum {
-    ob_usage usage;
+    _Alignas(16) ob_usage usage; /* as the arena has it */
     uint64_t pc;
     scope where;
     struct sum *chain, *older;
 };
 
 struct tally {
-    bool follows_calls;
-    uint32_t link_count;
+    bool keeps_chains;
+    uint32_t link_count, sum_count;
     uint32_t link_buckets[BUCKET_COUNT];
     struct link links[MAX_LINKS]; /* the first is the empty chain */
     struct arena arena;
     struct sum *sums[BUCKET_COUNT], *newest;
 };
 
-struct tally *tally_open(bool follows_calls)
+struct tally *tally_open(bool keeps_chains)
 {
+    /* There is always room for a chain's partial sums, whatever its other flags. */
+    size_t size = (MAX_SUMS + SCOPE_CHAIN / 2 * MAX_LINKS) * sizeof(struct sum);
     struct tally *tally = pages_map(0, sizeof *tally);
-    if (!tally || !arena_open(&tally->arena, SUMS_SIZE)) {
+    if (!tally || !arena_open(&tally->arena, size)) {
         pages_unmap(tally, sizeof *tally);
         return NULL;
     }
-    tally->follows_calls = follows_calls;
+    tally->keeps_chains = keeps_chains;
     tally->link_count = 1;
     return tally;
 }
@@ -63,65 +62,47 @@ void tally_reset(struct tally *tally)
     for (; tally->newest; tally->newest = tally->newest->older)
         *bucket_of_sum(tally, tally->newest->where, tally->newest->pc) = NULL;
     arena_clear(&tally->arena);
+    tally->sum_count = 0;
 }
 
 /* ---- Scopes ---- */
 
-static scope with_chain(scope old, uint32_t chain)
+static scope extend(struct tally *tally, scope from, ob_call call, uint64_t thread)
 {
-    return 2 * chain | (old & SCOPE_MARKED);
-}
-
-static size_t bucket_of(uint64_t return_pc)
-{
-    return hash_mix(0, return_pc) % BUCKET_COUNT;
-}
-
-#define FOR_EACH_LINK(link, tally, pc)                                                    \
-    for (const struct link *link = &(tally)->links[(tally)->link_buckets[bucket_of(pc)]]; \
-         link != (tally)->links; link = &(tally)->links[link->older])                     \
-        if (link->return_pc == (pc))
-
-scope scope_call(struct tally *tally, scope from, ob_call call, uint64_t return_pc)
-{
-    uint32_t chain = from / 2, depth = tally->links[chain].depth + 1;
-    FOR_EACH_LINK (link, tally, return_pc)
-        if (link->from == chain && link->call.callee == call.callee)
-            return with_chain(from, link->to);
-    if (!tally->follows_calls || tally->link_count == MAX_LINKS || depth > MAX_DEPTH)
+    if (!tally->keeps_chains)
         return from;
-
-    uint32_t to = chain, added = tally->link_count++;
-    uint32_t *bucket = &tally->link_buckets[bucket_of(return_pc)];
-    while (to && tally->links[to].call.callee != call.callee)
-        to = tally->links[to].from;
-    tally->links[added] = (struct link){call, return_pc, chain, to ? to : added, depth, *bucket};
-    *bucket = added;
-    return with_chain(from, tally->links[added].to);
+    struct link *links = tally->links;
+    uint32_t chain = from / SCOPE_CHAIN;
+    uint64_t hash = hash_mix(chain + thread, call.site << 24 ^ call.callee);
+    uint32_t *bucket = &tally->link_buckets[hash % BUCKET_COUNT];
+    for (uint32_t at = *bucket; at; at = links[at].older)
+        if (links[at].from == chain && links[at].thread == thread &&
+            links[at].call.site == call.site && links[at].call.callee == call.callee)
+            return scope_with_chain(from, at * SCOPE_CHAIN);
+    for (uint32_t at = chain; at; at = links[at].from)
+        if (links[at].call.callee == call.callee)
+            return from;
+    if (tally->link_count == MAX_LINKS || links[chain].depth == MAX_DEPTH)
+        return from | SCOPE_PARTIAL;
+    links[tally->link_count] = (struct link){call, thread, chain, links[chain].depth + 1, *bucket};
+    *bucket = tally->link_count++;
+    return scope_with_chain(from, *bucket * SCOPE_CHAIN);
 }
 
-/*
- * The call that is being returned from is, as a rule, the one that made this chain. It may be one
- * further up, or one that was folded; after a longjmp or a change of stacks it is any that fits.
- */
-scope scope_return(const struct tally *tally, scope from, uint64_t pc)
+scope scope_call(struct tally *tally, scope from, ob_call call)
 {
-    for (uint32_t chain = from / 2; chain; chain = tally->links[chain].from)
-        if (tally->links[chain].return_pc == pc)
-            return with_chain(from, tally->links[chain].from);
-    const struct link *best = NULL;
-    FOR_EACH_LINK (link, tally, pc)
-        if (!best || link->to == from / 2)
-            best = link;
-    return best ? with_chain(from, best->from) : from;
+    return extend(tally, from, call, tally->links[from / SCOPE_CHAIN].thread);
 }
 
-scope scope_leave_trap(const struct tally *tally, scope from)
+scope scope_interrupt(struct tally *tally, scope from, uint64_t pc)
 {
-    for (uint32_t chain = from / 2; chain; chain = tally->links[chain].from)
-        if (tally->links[chain].call.site == OB_UNKNOWN)
-            return with_chain(from, tally->links[chain].from);
-    return from;
+    return extend(tally, from & SCOPE_MARKED, (ob_call){OB_INTERRUPT, pc},
+                  tally->links[from / SCOPE_CHAIN].thread);
+}
+
+scope scope_thread(struct tally *tally, scope from, uint64_t pc, uint64_t sp)
+{
+    return extend(tally, from & SCOPE_MARKED, (ob_call){OB_UNKNOWN, pc}, sp);
 }
 
 /* ---- Sums ---- */
@@ -134,11 +115,10 @@ ob_usage *tally_at(struct tally *tally, scope where, uint64_t pc)
     if (*link)
         return &(*link)->usage;
 
-    size_t room = arena_room(&tally->arena);
-    if (room < SUMS_SIZE / 4 && where > SCOPE_MARKED)
-        return tally_at(tally, with_chain(where, 0), pc);
-    if (room < 4096 && pc)
-        return tally_at(tally, where, 0);
+    uint64_t entry = tally->links[where / SCOPE_CHAIN].call.callee;
+    if (tally->sum_count >= MAX_SUMS && (pc != entry || !(where & SCOPE_PARTIAL)))
+        return tally_at(tally, where | SCOPE_PARTIAL, entry);
+    tally->sum_count++;
     *link = arena_take(&tally->arena, sizeof **link);
     **link = (struct sum){.pc = pc, .where = where, .older = tally->newest};
     tally->newest = *link;
@@ -149,8 +129,16 @@ void tally_visit(const struct tally *tally, unsigned hart, ob_sample_fn *visit, 
 {
     ob_call calls[MAX_DEPTH];
     for (const struct sum *sum = tally->newest; sum; sum = sum->older) {
-        ob_sample sample = {hart, sum->pc, calls, 0, sum->where & SCOPE_MARKED, sum->usage};
-        for (uint32_t chain = sum->where / 2; chain; chain = tally->links[chain].from)
+        uint32_t chain = sum->where / SCOPE_CHAIN;
+        ob_sample sample = {hart,
+                            sum->pc,
+                            calls,
+                            .marked = sum->where & SCOPE_MARKED,
+                            .usage = sum->usage,
+                            .thread = tally->links[chain].thread,
+                            .beneath = sum->where & SCOPE_BENEATH,
+                            .partial = sum->where & SCOPE_PARTIAL};
+        for (; chain; chain = tally->links[chain].from)
             calls[sample.depth++] = tally->links[chain].call;
         for (size_t cause = 0; cause < OB_CAUSE_COUNT; cause++)
             sample.usage.cycles += sample.usage.by_cause[cause];

@@ -1,8 +1,10 @@
 /*
  * Where the cycles went: a sum for each instruction, in each scope that it has run in.
  *
- * A scope is a chain of calls, and whether the markers have been passed. Each timing node is in one
- * scope, so following calls and returns is memoised with the rest, and costs the engines nothing.
+ * A scope is a chain of calls in one thread, and a few flags. A call to a function that is in the
+ * chain already adds nothing to it, so the number of scopes follows the program's size, and yet a
+ * chain has every function with a call open. Each timing node is in one scope; stacks.h says which
+ * comes next.
  */
 #ifndef SIM_TIMING_TALLY_H
 #define SIM_TIMING_TALLY_H
@@ -12,22 +14,32 @@
 
 struct tally;
 
-/* A chain's number, doubled, plus SCOPE_MARKED. A run starts in scope 0. */
+/* A chain's number times SCOPE_CHAIN, plus these flags. A run starts in scope 0. */
 typedef uint32_t scope;
 
-enum { SCOPE_MARKED = 1 };
+enum {
+    SCOPE_MARKED = 1,  /* between the markers */
+    SCOPE_BENEATH = 2, /* in something that the region has called */
+    SCOPE_PARTIAL = 4, /* something had no room */
+    SCOPE_CHAIN = 8
+};
 
-/* Unless it `follows_calls`, every chain is the empty one. NULL if memory runs out. */
-struct tally *tally_open(bool follows_calls);
+/* Unless it `keeps_chains`, every chain is the empty one. NULL if memory runs out. */
+struct tally *tally_open(bool keeps_chains);
 void tally_close(struct tally *tally);
 
 /* Zeroes the sums. Scopes keep their numbers. */
 void tally_reset(struct tally *tally);
 
-/* The scope after a call, or after a trap if its site is OB_UNKNOWN. */
-scope scope_call(struct tally *tally, scope from, ob_call call, uint64_t return_pc);
-scope scope_return(const struct tally *tally, scope from, uint64_t pc);
-scope scope_leave_trap(const struct tally *tally, scope from);
+static inline scope scope_with_chain(scope flags, scope chain)
+{
+    return chain - chain % SCOPE_CHAIN + flags % SCOPE_CHAIN;
+}
+
+/* The scopes after a call, in an interrupt's handler, and of a thread that begins with `sp`. */
+scope scope_call(struct tally *tally, scope from, ob_call call);
+scope scope_interrupt(struct tally *tally, scope from, uint64_t pc);
+scope scope_thread(struct tally *tally, scope from, uint64_t pc, uint64_t sp);
 
 /* The sum to add to. Its `cycles` is worked out on the way to a visitor. */
 ob_usage *tally_at(struct tally *tally, scope where, uint64_t pc);

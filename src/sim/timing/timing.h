@@ -17,14 +17,15 @@
  *
  * To tell where the cycles went, the engines count how often they take each edge, and the counts
  * are multiplied out afterwards. For that, a machine at one cycle per instruction walks nodes too,
- * along edges that cost nothing.
+ * along edges that cost nothing. To follow calls as well, each jump that may cross from one
+ * function to another ends at a junction, and timing_cross works out the scope after it each time.
  */
 #ifndef SIM_TIMING_TIMING_H
 #define SIM_TIMING_TIMING_H
 
 #include "sim/code.h"
 #include "sim/hart.h"
-#include "sim/timing/tally.h"
+#include "sim/timing/stacks.h"
 
 enum {
     MAX_DECISIONS = 3,
@@ -51,6 +52,10 @@ struct timing_node {
             struct timing_node *older;
         };
         struct timing_node *after[1 << JUNCTION_BITS]; /* a junction's */
+        struct { /* or, for timing_cross, the last jump through it and where that led */
+            struct crossing crossing;
+            struct timing_node *crossed_to;
+        };
     };
 };
 
@@ -70,6 +75,10 @@ struct timing_node *timing_fill_straight(struct hart *hart, struct timing_node *
 /* Finds the node after a junction, by the pc or the packed vector configuration, for a slot. */
 struct timing_node *timing_resolve(struct hart *hart, struct timing_node *junction, uint64_t key,
                                    unsigned slot);
+
+/* In its place, after a jump by a hart that follows calls. */
+struct timing_node *timing_cross(struct hart *hart, struct timing_node *junction, uint64_t pc,
+                                 uint64_t sp);
 
 /* Charges for the hart's pending path, and then for the straight run up to `pc`. */
 void timing_advance(struct hart *hart, uint64_t pc);
@@ -165,6 +174,10 @@ static inline void timing_decide(struct hart *hart, bool outcome)
     if (!(junction->pc & 1))
         return;
     bool by_config = junction_wants_config(junction);
+    if (UNLIKELY(hart->follows_calls) && !by_config) {
+        hart->node = timing_cross(hart, junction, hart->pc, hart_x(hart, X_SP));
+        return;
+    }
     uint64_t key = by_config ? config_key(hart_vector_config(hart)) : hart->pc;
     hart->node = junction->after[junction_slot(key)];
     if (!hart->node || key != (by_config ? config_key(hart->node->config) : hart->node->pc))

@@ -59,17 +59,6 @@ static void charge(struct walker *walker, const struct insn *insn, unsigned outc
     }
 }
 
-static void enter(struct walker *walker, const struct site *site)
-{
-    const struct hart *hart = walker->hart;
-    struct position *at = &walker->at;
-    if (hart->tally && insn_is_call(&site->insn))
-        at->scope = scope_call(hart->tally, at->scope, (ob_call){site->pc, at->pc},
-                               site_next_pc(site, hart->isa.xlen));
-    else if (hart->tally && insn_is_return(&site->insn))
-        at->scope = scope_return(hart->tally, at->scope, at->pc);
-}
-
 /* Runs one instruction through the model, and moves past it. Neither marker is in its region. */
 static void pass(struct walker *walker, const struct site *site, unsigned outcome)
 {
@@ -83,11 +72,10 @@ static void pass(struct walker *walker, const struct site *site, unsigned outcom
         at->scope |= SCOPE_MARKED;
 
     at->pc = site_next_pc(site, isa->xlen);
-    if (insn->kind == KIND_JALR) {
+    if (insn->kind == KIND_JALR || jump_may_cross(walker->hart, site)) {
         at->pc = site->pc | 1;
     } else if (insn_is_jump(insn) && outcome) {
         at->pc = site_target_pc(site, isa->xlen);
-        enter(walker, site);
     } else if (insn_configures_dynamically(insn) && !outcome) {
         at->pc |= 1;
         at->config = (struct vector_config){UINT16_MAX, 0};
@@ -119,25 +107,12 @@ void walk_straight(struct walker *walker, uint64_t pc)
     }
 }
 
-void walk_to(struct walker *walker, uint64_t key, bool by_config)
-{
-    uint64_t pc = walker->at.pc - 1;
-    walker->at.pc = by_config ? pc : key;
-    if (by_config)
-        walker->at.config = (struct vector_config){(uint16_t)key, (uint16_t)(key >> 16)};
-    else
-        enter(walker, site_at(walker, pc));
-}
-
 void walk_trap(struct walker *walker, uint64_t pc)
 {
-    struct tally *tally = walker->hart->tally;
     uint32_t by_cause[OB_CAUSE_COUNT] = {0};
     walker->at.pc = pc;
     if (walker->hart->timed)
         walker->cost += pipeline_flush(walker->hart->sim->machine, &walker->at.state, by_cause);
-    if (!tally)
-        return;
-    walker->at.scope = scope_call(tally, walker->at.scope, (ob_call){OB_UNKNOWN, pc}, OB_UNKNOWN);
-    add_cycles(walker, by_cause);
+    if (walker->hart->tallied)
+        add_cycles(walker, by_cause);
 }

@@ -23,9 +23,6 @@ struct walker {
 void walk_path(struct walker *walker, unsigned path);
 void walk_straight(struct walker *walker, uint64_t pc);
 
-/* From a junction. */
-void walk_to(struct walker *walker, uint64_t key, bool by_config);
-
 /* Into the handler at `pc`. */
 void walk_trap(struct walker *walker, uint64_t pc);
 

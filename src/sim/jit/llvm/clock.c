@@ -184,6 +184,15 @@ void clock_resolve(struct lifter *l, value key, bool by_config, const struct edg
     merge_also(get(l, REG_NODE), resolved, missing);
 }
 
+void clock_cross(struct lifter *l, value pc)
+{
+    const struct ir *ir = &l->ir;
+    follow_path(l);
+    set(l, REG_NODE,
+        call(ir, ir->pointer, constant_pointer(ir, (uintptr_t)l->plan->helpers->cross),
+             LIST(l->hart, get(l, REG_NODE), pc, resize(ir, get(l, X_SP), 64, false))));
+}
+
 /* ORDER: dividend_magnitudes, timing_divide. */
 void clock_divide(struct lifter *l, value dividends, value active)
 {

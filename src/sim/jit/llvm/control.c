@@ -158,6 +158,11 @@ static uint64_t next_pc(const struct lifter *l)
     return (l->step->pc + l->step->insn.length) & low_mask(l->xlen);
 }
 
+static uint64_t jal_target(const struct lifter *l)
+{
+    return (l->step->pc + (uint64_t)l->step->insn.imm) & low_mask(l->xlen);
+}
+
 static value jalr_target(struct lifter *l)
 {
     const struct insn *insn = &l->step->insn;
@@ -174,13 +179,15 @@ static value checked_jalr_target(struct lifter *l)
     return resize(&l->ir, target, 64, false);
 }
 
-/* Finishes a jal, or a jalr to `target`, which may be that of a known edge. */
+/* Finishes a jal or a jalr to `target`, which may be that of a known edge. */
 static void finish_jump(struct lifter *l, value target, const struct edge *known)
 {
     set(l, l->step->insn.rd, x_constant(l, next_pc(l)));
     clock_count_instruction(l);
     clock_decide(l, true);
-    if (l->step->insn.kind == KIND_JALR)
+    if (l->step->crosses)
+        clock_cross(l, target);
+    else if (l->step->insn.kind == KIND_JALR)
         clock_resolve(l, target, false, known);
 }
 
@@ -380,7 +387,7 @@ static void continue_after(struct lifter *l, value result)
 static void lift_call(struct lifter *l, const struct plan_block *block)
 {
     const struct ir *ir = &l->ir;
-    uint64_t direct = (l->step->pc + (uint64_t)l->step->insn.imm) & low_mask(l->xlen);
+    uint64_t direct = jal_target(l);
     value target = block->callee ? constant(ir->i64, direct) : checked_jalr_target(l);
     finish_jump(l, target, NULL);
     clock_settle(l, direct);
@@ -438,7 +445,7 @@ static void lift_step(struct lifter *l)
 {
     const struct insn *insn = &l->step->insn;
     switch (insn->kind) {
-    case KIND_JAL: finish_jump(l, NULL, NULL); return;
+    case KIND_JAL: finish_jump(l, constant(l->ir.i64, jal_target(l)), NULL); return;
     case KIND_VSET: lift_static_vset(l); return;
     case KIND_LUI: set(l, insn->rd, x_constant(l, (uint64_t)insn->imm)); break;
     case KIND_AUIPC: set(l, insn->rd, x_constant(l, l->step->pc + (uint64_t)insn->imm)); break;
