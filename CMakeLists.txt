@@ -33,7 +33,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libelf libdw inih jansson libpng)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libelf libdw inih jansson libpng zlib)
 
 # The library finds the machine files, the device sources and the plug-in in a folder beside itself.
 set(OUTBOARD_LIB ${PROJECT_BINARY_DIR}/lib)

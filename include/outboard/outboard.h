@@ -20,6 +20,7 @@
 #include <outboard/inspect.h>
 #include <outboard/launch.h>
 #include <outboard/machine.h>
+#include <outboard/pack.h>
 #include <outboard/server.h>
 #include <outboard/session.h>
 #include <outboard/target.h>

@@ -1,5 +1,6 @@
 /* outboard inspect */
 #include "cli/dump.h"
+#include "cli/packed.h"
 #include "cli/summary.h"
 #include "cli/volume.h"
 
@@ -11,7 +12,8 @@ static const char help[] =
     "\n"
     "Shows what an ELF file takes of each memory, its largest symbols, the extensions that its\n"
     "code needs, and the machines that it fits. The program does not have to fit.\n"
-    "Of a FAT image, it shows the files and the pieces that they are in.\n"
+    "Of a module, it shows the sizes, imports and exports; and of a FAT image, the files and the\n"
+    "pieces that they are in.\n"
     "\n"
     "  -m MACHINE               a name or a machine file (default: the one it was built for)\n"
     "  --set SECTION.KEY=VALUE  change one value of the machine\n"
@@ -131,6 +133,30 @@ static int inspect_volume(const struct request *request)
     return 0;
 }
 
+/* ---- Modules ---- */
+
+static int inspect_module(const struct request *request)
+{
+    ob_packed *packed;
+    ob_error error;
+    if (request->machine.name || request->machine.settings.count) {
+        complain("%s is a module, and needs no machine to be inspected", request->path);
+        return STATUS_USAGE;
+    }
+    if (!succeeded(ob_packed_open(&packed, request->path, &error), &error))
+        return STATUS_FAILURE;
+    const ob_packed_contents *module = ob_packed_describe(packed);
+    if (!request->view_count)
+        print_packed(request->path, module);
+    else if (module->side_file)
+        return print_views(request, module->side_file);
+    else
+        complain("the symbols of %s are in its side file, and no %s" OB_SIDE_FILE_ENDING
+                 " has its build id; put that beside it, or pack it again",
+                 request->path, request->path);
+    return request->view_count ? STATUS_FAILURE : 0;
+}
+
 /* ---- Kinds of file ---- */
 
 static int refuse_source(const struct request *request)
@@ -146,6 +172,7 @@ static const struct kind {
     int (*inspect)(const struct request *request);
 } kinds[] = {
     {ob_build_takes, refuse_source},
+    {ob_packed_recognises, inspect_module},
     {ob_volume_recognises, inspect_volume},
     {NULL, inspect_elf},
 };

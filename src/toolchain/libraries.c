@@ -38,8 +38,9 @@ static const struct library {
     {"board", "dma", describe_board},
     {"dma", NULL, favour_speed},
     {"fat"},
-    {"module"},
     {"frames"},
+    {"module"},
+    {"runner"},
     {"tile", "dma", favour_speed},
     {"vision", NULL, favour_speed},
 };
