@@ -3,7 +3,9 @@
 import os
 import random
 import re
+import resource
 import shutil
+import signal
 import struct
 import subprocess
 from pathlib import Path
@@ -123,10 +125,10 @@ def place(files, *options, **more):
     return outboard("place", IMAGE, *arguments, *options, **more)
 
 
-def refused(*arguments, status=1):
+def refused(*arguments, status=1, **options):
     """The complaint, after which the image must be as it was."""
     before = IMAGE.read_bytes()
-    complaint = outboard("place", IMAGE, *arguments, status=status).stderr
+    complaint = outboard("place", IMAGE, *arguments, status=status, **options).stderr
     assert IMAGE.read_bytes() == before and not list(Path().glob(".outboard*"))
     return complaint
 
@@ -308,6 +310,13 @@ def test_folders_are_copied_whole_and_the_same_files_give_the_same_image():
         outboard(*command, env={**ENVIRONMENT, "SOURCE_DATE_EPOCH": "1700000000"})
         assert IMAGE.read_bytes() == first
         IMAGE.unlink()
+
+
+def test_a_new_root_folder_is_as_large_as_its_names_need():
+    files = {f"a name that takes four entries {n}": b"" for n in range(200)}
+    place(files, "--size", "fit")
+    fsck()
+    assert files_by_mtools() == files and IMAGE.stat().st_size < 64 << 10
 
 
 def test_an_image_is_left_out_of_the_folder_that_it_is_in():
@@ -496,17 +505,26 @@ def test_requests_that_cannot_be_met_leave_the_image_alone():
         refused(*arguments, status=2)
 
 
+def test_a_write_that_fails_half_way_leaves_the_image_alone():
+    def fill_the_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (65536, 65536))
+
+    small_fat16()
+    assert "cannot write fs.img" in refused("new", preexec_fn=fill_the_disk)
+
+
 def test_images_that_cannot_be_made():
     Path("new").write_bytes(bytes(20000))
-    for options, complaint in [
-        ("", "to make it, add --size"),
-        ("--size 16K", "the volume is full"),
-        ("--size 600", "no FAT volume has 600 bytes"),
-        ("--size 1M --fat 32", "FAT32 takes 65,526 to"),
-        ("--size 1M --fat 13", "there is no FAT13"),
-        ("--size 1M --sector 4K --cluster 1K", "from one sector to 32K"),
-        ("--size 1M --label far.too.long", "cannot be a label"),
-        ("--size 2G", "at most 1,073,741,824 bytes"),
+    for options, status, complaint in [
+        ("", 1, "to make it, add --size"),
+        ("--size 16K", 1, "the volume is full"),
+        ("--size 600", 1, "no FAT volume has 600 bytes"),
+        ("--size 1M --fat 32", 1, "FAT32 takes 65,526 to"),
+        ("--size 1M --fat 13", 2, "there is no FAT13"),
+        ("--size 1M --sector 4K --cluster 1K", 2, "from one sector to 32K"),
+        ("--size 1M --label far.too.long", 2, "cannot be a label"),
+        ("--size 2G", 2, "at most 1,073,741,824 bytes"),
     ]:
-        assert complaint in outboard("place", IMAGE, "new", *options.split(), status=1).stderr
+        assert complaint in outboard("place", IMAGE, "new", *options.split(), status=status).stderr
         assert not IMAGE.exists()

@@ -77,10 +77,7 @@ static bool parse(struct request *request, char **arguments)
         else
             request->image = *parser.rest++;
     }
-    bool has_work = request->files.count || request->may_create || request->defragment;
-    return !parser.failed &&
-           (request->help || (request->image && has_work) ||
-            complain("place needs an image and some files; see outboard place --help"));
+    return !parser.failed;
 }
 
 /*
@@ -117,49 +114,70 @@ static bool is_as_described(const struct request *request, const ob_volume_conte
                      request->image, old->label));
 }
 
-static bool change(ob_volume **volume, const struct request *request, const struct cargo *cargo)
+static int save(const ob_volume *volume, const char *path)
 {
     ob_error error;
-    if (!S_ISREG(cargo->image.st_mode))
-        return complain("%s is not a regular file, so it cannot be replaced whole", request->image);
-    if (!succeeded(ob_volume_open(volume, request->image, &error), &error) ||
-        !is_as_described(request, ob_volume_describe(*volume)))
-        return false;
-    if (ob_volume_place(*volume, cargo->items, cargo->count, &error) != OB_OK ||
-        (request->defragment && ob_volume_defragment(*volume, &error) != OB_OK))
-        return complain("%s is unchanged: %s", request->image, error.message);
-    return true;
+    return succeeded(ob_volume_save(volume, path, &error), &error) ? 0 : STATUS_FAILURE;
 }
 
-static bool place(ob_volume **volume, const struct request *request, struct cargo *cargo)
+static int change(const struct request *request, const struct cargo *cargo)
 {
+    ob_volume *volume;
     ob_error error;
-    await_turn(request->image);
-    bool exists = stat(request->image, &cargo->image) == 0;
-    if (!exists && errno != ENOENT)
+    if (!succeeded(ob_volume_open(&volume, request->image, &error), &error) ||
+        !is_as_described(request, ob_volume_describe(volume)))
+        return STATUS_FAILURE;
+    if (ob_volume_place(volume, cargo->items, cargo->count, &error) == OB_OK &&
+        (!request->defragment || ob_volume_defragment(volume, &error) == OB_OK))
+        return save(volume, request->image);
+    complain("%s is unchanged: %s", request->image, error.message);
+    return STATUS_FAILURE;
+}
+
+static int create(const struct request *request, const struct cargo *cargo)
+{
+    ob_volume *volume;
+    ob_error error;
+    if (ob_volume_create(&volume, &request->format, cargo->items, cargo->count, &error) == OB_OK)
+        return save(volume, request->image);
+    complain("%s was not made: %s", request->image, error.message);
+    return error.status == OB_ERROR_ARGUMENT ? STATUS_USAGE : STATUS_FAILURE;
+}
+
+/* The image's mode stays 0 if it is yet to be made. */
+static bool find_image(struct stat *image, const struct request *request)
+{
+    if (stat(request->image, image) == 0)
+        return S_ISREG(image->st_mode) ||
+               complain("%s is not a regular file, so it cannot be replaced whole", request->image);
+    if (errno != ENOENT)
         return complain("cannot read %s: %s", request->image, strerror(errno));
-    if (!exists && !request->may_create)
-        return complain("there is no %s; to make it, add --size BYTES or --size fit",
-                        request->image);
+    return request->may_create ||
+           complain("there is no %s; to make it, add --size BYTES or --size fit", request->image);
+}
+
+static bool gather(struct cargo *cargo, const struct request *request)
+{
     for (size_t i = 0; i < request->files.count; i++)
         if (!cargo_add(cargo, request->into, request->files.items[i]))
             return false;
-    if (!cargo_read(cargo) || (exists && !change(volume, request, cargo)))
-        return false;
-    if (!exists &&
-        ob_volume_create(volume, &request->format, cargo->items, cargo->count, &error) != OB_OK)
-        return complain("%s was not made: %s", request->image, error.message);
-    return succeeded(ob_volume_save(*volume, request->image, &error), &error);
+    return cargo_read(cargo);
 }
 
 int command_place(char **arguments)
 {
     struct request request = {NULL, "", list_for(arguments), OB_VOLUME_FORMAT_INIT};
     struct cargo cargo = {0};
-    ob_volume *volume;
     if (!parse(&request, arguments))
         return STATUS_USAGE;
     if (request.help)
         return fputs(help, stdout) < 0;
-    return place(&volume, &request, &cargo) ? 0 : STATUS_FAILURE;
+    if (!request.image || !(request.files.count || request.may_create || request.defragment)) {
+        complain("place needs an image and some files; see outboard place --help");
+        return STATUS_USAGE;
+    }
+    await_turn(request.image);
+    if (!find_image(&cargo.image, &request) || !gather(&cargo, &request))
+        return STATUS_FAILURE;
+    return cargo.image.st_mode ? change(&request, &cargo) : create(&request, &cargo);
 }

@@ -26,7 +26,7 @@ static ob_status check_folder(const struct tree *tree, const struct node *folder
     if (folder->size / ENTRY_SIZE <= most)
         return OB_OK;
     return FAIL(
-        error, OB_ERROR_FIT,
+        error, OB_ERROR_UNSUPPORTED,
         "the folder /%.300s is full: its names need %s entries and it has %s. Put some of the "
         "files in another folder",
         folder->path, grouped(folder->size / ENTRY_SIZE).text, grouped(most).text);
@@ -144,7 +144,7 @@ static ob_status allocate(struct tree *tree, struct node **waiting, ob_error *er
     size_t count = 0;
     for (struct node *node = tree->root; node; node = node->next) {
         uint32_t wanted = clusters_wanted(tree, node);
-        if (wanted == node->length)
+        if (wanted <= node->length)
             continue;
         uint32_t *chain = realloc(node->chain, wanted * sizeof *chain);
         if (!chain)

@@ -74,10 +74,10 @@ static ob_status enter(struct node **at, struct tree *tree, const char *name, bo
         return create(at, tree, *at, name, is_folder, modified, error);
     if (strcmp(name_folded(&tree->alphabet, name_of(node).text).text,
                name_folded(&tree->alphabet, name).text) != 0)
-        return FAIL(error, OB_ERROR_ARGUMENT, "%s is the short name of /%s; choose another", name,
-                    node->path);
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "%s is the short name of /%s; choose another",
+                    name, node->path);
     if (node->is_folder != is_folder)
-        return FAIL(error, OB_ERROR_ARGUMENT, "/%s is a %s; choose another name", node->path,
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "/%s is a %s; choose another name", node->path,
                     is_folder ? "file" : "folder");
     *at = node;
     return spell_out(tree, node, error);
@@ -97,10 +97,10 @@ void tree_renew(struct tree *tree, struct node *file, const void *data, uint32_t
 static ob_status put(struct tree *tree, const ob_volume_item *item, ob_error *error)
 {
     if (strlen(item->path) > LONGEST_PATH)
-        return FAIL(error, OB_ERROR_ARGUMENT, "a path may have at most %s bytes",
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "a path may have at most %s bytes",
                     grouped(LONGEST_PATH).text);
     if (item->size > OB_VOLUME_SIZE_LIMIT)
-        return FAIL(error, OB_ERROR_ARGUMENT, "it is larger than any image may be");
+        return FAIL(error, OB_ERROR_UNSUPPORTED, "it is larger than any image may be");
     struct path path = path_format("%s", item->path);
     struct node *node = tree->root;
     for (char *rest = path.text; rest;) {
@@ -109,9 +109,9 @@ static ob_status put(struct tree *tree, const ob_volume_item *item, ob_error *er
             TRY(enter(&node, tree, name, rest != NULL, item->modified, error));
     }
     if (node->is_folder)
-        return item->size ? FAIL(error, OB_ERROR_ARGUMENT, "the file needs a name") : OB_OK;
+        return item->size ? FAIL(error, OB_ERROR_UNSUPPORTED, "the file needs a name") : OB_OK;
     if (node->is_new)
-        return FAIL(error, OB_ERROR_ARGUMENT,
+        return FAIL(error, OB_ERROR_UNSUPPORTED,
                     "/%s is being placed too, and to FAT they are the same name", node->path);
     tree_renew(tree, node, item->data, item->size);
     stamp(entry_of(node), item->modified);

@@ -25,10 +25,10 @@ static const struct type {
     uint32_t bits, fewest, most;
 } types[] = {{12, 1, MOST_FAT12_CLUSTERS}, {16, 4087, 65524}, {32, 65526, 0x0ffffff0}};
 
-/* In sectors, but for the sizes. */
 struct layout {
-    uint32_t bits, sector_size, cluster_size;
-    uint32_t sectors, reserved, table, root;
+uint32_t bits, sector_size, cluster_size;
+uint32_t root_entries; /* at least */
+uint32_t sectors, reserved, table, root; /* in sectors */
 };
 
 static uint32_t divide_up(uint64_t value, uint32_t unit)
@@ -44,8 +44,9 @@ static bool lay_out(struct layout *layout, const struct type *type)
     uint32_t values = layout->sectors / per_cluster + FIRST_CLUSTER;
     layout->bits = type->bits;
     layout->table = divide_up((uint64_t)values * type->bits, 8 * sector);
-    layout->root =
-        type->bits == 32 ? 0 : MIN(USUAL_ROOT_SIZE / sector, divide_up(layout->sectors, 16));
+    uint32_t usual_root = MIN(USUAL_ROOT_SIZE / sector, divide_up(layout->sectors, 16));
+uint32_t least_root = divide_up(layout->root_entries * ENTRY_SIZE, sector);
+layout->root = type->bits == 32 ? 0 : MAX(usual_root, least_root);
     uint32_t used = (type->bits == 32 ? FAT32_RESERVED : 1) + layout->table + layout->root;
     uint32_t first = divide_up(used, per_cluster) * per_cluster;
     layout->reserved = first - layout->table - layout->root;
@@ -158,10 +159,26 @@ static void write_boot_sector(uint8_t *boot, const struct layout *layout, const 
     }
 }
 
-ob_status format_image(struct bytes *image, const ob_volume_format *format, ob_error *error)
+/* No fewer than the items take. A folder counts again unless its items come together. */
+static uint32_t root_entries_for(const ob_volume_item *items, size_t count)
 {
-    struct layout layout;
-    struct geometry geometry;
+    size_t entries = 1; /* the label */
+    const char *previous = "";
+    for (size_t i = 0; i < count; i++) {
+        const char *path = items[i].path;
+        while (*path == '/' || strncmp(path, "./", 2) == 0)
+            path++;
+        size_t length = strcspn(path, "/");
+        if (strncmp(path, previous, length + 1) != 0)
+            entries += 1 + divide_up(length, UNITS_PER_PART);
+        previous = path;
+    }
+    return MIN(entries, MOST_FOLDER_ENTRIES - LARGEST_SECTOR / ENTRY_SIZE);
+}
+
+ob_status format_image(struct bytes *image, const ob_volume_format *format, const ob_volume_item *items, size_t count, ob_error *error)
+{
+    struct layout layout = {.root_entries = root_entries_for(items, count)}; struct geometry geometry;
     TRY(check(format, error));
     TRY(choose(&layout, format, error));
     *image = (struct bytes){calloc(format->image_size, 1), format->image_size};

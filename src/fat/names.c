@@ -117,14 +117,15 @@ bool is_short_name_character(char character)
 static ob_status check_name(const char *name, const struct units *units, ob_error *error)
 {
     if (!units->count || units->count > LONGEST_NAME)
-        return FAIL(error, OB_ERROR_ARGUMENT, "a name in FAT is 1 to %d characters of valid UTF-8",
-                    LONGEST_NAME);
+        return FAIL(error, OB_ERROR_UNSUPPORTED,
+                    "a name in FAT is 1 to %d characters of valid UTF-8", LONGEST_NAME);
     for (const char *at = name; *at; at++)
         if ((uint8_t)*at < ' ' || strchr("\"*:<>?\\|", *at))
-            return FAIL(error, OB_ERROR_ARGUMENT,
+            return FAIL(error, OB_ERROR_UNSUPPORTED,
                         "a name in FAT has no control character, and none of \" * : < > ? \\ |");
     if (strchr(". ", name[strlen(name) - 1]))
-        return FAIL(error, OB_ERROR_ARGUMENT, "a name in FAT does not end with a dot or a space");
+        return FAIL(error, OB_ERROR_UNSUPPORTED,
+                    "a name in FAT does not end with a dot or a space");
     return OB_OK;
 }
 

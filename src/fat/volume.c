@@ -40,7 +40,7 @@ static void list_entries(struct listing *listing, const struct tree *tree)
 {
     ob_volume_contents *contents = &listing->contents;
     size_t piece_count = 0;
-    for (const struct node *node = tree->root; node; node = node->next)
+    for (const struct node *node = tree->root->next; node; node = node->next)
         piece_count += find_pieces(NULL, tree, node);
     ob_volume_entry *entries =
         strings_adopt(&listing->owned, calloc(tree->node_count + 1, sizeof *entries));
@@ -51,10 +51,10 @@ static void list_entries(struct listing *listing, const struct tree *tree)
         const char *path = strings_adopt(&listing->owned, strdup(node->path));
         if (!path)
             return;
-        if (node->is_label) {
+        if (node->is_label && node->parent == tree->root)
             contents->label = path;
+        if (node->is_label)
             continue;
-        }
         size_t count = find_pieces(pieces, tree, node);
         entries[contents->entry_count++] =
             (ob_volume_entry){path, node->is_folder ? 0 : node->size, pieces, count};
@@ -159,7 +159,7 @@ static ob_status create(ob_volume **volume, const ob_volume_format *format,
 {
     if (!(*volume = calloc(1, sizeof **volume)))
         return OUT_OF_MEMORY(error);
-    ob_status status = format_image(&(*volume)->image, format, error);
+    ob_status status = format_image(&(*volume)->image, format, items, count, error);
     if (status == OB_OK)
         status = ob_volume_place(*volume, items, count, error);
     if (status != OB_OK) {
@@ -181,7 +181,7 @@ ob_status ob_volume_create(ob_volume **volume, const ob_volume_format *wanted,
     /* What tables and names take depends on the size, so that grows until everything fits. */
     uint64_t size = 0;
     for (size_t i = 0; i < count; i++)
-        size += MIN(items[i].size, OB_VOLUME_SIZE_LIMIT);
+        size += (MIN(items[i].size, OB_VOLUME_SIZE_LIMIT) + SMALLEST_SECTOR - 1) & -SMALLEST_SECTOR;
     ob_status status;
     do {
         size = ((size + size / 16) | (LARGEST_SECTOR - 1)) + 1;
