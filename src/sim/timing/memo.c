@@ -66,7 +66,8 @@ static size_t node_size(const struct hart *hart, uint64_t pc, struct vector_conf
         return hart->tallied ? offsetof(struct timing_node, older) + sizeof(void *)
                              : offsetof(struct timing_node, surcharges);
     return hart->follows_calls && config.vtype != UINT16_MAX
-               ? offsetof(struct timing_node, crossed_to) + sizeof(void *)
+               ? offsetof(struct timing_node, crossed_to) +
+                     sizeof((struct timing_node *)NULL)->crossed_to
                : sizeof(struct timing_node);
 }
 
@@ -242,10 +243,11 @@ struct timing_node *timing_cross(struct hart *hart, struct timing_node *junction
     jump->to = pc;
     jump->sp = sp;
     scope where = stacks_cross(hart, junction->scope, jump);
-    struct timing_node *last = junction->crossed_to;
-    if (last && last->pc == pc && last->scope == where)
-        return last;
-    return junction->crossed_to = node_for(hart, junction->state, pc, junction->config, where);
+    struct timing_node **known =
+        &junction->crossed_to[junction_slot(pc) % COUNT_OF(junction->crossed_to)];
+    if (UNLIKELY(!*known || (*known)->pc != pc || (*known)->scope != where))
+        *known = node_for(hart, junction->state, pc, junction->config, where);
+    return *known;
 }
 
 void timing_advance(struct hart *hart, uint64_t pc)

@@ -154,7 +154,7 @@ static void suspend(struct stacks *stacks, struct thread thread)
 }
 
 /* Returns the scope that it enters. */
-static scope push(struct stacks *stacks, struct frame frame)
+static ALWAYS_INLINE scope push(struct stacks *stacks, struct frame frame)
 {
     while (!stacks->spare && stacks->frame_count == MAX_FRAMES && stacks->suspended_count)
         forget(stacks, 0);
@@ -165,8 +165,8 @@ static scope push(struct stacks *stacks, struct frame frame)
         top = &stacks->frames[stacks->frame_count++];
     else
         return frame.entered | SCOPE_PARTIAL;
-    *top = frame;
-    top->caller = stacks->running.top;
+    *top = (struct frame){frame.return_pc, frame.sp,      stacks->running.top,
+                          frame.before,    frame.entered, frame.is_trap};
     stacks->running.top = top;
     return frame.entered;
 }
@@ -228,7 +228,8 @@ static scope return_above(struct stacks *stacks, scope from, uint64_t sp)
     return outermost ? return_through(stacks, from, outermost) : from;
 }
 
-static scope return_elsewhere(struct hart *hart, scope from, const struct crossing *jump)
+__attribute__((noinline)) static scope return_elsewhere(struct hart *hart, scope from,
+                                                        const struct crossing *jump)
 {
     struct stacks *stacks = hart->stacks;
     struct frame *frame = find_in_any_thread(hart, jump);
@@ -255,7 +256,8 @@ static bool ends_last_call(const struct frame *top, const struct crossing *jump)
 }
 
 /* A tail call leaves sp as the last call had it, and a switch of coroutines does not. */
-static bool may_return(const struct hart *hart, const struct crossing *jump)
+__attribute__((noinline)) static bool may_return(const struct hart *hart,
+                                                 const struct crossing *jump)
 {
     const struct insn *insn = &jump->site->insn;
     const struct frame *top = hart->stacks->running.top;

@@ -67,10 +67,8 @@ void tally_reset(struct tally *tally)
 
 /* ---- Scopes ---- */
 
-static scope extend(struct tally *tally, scope from, ob_call call, uint64_t thread)
+static scope link_to(struct tally *tally, scope from, ob_call call, uint64_t thread)
 {
-    if (!tally->keeps_chains)
-        return from;
     struct link *links = tally->links;
     uint32_t chain = from / SCOPE_CHAIN;
     uint64_t hash = hash_mix(chain + thread, call.site << 24 ^ call.callee);
@@ -87,6 +85,11 @@ static scope extend(struct tally *tally, scope from, ob_call call, uint64_t thre
     links[tally->link_count] = (struct link){call, thread, chain, links[chain].depth + 1, *bucket};
     *bucket = tally->link_count++;
     return scope_with_chain(from, *bucket * SCOPE_CHAIN);
+}
+
+static scope extend(struct tally *tally, scope from, ob_call call, uint64_t thread)
+{
+    return tally->keeps_chains ? link_to(tally, from, call, thread) : from;
 }
 
 scope scope_call(struct tally *tally, scope from, ob_call call)

@@ -52,9 +52,9 @@ struct timing_node {
             struct timing_node *older;
         };
         struct timing_node *after[1 << JUNCTION_BITS]; /* a junction's */
-        struct { /* or, for timing_cross, the last jump through it and where that led */
+        struct { /* or, for timing_cross, the last jump through it and where some have led */
             struct crossing crossing;
-            struct timing_node *crossed_to;
+            struct timing_node *crossed_to[8];
         };
     };
 };
