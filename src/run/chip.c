@@ -146,7 +146,7 @@ static void tell_of_stop(const struct chip *chip, const ob_stop *stop)
 void chip_take_turn(struct chip *chip)
 {
     uint64_t now = session_counters(chip->session).cycles,
-             turn = MAX(MIN((now - chip->written_at) / 8, chip->full_turn), SHORTEST_TURN);
+             turn = MAX(MIN(now - chip->written_at, chip->full_turn), SHORTEST_TURN);
     double began = seconds_now();
     /* Not session_wait, which serves and explains a program that it has the image of. */
     const struct target *target = &chip->session->target;

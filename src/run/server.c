@@ -19,7 +19,8 @@
 /* While the core runs, clients have this share of the time, and may save up so many seconds. */
 #define CLIENTS_SHARE (1.0 / 16)
 #define MOST_CREDIT 0.005
-#define LINGER 0.0002 /* seconds to wait for a client's next request */
+#define LEAST_BURST 0.0005 /* seconds that a burst gets even without credit */
+#define LINGER 0.0002      /* seconds to wait for a client's next request */
 
 enum { MAX_CLIENTS = 16 };
 
@@ -184,7 +185,7 @@ static ob_status share_time(ob_server *server, ob_error *error)
     double began = seconds_now();
     bool heard;
     TRY(attend(&heard, server, 0, error));
-    while (heard && seconds_now() < began + server->credit)
+    while (heard && seconds_now() < began + MAX(server->credit, LEAST_BURST))
         TRY(attend(&heard, server, LINGER, error));
     double handed_over = seconds_now();
     chip_take_turn(&server->chip);
