@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 
+import bridge
 import flat
 
 BENCH = Path(__file__).resolve().parent
@@ -235,6 +236,13 @@ class Bench:
         run(["clang-19", "-O2", str(BENCH / "launch/harness.c"), *linking, "-o", costs])
         print(run([costs, elf]).output.decode(), end="")
 
+    def bridge(self) -> None:
+        bridge.round_trips(self.outboard, self.scratch)
+        guest = Guest("", "coral-highmem", [])
+        sources = [each for each in self.sources("scalar") + self.sources("vector") if each.stem in bridge.WORKLOADS]
+        programs = {source.stem: self.elf(source, guest, self.size(source)) for source in sources}
+        bridge.served_over_run(self.outboard, programs, self.options.tries)
+
     def flat_source(self) -> Path:
         source = self.scratch / "flat.c"
         source.write_text(flat.source())
@@ -277,7 +285,7 @@ class Bench:
 
 
 def main() -> None:
-    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch"]
+    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "bridge"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")
