@@ -14,6 +14,7 @@ from operator import attrgetter
 from pathlib import Path
 
 import bridge
+import fat
 import flat
 
 BENCH = Path(__file__).resolve().parent
@@ -273,6 +274,9 @@ class Bench:
     def resident_mb(self, source: Path, guest: Guest, repeats: int) -> float:
         return self.peak_mb(self.ours(self.elf(source, guest, repeats)))
 
+    def fat(self) -> None:
+        fat.table(self.scratch)
+
     def memory(self) -> None:
         print(f"\n{'peak resident MB':22}    once  ten times as long")
         print(f"{'trivial':22}{self.resident_mb(BENCH / 'system/trivial.c', SCALAR_GUESTS[0], 0):8.1f}")
@@ -285,7 +289,7 @@ class Bench:
 
 
 def main() -> None:
-    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "bridge"]
+    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "fat", "bridge"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")
