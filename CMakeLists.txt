@@ -50,6 +50,9 @@ target_include_directories(outboard_core PUBLIC include src device/include
                            device/dma device/tile device/vision device/frames)
 target_link_libraries(outboard_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
 
+file(GLOB page_parts CONFIGURE_DEPENDS src/profile/page/*.html src/profile/page/*.css src/profile/page/*.js)
+set_source_files_properties(src/profile/page/page.c PROPERTIES OBJECT_DEPENDS "${page_parts}")
+
 add_library(outboard SHARED)
 target_link_libraries(outboard PRIVATE outboard_core)
 target_include_directories(outboard PUBLIC include)

@@ -12,6 +12,9 @@ target_link_libraries(launch_costs outboard)
 add_executable(own_bus ../examples/own_bus.c)
 target_link_libraries(own_bus outboard)
 
+add_executable(record profiles/record.c)
+target_link_libraries(record outboard_core)
+
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})
     get_filename_component(name ${source} NAME_WE)

@@ -21,6 +21,7 @@
 #include <outboard/launch.h>
 #include <outboard/machine.h>
 #include <outboard/pack.h>
+#include <outboard/report.h>
 #include <outboard/server.h>
 #include <outboard/session.h>
 #include <outboard/target.h>

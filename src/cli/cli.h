@@ -12,6 +12,7 @@ int command_cc(char **arguments);
 int command_launch(char **arguments);
 int command_tile(char **arguments);
 int command_pack(char **arguments);
+int command_report(char **arguments);
 int command_place(char **arguments);
 int command_serve(char **arguments);
 int command_inspect(char **arguments);

@@ -14,6 +14,7 @@ static const char help[] =
     "code needs, and the machines that it fits. The program does not have to fit.\n"
     "Of a module, it shows the sizes, imports and exports; and of a FAT image, the files and the\n"
     "pieces that they are in.\n"
+    "Of a profile, it shows the events, images, threads, timeline and sources.\n"
     "\n"
     "  -m MACHINE               a name or a machine file (default: the one it was built for)\n"
     "  --set SECTION.KEY=VALUE  change one value of the machine\n"
@@ -157,6 +158,19 @@ static int inspect_module(const struct request *request)
     return request->view_count ? STATUS_FAILURE : 0;
 }
 
+/* ---- Profiles ---- */
+
+static int inspect_profile(const struct request *request)
+{
+    if (request->view_count || request->machine.name || request->machine.settings.count) {
+        complain(
+            "%s is a profile, and inspect takes no options for one; see outboard report --help",
+            request->path);
+        return STATUS_USAGE;
+    }
+    return command_report((char *[]){"--summary", (char *)request->path, NULL});
+}
+
 /* ---- Kinds of file ---- */
 
 static int refuse_source(const struct request *request)
@@ -173,6 +187,7 @@ static const struct kind {
 } kinds[] = {
     {ob_build_takes, refuse_source},
     {ob_packed_recognises, inspect_module},
+    {ob_profile_recognises, inspect_profile},
     {ob_volume_recognises, inspect_volume},
     {NULL, inspect_elf},
 };

@@ -16,6 +16,7 @@ static const struct command {
     {"cc", "compile and link for a machine", command_cc, STATUS_FAILURE},
     {"launch", "run a kernel over a range of work-items", command_launch, STATUS_CANNOT_RUN},
     {"tile", "stream images through scratch memory with DMA", command_tile, STATUS_CANNOT_RUN},
+    {"report", "show where a profile's cycles went", command_report, STATUS_FAILURE},
     {"pack", "build a module, which runs in flash where it lies", command_pack, STATUS_FAILURE},
     {"place", "copy files into a FAT image, each in one piece", command_place, STATUS_FAILURE},
     {"serve", "stand in for Coral's RTL simulator", command_serve, STATUS_FAILURE},

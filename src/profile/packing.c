@@ -4,15 +4,6 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-/* libdw brings zlib in. */
-#pragma weak crc32_z
-#pragma weak deflate
-#pragma weak deflateEnd
-#pragma weak deflateInit2_
-#pragma weak inflate
-#pragma weak inflateEnd
-#pragma weak inflateInit2_
-
 enum { GZIP_WINDOW = 16 + MAX_WBITS, MEMORY_LEVEL = 8, CHUNK = 1 << 16 };
 
 static bool make_room(struct packer *packer, size_t size)

@@ -101,8 +101,7 @@ static void gather_spots(struct symboliser *symboliser)
 
     for (const struct symbol *at = image->symbols; at < image->symbols + image->symbol_count; at++)
         if (at->code)
-            FOR_SPOTS(spot, symboliser, start_of(image, at), end_of(image, at))
-            {
+            FOR_SPOTS (spot, symboliser, start_of(image, at), end_of(image, at)) {
                 if (is_better(image, at, spot->symbol))
                     spot->symbol = at;
             }
@@ -229,8 +228,7 @@ static struct spot *first_in(const struct symboliser *symboliser, Dwarf_Die *sco
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(scope, at, &base, &start, &end)) > 0;)
-        FOR_SPOTS(spot, symboliser, start, end)
-        {
+        FOR_SPOTS (spot, symboliser, start, end) {
             if (!start && dwarf_tag(scope) == DW_TAG_subprogram && is_dropped(scope, spot))
                 break;
             return spot;
@@ -254,8 +252,7 @@ static void paint(struct symboliser *symboliser, Dwarf_Die *scope, uint32_t func
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(scope, at, &base, &start, &end)) > 0;)
-        FOR_SPOTS(spot, symboliser, start, end)
-        {
+        FOR_SPOTS (spot, symboliser, start, end) {
             if (!function && (spot->described || !start))
                 continue;
             if (!outer)

@@ -1,0 +1,73 @@
+/* The page: the files of this folder, which the assembler takes in, around a profile's data. */
+#include "profile/page/page.h"
+
+enum { MAX_DATA_SIZE = 4500000, FULL_DETAIL = 8192 };
+
+#define PART(file) ".incbin \"profile/page/" file "\"\n"
+#define EMBED(name, parts)                                          \
+    extern const char name[] __attribute__((visibility("hidden"))); \
+    __asm__(".pushsection .rodata\n" #name ":\n" parts ".byte 0\n.popsection")
+
+EMBED(page_html, PART("page.html"));
+EMBED(page_style, PART("page.css"));
+EMBED(page_script, PART("state.js") PART("summary.js") PART("timeline.js") PART("flame.js")
+                       PART("table.js") PART("source.js"));
+
+/* Without a "<", nothing in the data can end the element that it is in. */
+#define LESS_THAN "\\u003c"
+
+static size_t escaped_size(const char *json)
+{
+    size_t size = 0;
+    for (; *json; json++)
+        size += *json == '<' ? strlen(LESS_THAN) : 1;
+    return size;
+}
+
+static void print_escaped(const char *json, FILE *out)
+{
+    for (; *json; json++)
+        if (*json == '<')
+            fputs(LESS_THAN, out);
+        else
+            fputc_unlocked(*json, out);
+}
+
+/* Returns what follows the mark. */
+static const char *print_up_to(const char *text, const char *mark, FILE *out)
+{
+    const char *end = strstr(text, mark);
+    fwrite(text, 1, (size_t)(end - text), out);
+    return end + strlen(mark);
+}
+
+/* The most detailed that fits. From malloc. */
+static char *fitting_data(const struct selection *chosen)
+{
+    for (size_t detail = FULL_DETAIL;;) {
+        json_t *data = page_data(chosen, detail);
+        char *json = json_dumps(data, JSON_COMPACT);
+        json_decref(data);
+        size_t size = json ? escaped_size(json) : 0;
+        if (size <= MAX_DATA_SIZE || !detail)
+            return json;
+        free(json);
+        detail = detail * MAX_DATA_SIZE / size * 3 / 4;
+    }
+}
+
+ob_status write_page(const ob_report *report, FILE *out, ob_error *error)
+{
+    char *json = fitting_data(&report->chosen);
+    if (!json)
+        return OUT_OF_MEMORY(error);
+    const char *rest = print_up_to(page_html, "@style@", out);
+    fputs(page_style, out);
+    rest = print_up_to(rest, "@data@", out);
+    print_escaped(json, out);
+    rest = print_up_to(rest, "@script@", out);
+    fputs(page_script, out);
+    fputs(rest, out);
+    free(json);
+    return OB_OK;
+}

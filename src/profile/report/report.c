@@ -1,0 +1,176 @@
+/* The public face of profiles and reports. */
+#include "profile/report/report.h"
+
+#include "base/file.h"
+
+/* Names and sources come from files, and must not drive a terminal. */
+static bool make_printable(ob_profile *profile)
+{
+    bool *is_source = calloc(profile->strings.count, sizeof *is_source);
+    if (!is_source)
+        return false;
+    for (uint32_t i = 1; i < profile->sources.count; i++)
+        is_source[profile->sources.at[i].text] = true;
+    for (string_id i = 1; i < profile->strings.count; i++)
+        ob_make_printable(profile->strings.at[i].text, is_source[i] ? "\t\n" : "");
+    free(is_source);
+    return true;
+}
+
+ob_status ob_profile_open(ob_profile **profile, const char *path, ob_error *error)
+{
+    *profile = calloc(1, sizeof **profile);
+    ob_status status = *profile ? profile_read(*profile, path, error) : OUT_OF_MEMORY(error);
+    if (status == OB_OK && !make_printable(*profile))
+        status = OUT_OF_MEMORY(error);
+    if (status != OB_OK) {
+        ob_profile_free(*profile);
+        *profile = NULL;
+    }
+    return status;
+}
+
+void ob_profile_free(ob_profile *profile)
+{
+    if (profile)
+        profile_close(profile);
+    free(profile);
+}
+
+void ob_profile_check_sources(const ob_profile *profile, ob_notice_fn *notice, void *context)
+{
+    for (uint32_t i = 1; i < profile->sources.count; i++) {
+        const struct source *source = &profile->sources.at[i];
+        const char *path = source_path(profile, i);
+        if (source->stale)
+            notice(context, path_format("%s was newer than the program when that was profiled, so "
+                                        "its lines may be the wrong ones",
+                                        path)
+                                .text);
+        else if (profile_source_has_changed(profile, source))
+            notice(context, path_format("%s has changed since %s was made; reports show it as it "
+                                        "was then",
+                                        path, profile->path)
+                                .text);
+    }
+}
+
+/* ---- Reports ---- */
+
+static ob_status check_options(const ob_report_options *options, ob_error *error)
+{
+    bool annotates = options->view == OB_VIEW_SOURCE || options->view == OB_VIEW_ASSEMBLY;
+    if (options->format > OB_FORMAT_TRACE || options->view > OB_VIEW_SUMMARY)
+        return FAIL(error, OB_ERROR_ARGUMENT, "there is no such format or view");
+    if (options->format > OB_FORMAT_JSON && (options->view != OB_VIEW_TABLE || options->by))
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "only text and json have views; the other formats hold the whole profile");
+    if (options->by && options->view > OB_VIEW_DIFF)
+        return FAIL(error, OB_ERROR_ARGUMENT, "a report is a table or another view, not both");
+    if (annotates && !options->function)
+        return FAIL(error, OB_ERROR_ARGUMENT, "an annotation needs a function");
+    if (options->view == OB_VIEW_DIFF && !options->baseline)
+        return FAIL(error, OB_ERROR_ARGUMENT, "a comparison needs a baseline");
+    if (options->view == OB_VIEW_DIFF && options->by & OB_BY_ADDRESS)
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "addresses move between builds, and cannot be compared; compare lines");
+    return OB_OK;
+}
+
+/* The inner part of a table's key brings the outer ones with it. */
+static unsigned whole_key(unsigned by)
+{
+    by |= by & OB_BY_ADDRESS ? OB_BY_LINE : 0;
+    by |= !by || by & OB_BY_LINE ? OB_BY_SYMBOL : 0;
+    return by | (by & OB_BY_SYMBOL ? OB_BY_IMAGE : 0);
+}
+
+static ob_status select_baseline(ob_report *report, ob_error *error)
+{
+    const ob_profile *baseline = report->options.baseline;
+    const char *event = ob_report_total(report).event;
+    if (strcmp(event, "cycles") == 0 && baseline->about.period)
+        event = NULL;
+    return selection_open(&report->baseline, baseline, event, &report->options, error);
+}
+
+static ob_status prepare(ob_report *report, const ob_profile *profile,
+                         const ob_report_options *given, ob_error *error)
+{
+    ob_report_options *options = &report->options;
+    TRY(options_adopt(options, sizeof *options, given, error));
+    TRY(check_options(options, error));
+    options->by = whole_key(options->by);
+    TRY(selection_open(&report->chosen, profile, options->event, options, error));
+    if (options->view == OB_VIEW_DIFF)
+        return select_baseline(report, error);
+    if (options->view != OB_VIEW_SOURCE && options->view != OB_VIEW_ASSEMBLY)
+        return OB_OK;
+    report->annotated = calloc(profile->functions.count, sizeof *report->annotated);
+    return report->annotated ? mark_functions(report->annotated, profile, options->function, error)
+                             : OUT_OF_MEMORY(error);
+}
+
+ob_status ob_report_open(ob_report **report, const ob_profile *profile,
+                         const ob_report_options *options, ob_error *error)
+{
+    *report = calloc(1, sizeof **report);
+    ob_status status = *report ? prepare(*report, profile, options, error) : OUT_OF_MEMORY(error);
+    if (status != OB_OK) {
+        ob_report_free(*report);
+        *report = NULL;
+    }
+    return status;
+}
+
+void ob_report_free(ob_report *report)
+{
+    if (!report)
+        return;
+    selection_close(&report->chosen);
+    selection_close(&report->baseline);
+    free(report->annotated);
+    free(report);
+}
+
+ob_status ob_report_write(const ob_report *report, FILE *out, ob_error *error)
+{
+    static report_writer *const views[] = {
+        [OB_VIEW_TABLE] = write_table,         [OB_VIEW_DIFF] = write_diff,
+        [OB_VIEW_CALLGRAPH] = write_callgraph, [OB_VIEW_SOURCE] = write_annotation,
+        [OB_VIEW_ASSEMBLY] = write_annotation, [OB_VIEW_SUMMARY] = write_summary};
+    static report_writer *const exports[] = {[OB_FORMAT_HTML] = write_page,
+                                             [OB_FORMAT_FOLDED] = write_folded,
+                                             [OB_FORMAT_PPROF] = write_pprof,
+                                             [OB_FORMAT_GMON] = write_gmon,
+                                             [OB_FORMAT_TRACE] = write_trace};
+    report_writer *export = exports[report->options.format];
+    return (export ? export : views[report->options.view])(report, out, error);
+}
+
+ob_status ob_report_save(const ob_report *report, const char *path, ob_error *error)
+{
+    char *data = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&data, &size);
+    if (!out)
+        return OUT_OF_MEMORY(error);
+    ob_status status = ob_report_write(report, out, error);
+    bool whole = !ferror(out);
+    whole &= fclose(out) == 0;
+    if (status == OB_OK)
+        status = whole ? file_write(path, data, size, 0666, error) : OUT_OF_MEMORY(error);
+    free(data);
+    return status;
+}
+
+ob_report_totals ob_report_total(const ob_report *report)
+{
+    const struct selection *chosen = &report->chosen, *baseline = &report->baseline;
+    const char *event = event_name(chosen->profile, chosen->event);
+    if (report->options.view != OB_VIEW_DIFF)
+        return (ob_report_totals){event, selection_total(chosen)};
+    return (ob_report_totals){
+        counts_samples(chosen) ? "cycles" : event, comparable(chosen, selection_total(chosen)),
+        baseline->profile ? comparable(baseline, selection_total(baseline)) : 0};
+}

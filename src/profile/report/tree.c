@@ -1,0 +1,96 @@
+/* Sums along stacks: the tree of calls between functions, and what each call costs. */
+#include "profile/report/report.h"
+
+static uint32_t descend(struct tree *tree, uint32_t node, const struct frame *frame)
+{
+    if (frame->outer)
+        node = descend(tree, node, frame_outside(tree->selection->profile, frame));
+    return table_intern(&tree->nodes, &(struct node){node, frame->function});
+}
+
+static uint32_t node_of_stack(struct tree *tree, stack_id id)
+{
+    const struct stack *stack = &tree->selection->profile->stacks.at[id];
+    if (id && !tree->by_stack[id])
+        tree->by_stack[id] = descend(tree, node_of_stack(tree, stack->caller),
+                                     frame_shown(tree->selection, stack->site));
+    return tree->by_stack[id];
+}
+
+uint32_t tree_node_of(struct tree *tree, const struct count *count)
+{
+    return descend(tree, node_of_stack(tree, count->stack),
+                   frame_shown(tree->selection, count->location));
+}
+
+static void add_values(uint64_t *sums, const uint64_t *values, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        sums[i] += values[i];
+}
+
+bool tree_grow(struct tree *tree, const struct selection *selection)
+{
+    unsigned events = profile_event_count(selection->profile);
+    *tree = (struct tree){selection, events};
+    tree->by_stack = calloc(selection->profile->stacks.count, sizeof *tree->by_stack);
+    if (!tree->by_stack ||
+        !table_open(&tree->nodes, sizeof(struct node) + 2 * events * sizeof(uint64_t),
+                    sizeof(struct node)))
+        return false;
+    FOR_COUNTS (count, selection) {
+        struct node *node = tree_node(tree, tree_node_of(tree, count));
+        add_values(node->values, count->values, events);
+        add_values(node->values + events, count->values, events);
+    }
+    for (uint32_t i = tree->nodes.count; i-- > 1;) {
+        const struct node *node = tree_node(tree, i);
+        add_values(tree_node(tree, node->parent)->values + events, node->values + events, events);
+    }
+    return !tree->nodes.failed;
+}
+
+void tree_close(struct tree *tree)
+{
+    table_close(&tree->nodes);
+    free(tree->by_stack);
+}
+
+uint64_t *tree_by_function(const struct tree *tree)
+{
+    unsigned events = tree->event_count;
+    uint64_t *sums = calloc(tree->selection->profile->functions.count, 2 * events * sizeof *sums);
+    for (uint32_t i = 1; sums && i < tree->nodes.count; i++) {
+        const struct node *node = tree_node(tree, i);
+        uint32_t outer = node->parent;
+        while (outer && tree_node(tree, outer)->function != node->function)
+            outer = tree_node(tree, outer)->parent;
+        add_values(sums + (size_t)node->function * 2 * events, node->values,
+                   outer ? events : 2 * events);
+    }
+    return sums;
+}
+
+uint64_t *costs_by_location(const struct selection *selection)
+{
+    const ob_profile *profile = selection->profile;
+    size_t events = profile_event_count(profile);
+    uint64_t *costs = calloc(profile->locations.count, 2 * events * sizeof *costs);
+    uint64_t *inside = calloc(profile->stacks.count, events * sizeof *inside);
+    if (!costs || !inside) {
+        free(costs);
+        free(inside);
+        return NULL;
+    }
+    FOR_COUNTS (count, selection) {
+        add_values(costs + count->location * 2 * events, count->values, events);
+        add_values(inside + count->stack * events, count->values, events);
+    }
+    for (stack_id i = profile->stacks.count; i-- > 1;) {
+        const struct stack *stack = &profile->stacks.at[i];
+        add_values(inside + stack->caller * events, inside + i * events, events);
+        add_values(costs + (stack->site * 2 + 1) * events, inside + i * events, events);
+    }
+    free(inside);
+    return costs;
+}
