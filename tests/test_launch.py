@@ -123,6 +123,13 @@ def test_what_harts_print_stays_whole(ours):
     assert sorted(lines) == sorted(f"{i}: {i / 2:.1f}{'!':>300}" for i in range(40))
 
 
+@pytest.mark.parametrize("options", ["--check", "--threads 2"])
+def test_the_dma_library_gives_each_hart_its_own_engine(ours, options):
+    values = saved("v", numbers(64, "u4"))
+    launch(ours, f"relay --global 64 --local 32 in:v.npy out:o.npy:u32:64 {options}")
+    assert np.array_equal(np.load("o.npy"), values)
+
+
 def test_examples(built):
     assert launch(built("examples"), "hello --global 8 --local 2").stdout.splitlines() == [
         f"item {i} of group {i // 2}, on hart {i // 2}" for i in range(8)
@@ -211,7 +218,8 @@ def test_a_fault_names_hart_instance_group_and_line(ours, engine):
         ("i32:2", 42, "exit", rf"exited with status 42 .*kernels.c:{line_of('fail')}\)"),
         ("i32:3", 126, "fault", rf"kernels.c:{line_of('copy')}\)(?s:.*)the source, 0x0, is not memory"),
         ("i32:4", 126, "fault", r"instruction access fault at pc 0x0 on hart"),
-        ("i32:5", 126, "fault", r"leaves the other instances undone"),
+        ("i32:5", 126, "fault", rf"kernels.c:{line_of('exit')}\)(?s:.*)leaves the other instances undone"),
+        ("i32:7 --threads 2", 134, "fault", rf"assertion failed at .*kernels.c:{line_of('assert')}\)"),
         ("i32:6 --max-cycles 50000", 124, "limit", rf"limit of 50,000 cycles .*kernels.c:{line_of('spin')}\)"),
         ("i32:6 --timeout 0.05 --threads 2", 124, "limit", r"timeout of 0.05 s"),
     ],
@@ -262,6 +270,7 @@ SCAN = "scan --global 8 in:a.npy"
         ("tally --global 8,", "one to three numbers"),
         ("tally --global 32x32", "as in 1024 or 32,32"),
         ("tally --global 4G,4G,4G", "more work-items than 64 bits"),
+        ("tally --global 2 --offset 0xffffffffffffffff", "takes the global ids beyond 64 bits"),
         ("tally --global 1 --abi fast", "takes wg, wi or slice"),
         ("tally --global 1 --threads 0", "takes a positive number"),
         ("tally --global 1 --stack 1G", "at most 256M"),
@@ -315,6 +324,27 @@ def test_check_finds_unwritten_local_memory_and_output(ours):
     assert "--check runs the harts on one thread" in done.stderr
     assert np.load("o.npy").tolist() == [1] * 8 + [0]
     assert launch(ours, "greet --global 5 --check").stderr == ""
+
+
+@pytest.mark.parametrize("abi", ABIS)
+def test_check_finds_local_memory_that_an_earlier_group_wrote(ours, abi):
+    done = launch(ours, f"inherit --global 4 --local 2 --abi {abi} local:4 --check --set core.harts={1 + (abi == 'wi')}", 126)
+    [finding] = done.result["findings"]
+    assert (finding["line"], finding["work_group"]) == (line_of("inherited"), [1, 0, 0])
+
+
+def test_check_names_the_group_that_leaves_a_transfer_in_flight(ours):
+    saved("v", np.zeros(1, "u4"))
+    [finding] = launch(ours, "hurry --global 8 in:v.npy local:4 --check", 126).result["findings"]
+    assert finding["cause"] == "an instance ends with a DMA transfer in flight"
+    assert (finding["line"], finding["hart"], finding["work_group"]) == (line_of("hurried"), 2, [6, 0, 0])
+
+
+def test_a_limit_before_the_kernels_first_instruction_names_the_new_group(ours):
+    words = "tally --global 3,2 --set core.harts=1 --engine interp"
+    each = launch(ours, words).result["cycles"] // 6
+    limit = launch(ours, f"{words} --max-cycles {4 * each + 2}", 124).result["limit"]
+    assert (limit["function"], limit["instance"], limit["work_group"]) == (None, 1, [1, 1, 0])
 
 
 def test_trace_and_stats_count_every_hart(ours):

@@ -1,26 +1,33 @@
-/* `outboard cc` defines OB_BOARD and the OB_DMA_ macros from the machine file. */
+/* `outboard cc` defines OB_BOARD, OB_SEVERAL_HARTS and OB_DMA_* from the machine file. */
 #include <outboard/board.h>
+
+/* Each hart has an engine of its own, and keeps track of it by itself. */
+#ifdef OB_SEVERAL_HARTS
+#define PER_HART static __thread
+#else
+#define PER_HART static
+#endif
 
 static ob_dma *open_engine(void)
 {
 #if defined OB_DMA_REFSI
-    static ob_refsi_dma engine;
+    PER_HART ob_refsi_dma engine;
     return ob_dma_on_refsi(&engine, OB_DMA_REFSI, OB_DMA_HARDWARE_CHANNELS);
 #elif defined OB_DMA_CORAL
-    static ob_coral_dma engine;
+    PER_HART ob_coral_dma engine;
     return ob_dma_on_coral(&engine, OB_DMA_CORAL);
 #elif defined OB_BOARD
-    static ob_dma engine;
+    PER_HART ob_dma engine;
     return ob_dma_on_cpu(&engine, OB_DMA_EARLY);
 #else
-    static ob_dma engine;
+    PER_HART ob_dma engine;
     return ob_dma_on_cpu(&engine, OB_DMA_LATE);
 #endif
 }
 
 ob_dma *ob_board_dma(void)
 {
-    static ob_dma *dma;
+    PER_HART ob_dma *dma;
     if (dma)
         return dma;
     dma = open_engine();

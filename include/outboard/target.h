@@ -187,6 +187,8 @@ typedef struct ob_instruments {
     const ob_heap_function *allocators;
     size_t allocator_count;
     uint64_t null_size; /* no load should be from below this */
+    /* As each hart sees it. It holds nothing when an instance or a work-group begins. */
+    ob_range local_memory[2];
 } ob_instruments;
 
 typedef struct ob_wait {

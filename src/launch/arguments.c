@@ -102,5 +102,6 @@ ob_status arguments_pack(struct packed *packed, const ob_launch *launch, const o
                         "the arguments of %s take more than %d bytes; put some in a buffer",
                         launch->kernel->name, MAX_ARGUMENTS);
     }
+    packed->local = (ob_range){room ? room->address : 0, used};
     return OB_OK;
 }

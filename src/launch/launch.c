@@ -35,6 +35,9 @@ static ob_status add_dimension(struct plan *plan, unsigned axis, uint64_t *items
                     "xyz"[axis], local, global);
     if (__builtin_mul_overflow(*items, global, items))
         return FAIL(error, OB_ERROR_FIT, "the range has more work-items than 64 bits can count");
+    if (used && global - 1 > UINT64_MAX - launch->offset[axis])
+        return FAIL(error, OB_ERROR_FIT, "in %c, the offset takes the global ids beyond 64 bits",
+                    "xyz"[axis]);
     if ((plan->group_size *= local) > UINT32_MAX)
         return FAIL(error, OB_ERROR_FIT, "a work-group has more items than 32 bits can count");
     plan->state.group_count[axis] = global / local;
@@ -123,6 +126,8 @@ static ob_status write_arguments(ob_launcher *launcher, const ob_launch *launch,
     room = (ob_range){room.address + used, room.size - used};
     TRY(arguments_pack(&packed, launch, shared || launch->kernel->parameters ? &room : NULL,
                        error));
+    launcher->session->symbols.local_memory[0] = launcher->local_variables;
+    launcher->session->symbols.local_memory[1] = packed.local;
     launcher_forget(launcher, (ob_range){CONTROL(launcher, arguments), MAX_ARGUMENTS});
     return ob_session_write(launcher->session, CONTROL(launcher, arguments), packed.bytes,
                             packed.size, error);
@@ -156,7 +161,6 @@ static void forget_local_memory(ob_launcher *launcher, unsigned harts)
 {
     ob_range group = launcher->group_memory;
     uint64_t used = launcher->group_memory_used;
-    launcher_forget(launcher, launcher->local_variables);
     launcher_forget(launcher, (ob_range){group.address + used, group.size - used});
     launcher_forget(launcher, (ob_range){launcher->stacks, harts * launcher->stack_size});
     for (unsigned hart = 0; hart < harts; hart++)

@@ -208,11 +208,13 @@ static ob_status describe(ob_launcher *launcher, const ob_image *image, ob_error
     image_each_section(image, note_local_variables, launcher);
 
     const struct conventions symbols = {
+        .abort = image_find(image, "abort"),
         .console = image_landmark(image, "ob_console"),
         .stack = {STACK_WINDOW, launcher->stack_size},
         .stubs = {CONTROL(launcher, stubs), sizeof(uint32_t[STUB_COUNT][MAX_STUB])},
     };
-    return session_describe(launcher->session, image, &symbols, error);
+    TRY(session_describe(launcher->session, image, &symbols, error));
+    return session_set_breakpoints(launcher->session, NULL, 0, error); /* the one in abort */
 }
 
 ob_status ob_launcher_load(ob_launcher *launcher, const ob_image *image, ob_error *error)

@@ -81,6 +81,7 @@ ob_status stubs_write(ob_launcher *launcher, ob_error *error);
 struct packed {
     uint8_t bytes[MAX_ARGUMENTS];
     size_t size;
+    ob_range local; /* what the local arguments take of their room */
 };
 
 /* Against the kernel's parameters, if they are known. */

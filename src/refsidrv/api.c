@@ -163,7 +163,9 @@ refsi_result refsiQueryDeviceMemoryMap(refsi_device_t device, size_t index,
                                        refsi_memory_map_entry *entry)
 {
     ENTER(device);
-    bool exists = index < device->info.num_memory_map_entries;
+    size_t count = device->info.num_memory_map_entries;
+    bool exists = index < count ||
+                  complain("%s: there is no entry %zu; the map has %zu", __func__, index, count);
     if (entry && exists)
         *entry = device->map[index];
     return leave(is_given(__func__, entry) && exists);

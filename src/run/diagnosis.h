@@ -34,6 +34,9 @@ void scene_close(struct scene *scene);
 /* Adds " in main (file.c:12)", or as much of that as is known. */
 void append_place(ob_error *text, const ob_frame *frame);
 
+/* Under a launcher, fills in that of the selected hart. */
+void find_work_group(ob_session *session, ob_fault *fault);
+
 /* Adds ", work-group 7" or ", work-group (7, 2)", if the fault has one. */
 void append_work_group(ob_error *text, const ob_fault *fault);
 

@@ -95,6 +95,8 @@ void findings_plan(const ob_session *session, ob_instruments *instruments)
 {
     if (!session->findings)
         return;
+    memcpy(instruments->local_memory, session->symbols.local_memory,
+           sizeof instruments->local_memory);
     instruments->constants = session->findings->constants;
     instruments->constant_count = session->findings->constant_count;
     instruments->allocators = session->findings->allocators;
@@ -162,9 +164,12 @@ static void open_scene(struct scene *scene, ob_session *session, const ob_findin
     const ob_trap past = {.pc = finding->pc};
     scene_open(scene, session, fault, afterwards ? &past : NULL, finding->pc, finding->hart);
     scene->has_registers &= !afterwards;
-    if (afterwards)
+    /* A transfer is found as its instance ends, and the rest once the whole launch has. */
+    bool after_launch =
+        afterwards && session->buffer.size && finding->misuse != OB_MISUSE_UNFINISHED;
+    if (after_launch)
         fault->dimensions = 0;
-    if (afterwards && session->buffer.size && finding->origin_pc == OB_UNKNOWN)
+    if (after_launch && finding->origin_pc == OB_UNKNOWN)
         *fault = (ob_fault){0}; /* kernels have no one place where they end */
     if (finding->misuse >= OB_MISUSE_OUTPUT)
         fault->address = finding->address;

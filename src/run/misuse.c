@@ -142,9 +142,11 @@ static void explain_race(struct scene *scene, const ob_finding *finding, ob_erro
             "a store overwrites the destination of a DMA transfer before its wait",
         [OB_MISUSE_SOURCE] = "a store changes the source of a DMA transfer in flight",
         [OB_MISUSE_OVERLAP] = "a DMA transfer overlaps one in flight",
-        [OB_MISUSE_UNFINISHED] = "the program ends with a DMA transfer in flight"};
+        [OB_MISUSE_UNFINISHED] = "ends with a DMA transfer in flight"};
     ob_session *session = scene->session;
     ob_error *detail = &scene->detail;
+    if (finding->misuse == OB_MISUSE_UNFINISHED)
+        error_append(cause, session->buffer.size ? "an instance " : "the program ");
     error_append(cause, "%s", causes[finding->misuse]);
     if (finding->misuse != OB_MISUSE_UNFINISHED) {
         error_append(detail, "They meet at ");

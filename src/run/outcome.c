@@ -50,6 +50,7 @@ static void locate(struct scene *scene, const ob_stop *stop, ob_error *summary)
     fault->slice = stop->slice;
     if (stop->in_kernel)
         error_append(summary, " on hart %u, instance %" PRIu64, stop->hart, stop->instance);
+    find_work_group(scene->session, fault);
     append_work_group(summary, fault);
 }
 
@@ -122,7 +123,7 @@ static void describe_abort(ob_session *session, const ob_stop *stop)
 {
     struct scene scene;
     ob_fault inside, *fault = &session->result.fault;
-    scene_open(&scene, session, &inside, &session->progress.at_abort, 0, stop->hart);
+    scene_open(&scene, session, &inside, &session->at_abort[stop->hart], 0, stop->hart);
     if (inside.depth < 2)
         return;
     bool asserted = inside.depth > 2 && is_assertion(&inside.backtrace[1]);
@@ -352,7 +353,7 @@ void outcome_describe(ob_session *session, const ob_stop *stop, const ob_run_opt
         result->exit_code = status;
         if (status && is_in_fault(stop))
             describe_trap(session, stop);
-        else if (status && session->progress.aborted)
+        else if (status && stop->hart < MAX_HARTS && session->progress.aborted >> stop->hart & 1)
             describe_abort(session, stop);
         else if (stop->in_kernel)
             describe_kernel_exit(session, stop);

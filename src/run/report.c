@@ -36,7 +36,8 @@ void append_work_group(ob_error *text, const ob_fault *fault)
         error_append(text, ")");
 }
 
-static void find_work_group(ob_session *session, ob_fault *fault)
+/* An instance that is a group may not have got as far as noting which. */
+void find_work_group(ob_session *session, ob_fault *fault)
 {
     struct ob_state state;
     if (!session->symbols.stubs.size ||
@@ -44,6 +45,13 @@ static void find_work_group(ob_session *session, ob_fault *fault)
         return;
     fault->dimensions = MIN(state.dimensions, COUNT_OF(fault->work_group));
     memcpy(fault->work_group, state.group_id, sizeof fault->work_group);
+    const uint64_t *count = state.group_count;
+    if (!fault->in_kernel || !state.whole_groups || !count[0] || !count[1])
+        return;
+    uint64_t slice = fault->slice + fault->instance / count[0];
+    fault->work_group[0] = fault->instance % count[0];
+    fault->work_group[1] = slice % count[1];
+    fault->work_group[2] = slice / count[1];
 }
 
 void scene_open(struct scene *scene, ob_session *session, ob_fault *fault, const ob_trap *trap,

@@ -127,12 +127,13 @@ ob_status session_instrument(ob_session *session, uint64_t *until, ob_error *err
                               : OB_OK;
 }
 
-static bool serve_breakpoint(ob_session *session, uint64_t pc)
+static bool serve_breakpoint(ob_session *session, const ob_stop *stop)
 {
-    struct progress *progress = &session->progress;
-    if (session->symbols.abort && pc == session->symbols.abort->address) {
-        progress->at_abort.pc = pc;
-        progress->aborted = session_registers(session, progress->at_abort.x);
+    uint64_t pc = stop->pc;
+    if (session->symbols.abort && pc == session->symbols.abort->address && stop->hart < MAX_HARTS) {
+        ob_trap *at = &session->at_abort[stop->hart];
+        at->pc = pc;
+        session->progress.aborted |= (uint64_t)session_registers(session, at->x) << stop->hart;
     }
     if (inputs_apply(session, pc, NULL) != OB_OK)
         return false;
@@ -149,7 +150,7 @@ static bool serve(void *context, const ob_stop *stop)
         return semihosting_serve(session);
     return stop->reason == OB_STOP_DOORBELL
                ? htif_serve(session) && session->failure.status == OB_OK
-               : serve_breakpoint(session, stop->pc);
+               : serve_breakpoint(session, stop);
 }
 
 static void transmit(void *context, uint8_t byte)

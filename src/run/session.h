@@ -36,6 +36,7 @@ struct conventions {
 
     /* Under a launcher, which gives each hart an ob_state: its code that leads to a kernel. */
     ob_range stubs;
+    ob_range local_memory[2]; /* of its latest launch: the variables, and the arguments */
 };
 
 /* How far a run has got. A new one starts from all zeros. */
@@ -47,8 +48,7 @@ struct progress {
     bool exited;        /* by a host call */
     bool abnormally;
     int64_t exit_code;
-    bool aborted;
-    ob_trap at_abort; /* the pc and the registers; by the exit, the way back may be lost */
+    uint64_t aborted; /* a bit for each hart that has called abort */
 };
 
 struct usage {
@@ -81,7 +81,8 @@ struct ob_session {
     struct strings arguments;
     struct guest_files files;
     struct progress progress;
-    _Atomic int halt_reason; /* an ob_limit */
+    ob_trap at_abort[MAX_HARTS]; /* the pc and registers; by the exit, the way back may be lost */
+    _Atomic int halt_reason;     /* an ob_limit */
     atomic_bool progress_is_due;
     double started_at;
     ob_error failure; /* of the target, in an access whose caller cannot pass one on */

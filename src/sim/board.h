@@ -49,9 +49,10 @@ struct sim {
     ob_range *region;       /* see ob_instruments */
     size_t bound_count, region_count;
     bool guards_null;
-    struct checker *checker; /* NULL unless it is checking */
-    struct trace *trace;     /* room for a step, if anything is traced */
-    bool interprets;         /* for those two, whatever JIT there is */
+    ob_range local_memory[2]; /* from the instruments */
+    struct checker *checker;  /* NULL unless it is checking */
+    struct trace *trace;      /* room for a step, if anything is traced */
+    bool interprets;          /* for those two, whatever JIT there is */
 
     /* During sim_run. */
     const ob_wait *wait;

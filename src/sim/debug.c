@@ -187,6 +187,7 @@ ob_status sim_instrument(struct sim *sim, const ob_instruments *instruments, ob_
     if (sim->engine_count > 1 && (instruments->checks || instruments->traced_count))
         return FAIL(error, OB_ERROR_ARGUMENT, "checks and traces need the harts on one thread");
     set_stack(sim, instruments->stack, instruments->guards_stack);
+    memcpy(sim->local_memory, instruments->local_memory, sizeof sim->local_memory);
     sim->guards_null = instruments->guards_null;
     if (sim->guards_null)
         sim_single_out(sim, 0);

@@ -9,6 +9,8 @@
 static void describe_board(struct strings *options, const ob_machine *machine)
 {
     const struct region *engine = machine_dma(machine);
+    if (machine->hart_memory)
+        strings_add(options, "-DOB_SEVERAL_HARTS");
     if (!engine)
         return;
     strings_add(options, "-DOB_DMA_%s=0x%" PRIx64,

@@ -1,4 +1,6 @@
 /* Kernels for test_launch.py and test_launcher.c. A comment marks each line that a report names. */
+#include <assert.h>
+#include <outboard/board.h>
 #include <outboard/kernel.h>
 #include <riscv_vector.h>
 #include <stdlib.h>
@@ -108,7 +110,8 @@ OB_KERNEL(stumble, int how, int *out)
     if (how == 4)
         nothing(); /* NOLINT(clang-analyzer-core.CallAndMessage) */
     if (how == 5)
-        exit(0);
+        exit(0);                /* exit */
+    assert(how != 7);           /* assert */
     while (how == 6)            /* NOLINT(bugprone-infinite-loop) */
         ++*(volatile int *)out; /* spin */
 }
@@ -130,4 +133,32 @@ OB_KERNEL(overread, uint32_t *out, uint32_t *shared)
     if (shared[ob_local_id(0) + 1] == 2) /* unwritten */
         ob_print("two\n");
     out[ob_global_id(0)] = 1;
+}
+
+/* Every item has a channel open at once. */
+OB_KERNEL(relay, const uint32_t *in, uint32_t *out)
+{
+    size_t id = ob_global_id(0);
+    ob_dma_transfer transfer = ob_dma_1d(out + id, in + id, sizeof *in);
+    ob_dma_channel channel;
+    if (ob_dma_create(&channel, ob_board_dma()) || ob_dma_start(&channel, &transfer, 1))
+        ob_fail(1);
+    ob_barrier();
+    ob_dma_delete(&channel);
+}
+
+/* Only the first group sets its local memory. */
+OB_KERNEL(inherit, volatile uint32_t *shared)
+{
+    if (!ob_group_id(0))
+        *shared = 1;
+    if (*shared == 2) /* inherited */
+        ob_print("two\n");
+}
+
+OB_KERNEL(hurry, const uint32_t *in, uint32_t *shared)
+{
+    uint32_t transfer = ob_copy(shared, in, sizeof *in); /* hurried */
+    if (ob_group_id(0) != 6)
+        ob_copy_wait(transfer);
 }

@@ -184,6 +184,7 @@ static void a_bad_command_names_its_offset_and_leaves_the_device_usable(void **u
         {{0x100000c0060600, TCDM, DATA, 0}, 4, "runs past the end of tcdm"},
         {{0x1c0060600, DATA, DATA, 0x03000004}, 4, "names hart 4"},
         {{0x5c0040700, 1, 0}, 3, "asks for 5 harts"},
+        {{0xc0040700, 1, 0}, 3, "nothing would run"},
         {{0x200c0020800, 1}, 2, "takes 3 payload chunks, not 1"},
         {{0x18c0020200, 5}, 2, "neither shared nor per-hart"},
         {{0x18c0020200, 7}, 2, "neither shared nor per-hart"},

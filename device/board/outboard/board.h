@@ -11,9 +11,10 @@
 extern "C" {
 #endif
 
-/* Always the same one. A machine that has none gets the CPU copy. */
+/* Always the same one, or in a kernel the hart's own. A machine that has none gets the CPU copy. */
 ob_dma *ob_board_dma(void);
 
+/* Not for kernels, whose local memory lies there; give them a local argument. */
 void *ob_board_scratch(void);
 size_t ob_board_scratch_size(void);
 

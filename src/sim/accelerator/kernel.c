@@ -25,6 +25,17 @@ static void set_register(struct hart *hart, unsigned reg, uint64_t value)
         checker_define_register(hart, reg);
 }
 
+/* For the checks: what one work-group has left in its local memory is not the next one's. */
+static void forget_local_memory(struct hart *hart)
+{
+    struct sim *sim = hart->sim;
+    struct hart *selected = sim->selected;
+    sim->selected = hart;
+    for (size_t i = 0; i < COUNT_OF(sim->local_memory); i++)
+        sim_forget(sim, sim->local_memory[i]);
+    sim->selected = selected;
+}
+
 static void start_instance(const struct kernel_start *start, struct hart *hart, uint64_t instance)
 {
     hart->instance = instance;
@@ -39,6 +50,8 @@ static void start_instance(const struct kernel_start *start, struct hart *hart, 
     hart->x[X_A0 + start->argument_count] += hart->id * start->last_argument_step;
     if (hart->timing)
         timing_restart(hart);
+    if (hart->shadow)
+        forget_local_memory(hart);
 }
 
 /* Returns false if the engine has no part in that round. */
@@ -210,6 +223,8 @@ static bool pass_barrier(struct kernel *kernel, struct hart *first)
         hart->state = HART_RUNNING;
         hart->turn_ends = 0;
     }
+    if (first->shadow && has_returned(first))
+        forget_local_memory(first);
     return true;
 }
 

@@ -208,6 +208,11 @@ static ob_status prepare_kernel(struct processor *processor, const ob_command *c
     if (start->entry % 2)
         return FAIL(error, OB_ERROR_ARGUMENT, "its entry point, 0x%" PRIx64 ", is odd",
                     start->entry);
+    if (start->instances && start->entry == start->return_pc)
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "ENTRY_PT_FN and RETURN_ADDR are both 0x%" PRIx64
+                    ", so nothing would run; write the kernel's address to ENTRY_PT_FN",
+                    start->entry);
     for (unsigned id = 0; id < MIN(start->harts, start->instances); id++)
         TRY(bus_check_hart(sim, &sim->harts[id], error));
     return OB_OK;
