@@ -392,6 +392,12 @@ def test_gdb_steps_over_a_barrier(built, threads):
     assert result["cycles"] == launch(built("unoptimised"), words).result["cycles"]
 
 
+def test_gdb_misses_no_breakpoint_that_two_threads_reach_at_once(ours):
+    words = "meet --global 60 --set core.harts=2 --threads 2"
+    said, _ = debug(ours, words, f"break kernels.c:{line_of('met')}", "ignore 1 999", "continue", "info breakpoints")
+    assert "already hit 60 times" in said
+
+
 def test_gdb_stops_at_a_watchpoint_and_at_a_fault(built):
     said, _ = debug(built("unoptimised"), "tally --global 4 --offset 10 --in bias=0", "watch total if total > 30", "continue", "kill", status=124)
     assert "Thread 3 hit Hardware watchpoint 1" in said and "New value = 33" in said

@@ -162,3 +162,13 @@ OB_KERNEL(hurry, const uint32_t *in, uint32_t *shared)
     if (ob_group_id(0) != 6)
         ob_copy_wait(transfer);
 }
+
+/* Two harts leave the wait at the same moment, if each has a thread. */
+OB_KERNEL(meet)
+{
+    static uint32_t arrived;
+    uint32_t both = (__atomic_add_fetch(&arrived, 1, __ATOMIC_RELAXED) + 1) & ~1U;
+    while (__atomic_load_n(&arrived, __ATOMIC_RELAXED) < both)
+        continue;
+    __asm__ volatile("nop"); /* met */
+}

@@ -291,6 +291,17 @@ static struct hart *run_until_stop(struct kernel *kernel)
     return hart ? hart : sim->wait->step ? step(kernel, sim_hart(sim)) : run_all(kernel);
 }
 
+/* Only one stop is told, so a hart that has met a point at the same time has to meet it again. */
+static void put_off_other_stops(struct sim *sim, const struct hart *told)
+{
+    FOR_EACH_HART (hart, sim) {
+        if (hart == told || !hart->stopping)
+            continue;
+        hart->skip_breakpoint &= hart->stop.reason != OB_STOP_BREAKPOINT;
+        hart->skip_watchpoint &= hart->stop.reason != OB_STOP_WATCHPOINT;
+    }
+}
+
 bool kernel_run(struct kernel *kernel, ob_stop *stop)
 {
     struct sim *sim = kernel->sim;
@@ -301,6 +312,7 @@ bool kernel_run(struct kernel *kernel, ob_stop *stop)
             hart_idle_until(each, now);
         return true;
     }
+    put_off_other_stops(sim, hart);
     *stop = hart->stop;
     stop->pc = hart->pc;
     stop->in_kernel = true;
