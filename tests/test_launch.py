@@ -333,6 +333,17 @@ def test_check_finds_local_memory_that_an_earlier_group_wrote(ours, abi):
     assert (finding["line"], finding["work_group"]) == (line_of("inherited"), [1, 0, 0])
 
 
+@pytest.mark.parametrize("shift, group, where", [(3, 61, "byte 256"), (-2, 0, "byte -8")])
+def test_check_finds_a_store_beside_a_buffer(ours, shift, group, where):
+    saved("v", np.zeros(64, "u4"))
+    words = "spill --global 64 in:v.npy in:v.npy --check"
+    [finding] = launch(ours, f"{words} i64:{shift}", 126).result["findings"]
+    assert (finding["cause"], finding["line"]) == ("a store misses its buffer", line_of("spilt"))
+    assert finding["work_group"] == [group, 0, 0]
+    assert f"{where} of argument 2, which has 256" in finding["detail"]
+    assert launch(ours, f"{words} i64:0").stderr == ""
+
+
 def test_check_names_the_group_that_leaves_a_transfer_in_flight(ours):
     saved("v", np.zeros(1, "u4"))
     [finding] = launch(ours, "hurry --global 8 in:v.npy local:4 --check", 126).result["findings"]

@@ -225,6 +225,7 @@ ob_status ob_launcher_run(const ob_result **result, ob_launcher *launcher, const
     TRY(write_arguments(launcher, &plan.launch, error));
     TRY(write_states(launcher, &plan, error));
     forget_local_memory(launcher, plan.harts);
+    launcher_fence_arguments(launcher, &plan.launch);
     add_commands(launcher, &plan);
     return commands_submit(result, launcher, options, error);
 }

@@ -86,8 +86,11 @@ ob_status ob_launcher_open(ob_launcher **result, ob_session *session, uint64_t s
 
 void ob_launcher_free(ob_launcher *launcher)
 {
-    if (launcher)
-        ob_allocator_free(launcher->allocator);
+    if (!launcher)
+        return;
+    while (launcher->fenced)
+        ob_launcher_release(launcher, launcher->fenced->buffer.address, NULL);
+    ob_allocator_free(launcher->allocator);
     free(launcher);
 }
 
@@ -237,12 +240,53 @@ ob_status ob_launcher_load(ob_launcher *launcher, const ob_image *image, ob_erro
 
 /* ---- Buffers ---- */
 
+static ob_status take_fenced(uint64_t *address, ob_launcher *launcher, uint64_t size,
+                             ob_error *error)
+{
+    uint64_t start, whole = add_saturating(size, 2 * (uint64_t)BUFFER_MARGIN);
+    TRY(ob_allocator_take(&start, launcher->allocator, whole, BUFFER_ALIGNMENT, error));
+    struct fenced *fenced = malloc(sizeof *fenced);
+    if (!fenced) {
+        ob_allocator_release(launcher->allocator, start, NULL);
+        return OUT_OF_MEMORY(error);
+    }
+    *address = start + BUFFER_MARGIN;
+    *fenced = (struct fenced){{*address, size}, launcher->fenced};
+    launcher->fenced = fenced;
+    launcher_forget(launcher, (ob_range){start, whole});
+    return OB_OK;
+}
+
+/* Returns where the allocator's block for that buffer starts. */
+static uint64_t unfence(ob_launcher *launcher, uint64_t address)
+{
+    for (struct fenced **link = &launcher->fenced, *at; (at = *link); link = &at->next)
+        if (at->buffer.address == address) {
+            *link = at->next;
+            free(at);
+            return address - BUFFER_MARGIN;
+        }
+    return address;
+}
+
+void launcher_fence_arguments(ob_launcher *launcher, const ob_launch *launch)
+{
+    findings_unfence(launcher->session);
+    for (size_t i = 0; i < launch->argument_count; i++)
+        for (const struct fenced *at = launcher->fenced; at; at = at->next)
+            if (launch->arguments[i].kind == OB_ARGUMENT_BUFFER &&
+                launch->arguments[i].address - at->buffer.address <= at->buffer.size)
+                findings_fence(launcher->session, (struct fence){at->buffer, i + 1});
+}
+
 ob_status ob_launcher_allocate(uint64_t *address, ob_launcher *launcher, const void *data,
                                size_t size, ob_error *error)
 {
     if (!launcher->image) /* until then the checks would not see it written */
         return FAIL(error, OB_ERROR_ARGUMENT, "load a program before making buffers");
-    TRY(ob_allocator_take(address, launcher->allocator, size, BUFFER_ALIGNMENT, error));
+    TRY(launcher->session->findings
+            ? take_fenced(address, launcher, size, error)
+            : ob_allocator_take(address, launcher->allocator, size, BUFFER_ALIGNMENT, error));
     if (data)
         return ob_session_write(launcher->session, *address, data, size, error);
     TRY(session_zero(launcher->session, *address, size, error));
@@ -256,5 +300,5 @@ ob_status ob_launcher_release(ob_launcher *launcher, uint64_t address, ob_error 
         (launcher->claimed.size && address == launcher->claimed.address) ||
         (launcher->mapped.size && address == launcher->mapped.address))
         return FAIL(error, OB_ERROR_ARGUMENT, "there is no buffer at 0x%" PRIx64, address);
-    return ob_allocator_release(launcher->allocator, address, error);
+    return ob_allocator_release(launcher->allocator, unfence(launcher, address), error);
 }

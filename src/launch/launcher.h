@@ -35,9 +35,16 @@ struct control {
 
 #define CONTROL(launcher, member) ((launcher)->control + offsetof(struct control, member))
 
+/* Under the checks a buffer lies between two margins, so that a store that misses it is seen. */
+struct fenced {
+    ob_range buffer;
+    struct fenced *next;
+};
+
 struct ob_launcher {
     ob_session *session;
     ob_allocator *allocator;
+    struct fenced *fenced;
     uint64_t control;
     uint64_t stacks, stack_size;
 
@@ -95,6 +102,7 @@ ob_status arguments_pack(struct packed *packed, const ob_launch *launch, const o
 
 /* For the checks. */
 void launcher_forget(ob_launcher *launcher, ob_range range);
+void launcher_fence_arguments(ob_launcher *launcher, const ob_launch *launch);
 
 static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
 {

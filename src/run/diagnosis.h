@@ -81,6 +81,11 @@ void explain_lost_trap(struct scene *scene);
 /* Adds "; its last trap was at ...", if the mirrored registers show one. */
 void append_last_trap(ob_error *text, ob_session *session, const ob_stop *stop);
 
+/* ---- findings.c ---- */
+
+/* The one whose buffer or margins hold the address; or NULL. */
+const struct fence *findings_fence_at(const ob_session *session, uint64_t address);
+
 /* ---- misuse.c ---- */
 
 /* Whether it is in the user's sources; and the innermost such frame, or NULL. */

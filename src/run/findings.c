@@ -5,12 +5,13 @@
 #include "image/sections.h"
 #include <stdlib.h>
 
-enum { MAX_FINDINGS = 20, MAX_CONSTANTS = 256 };
+enum { MAX_FINDINGS = 20, MAX_CONSTANTS = 256, MAX_FENCES = 64 };
 
 struct findings {
-    ob_range constants[MAX_CONSTANTS];
+    ob_range constants[MAX_CONSTANTS + 2 * MAX_FENCES]; /* the margins come last */
+    struct fence fences[MAX_FENCES];
     ob_heap_function allocators[OB_MAX_HEAP_FUNCTIONS];
-    size_t constant_count, allocator_count;
+    size_t constant_count, fence_count, allocator_count;
     ob_finding found[MAX_FINDINGS];
     ob_fault faults[MAX_FINDINGS];
     size_t count;
@@ -98,7 +99,8 @@ void findings_plan(const ob_session *session, ob_instruments *instruments)
     memcpy(instruments->local_memory, session->symbols.local_memory,
            sizeof instruments->local_memory);
     instruments->constants = session->findings->constants;
-    instruments->constant_count = session->findings->constant_count;
+    instruments->constant_count =
+        session->findings->constant_count + 2 * session->findings->fence_count;
     instruments->allocators = session->findings->allocators;
     instruments->allocator_count = session->findings->allocator_count;
     instruments->null_size = session->symbols.null_code;
@@ -108,6 +110,36 @@ void findings_forget(ob_session *session)
 {
     if (session->findings)
         session->findings->count = 0;
+}
+
+/* ---- The margins of buffers, which are watched as constants are ---- */
+
+void findings_fence(ob_session *session, struct fence fence)
+{
+    struct findings *findings = session->findings;
+    if (!findings || findings->fence_count == MAX_FENCES)
+        return;
+    ob_range *margins = findings->constants + findings->constant_count + 2 * findings->fence_count;
+    margins[0] = (ob_range){fence.buffer.address - BUFFER_MARGIN, BUFFER_MARGIN};
+    margins[1] = (ob_range){fence.buffer.address + fence.buffer.size, BUFFER_MARGIN};
+    findings->fences[findings->fence_count++] = fence;
+}
+
+void findings_unfence(ob_session *session)
+{
+    if (session->findings)
+        session->findings->fence_count = 0;
+}
+
+const struct fence *findings_fence_at(const ob_session *session, uint64_t address)
+{
+    const struct findings *findings = session->findings;
+    for (const struct fence *at = findings->fences; at < findings->fences + findings->fence_count;
+         at++)
+        if (range_holds(at->buffer.address - BUFFER_MARGIN,
+                        at->buffer.size + 2 * (uint64_t)BUFFER_MARGIN, address, 1))
+            return at;
+    return NULL;
 }
 
 /* ---- What is worth telling ---- */

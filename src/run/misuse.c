@@ -91,6 +91,16 @@ static void explain_constant(struct scene *scene, const ob_finding *finding, ob_
     error_append(&scene->detail, ", in the section %s.", section ? section : "of constants");
 }
 
+static void explain_miss(struct scene *scene, const ob_finding *finding, const struct fence *fence,
+                         ob_error *cause)
+{
+    error_append(cause, "a store misses its buffer");
+    error_append(&scene->detail, "It starts at byte %" PRId64 " of argument %zu, which has %s.",
+                 (int64_t)(finding->address - fence->buffer.address), fence->argument,
+                 grouped(fence->buffer.size).text);
+    error_append(&scene->advice, "Compare the buffer's shape with the global size and offset.");
+}
+
 static void explain_null(struct scene *scene, const ob_finding *finding, ob_error *cause)
 {
     error_append(cause, "a load goes through a null pointer");
@@ -172,9 +182,12 @@ void explain_finding(struct scene *scene, const ob_finding *finding, const ob_fr
                      const char *variable)
 {
     const ob_frame *own = users_frame(scene->fault);
+    const struct fence *fence = findings_fence_at(scene->session, finding->address);
     ob_error cause = {0};
     if (is_race(finding)) {
         explain_race(scene, finding, &cause);
+    } else if (finding->misuse == OB_MISUSE_CONSTANT && fence) {
+        explain_miss(scene, finding, fence, &cause);
     } else if (finding->misuse == OB_MISUSE_CONSTANT) {
         explain_constant(scene, finding, &cause);
     } else if (finding->misuse == OB_MISUSE_NULL) {

@@ -183,6 +183,17 @@ void debugger_dismiss(ob_session *session);
 ob_status findings_prepare(ob_session *session, ob_error *error);
 void findings_free(ob_session *session);
 
+/* A kernel's buffer, with a margin on either side that nothing should store to. */
+struct fence {
+    ob_range buffer;
+    size_t argument; /* from 1 */
+};
+
+enum { BUFFER_MARGIN = 4096 };
+
+void findings_fence(ob_session *session, struct fence fence);
+void findings_unfence(ob_session *session);
+
 /* Fills in what the target has to know. */
 void findings_plan(const ob_session *session, ob_instruments *instruments);
 

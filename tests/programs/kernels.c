@@ -163,6 +163,12 @@ OB_KERNEL(hurry, const uint32_t *in, uint32_t *shared)
         ob_copy_wait(transfer);
 }
 
+OB_KERNEL(spill, uint32_t *first, uint32_t *second, int64_t shift)
+{
+    first[ob_global_id(0)] = 1;
+    second[(int64_t)ob_global_id(0) + shift] = 2; /* spilt */
+}
+
 /* Two harts leave the wait at the same moment, if each has a thread. */
 OB_KERNEL(meet)
 {
