@@ -3,8 +3,9 @@
 
 #include <stdbool.h>
 
-void ob_dma_each_row(const ob_dma_transfer *transfers, size_t count, ob_dma_row_fn *visit,
-                     void *context)
+/* Inlined, it would cost every start and wait the saving of a dozen registers. */
+__attribute__((noinline)) void ob_dma_each_row(const ob_dma_transfer *transfers, size_t count,
+                                               ob_dma_row_fn *visit, void *context)
 {
     for (const ob_dma_transfer *at = transfers; at < transfers + count; at++)
         for (size_t plane = 0; plane < at->planes && at->bytes; plane++) {
@@ -32,20 +33,21 @@ static void invalidate_row(void *dma, uint8_t *to, const uint8_t *from, size_t b
 static bool has_good_strides(const ob_dma_transfer *transfer)
 {
     size_t bytes = transfer->bytes;
-    return (transfer->rows < 2 ||
-            (transfer->to_stride >= bytes && transfer->from_stride >= bytes)) &&
-           (transfer->planes < 2 ||
+    return (USUALLY(transfer->to_stride >= bytes && transfer->from_stride >= bytes) ||
+            transfer->rows < 2) &&
+           (USUALLY(transfer->planes < 2) ||
             (transfer->to_plane_stride >= bytes && transfer->from_plane_stride >= bytes));
 }
 
 ob_dma_status ob_dma_create(ob_dma_channel *channel, ob_dma *dma)
 {
-    *channel = (ob_dma_channel){NULL, 0, NULL, 0};
+    *channel = (ob_dma_channel){NULL, 0, 0, NULL, 0};
     while (dma->open >> channel->number & 1)
         if (++channel->number == OB_DMA_CHANNELS)
             return OB_DMA_NO_CHANNEL;
     dma->open |= UINT32_C(1) << channel->number;
     channel->dma = dma;
+    channel->queue = channel->number;
     return OB_DMA_OK;
 }
 

@@ -4,6 +4,8 @@
 
 #include <outboard/dma.h>
 
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+
 /* Orders the core's accesses to memory with those to an engine's registers. */
 static inline void dma_fence(void)
 {

@@ -25,33 +25,36 @@ enum { REFSI_CHANNEL_SIZE = 0x100 };
 static uintptr_t refsi_block(const ob_dma_channel *channel)
 {
     const ob_refsi_dma *engine = (const ob_refsi_dma *)channel->dma;
-    unsigned number = channel->number;
-    return engine->base + (number < engine->channels ? number * REFSI_CHANNEL_SIZE : 0);
+    unsigned queue = channel->queue;
+    return engine->base + (queue < engine->channels ? queue * REFSI_CHANNEL_SIZE : 0);
+}
+
+static inline void refsi_go(uintptr_t block, uintptr_t to, uintptr_t from, uintptr_t dimensions)
+{
+    REFSI(block, FROM) = from;
+    REFSI(block, TO) = to;
+    REFSI(block, CONTROL) = REFSI_START | REFSI_STRIDED | dimensions;
 }
 
 static void refsi_queue(uintptr_t block, const ob_dma_transfer *transfer)
 {
     /* The engine checks the row stride even of a single row. */
     size_t rows = transfer->rows, planes = transfer->planes, bytes = transfer->bytes;
+    uintptr_t to = (uintptr_t)transfer->to, from = (uintptr_t)transfer->from;
     REFSI(block, BYTES) = bytes;
     REFSI(block, ROWS) = rows;
-    REFSI(block, FROM_STRIDE) = rows > 1 ? transfer->from_stride : bytes;
-    REFSI(block, TO_STRIDE) = rows > 1 ? transfer->to_stride : bytes;
-
-    /* It refuses planes that are closer than their number of rows, so those go one by one. */
-    uintptr_t control = REFSI_START | REFSI_STRIDED | REFSI_2D;
-    if (planes > 1 && transfer->from_plane_stride >= rows && transfer->to_plane_stride >= rows) {
+    REFSI(block, FROM_STRIDE) = transfer->from_stride > bytes ? transfer->from_stride : bytes;
+    REFSI(block, TO_STRIDE) = transfer->to_stride > bytes ? transfer->to_stride : bytes;
+    if (USUALLY(planes == 1)) {
+        refsi_go(block, to, from, REFSI_2D);
+    } else if (transfer->from_plane_stride >= rows && transfer->to_plane_stride >= rows) {
         REFSI(block, PLANES) = planes;
         REFSI(block, FROM_PLANE_STRIDE) = transfer->from_plane_stride;
         REFSI(block, TO_PLANE_STRIDE) = transfer->to_plane_stride;
-        control |= REFSI_3D;
-        planes = 1;
-    }
-    for (uintptr_t from = (uintptr_t)transfer->from, to = (uintptr_t)transfer->to; planes--;
-         from += transfer->from_plane_stride, to += transfer->to_plane_stride) {
-        REFSI(block, FROM) = from;
-        REFSI(block, TO) = to;
-        REFSI(block, CONTROL) = control;
+        refsi_go(block, to, from, REFSI_3D);
+    } else { /* it refuses planes that are closer than their number of rows */
+        for (; planes--; from += transfer->from_plane_stride, to += transfer->to_plane_stride)
+            refsi_go(block, to, from, REFSI_2D);
     }
 }
 
@@ -59,8 +62,8 @@ static ob_dma_status refsi_start(const ob_dma_channel *channel)
 {
     uintptr_t block = refsi_block(channel);
     dma_fence();
-    for (size_t i = 0; i < channel->count; i++)
-        refsi_queue(block, &channel->transfers[i]);
+    for (const ob_dma_transfer *at = channel->transfers, *end = at + channel->count; at < end; at++)
+        refsi_queue(block, at);
     ((ob_refsi_dma *)channel->dma)->last[channel->number] = (uint32_t)REFSI(block, STARTED);
     return OB_DMA_OK;
 }

@@ -22,12 +22,24 @@ struct stage {
 
 typedef ob_tile_kernel maker(struct stage *stage);
 
+/* That is enough for one tile, and on RV32 is a third of the work. */
+static inline uintptr_t cycles_in_a_word(void)
+{
+#ifdef __riscv
+    uintptr_t cycles;
+    __asm__ volatile("csrr %0, mcycle" : "=r"(cycles) : : "memory");
+    return cycles;
+#else
+    return (uintptr_t)ob_cycles();
+#endif
+}
+
 static int run_timed(const ob_tile *tile, void *context)
 {
     const struct stage *stage = context;
-    uint64_t start = ob_cycles();
+    uintptr_t start = cycles_in_a_word();
     int result = stage->run(tile, stage->context);
-    *stage->cycles += ob_cycles() - start;
+    *stage->cycles += cycles_in_a_word() - start;
     return result;
 }
 

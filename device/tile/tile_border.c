@@ -80,8 +80,8 @@ static void add_rows(const ob_tile_setup *setup, ob_tile_type type, uint8_t *edg
         copy_across(edge + step, edge, bytes);
 }
 
-void ob_tile_extend(const ob_tile_setup *setup, const ob_tile_image *image,
-                    const ob_tile_box *sides)
+static __attribute__((noinline)) void
+add_sides(const ob_tile_setup *setup, const ob_tile_image *image, const ob_tile_box *sides)
 {
     ptrdiff_t size = (ptrdiff_t)ob_tile_type_size(image->type), stride = (ptrdiff_t)image->stride;
     uint8_t *first = image->pixels;
@@ -94,4 +94,21 @@ void ob_tile_extend(const ob_tile_setup *setup, const ob_tile_image *image,
     add_rows(setup, image->type, first, bytes, -stride, sides->top);
     add_rows(setup, image->type, first + (image->height - 1) * stride, bytes, stride,
              sides->bottom);
+}
+
+/* Most often it is one column of bytes, repeated on one side or on both. */
+void ob_tile_extend(const ob_tile_setup *setup, const ob_tile_image *image,
+                    const ob_tile_box *sides)
+{
+    uint8_t *first = image->pixels, *last = first + image->width - 1;
+    size_t stride = image->stride, rows = (size_t)image->height;
+    if (setup->border != OB_TILE_REPLICATE || ob_tile_type_size(image->type) != 1 || sides->top ||
+        sides->bottom || (sides->left | sides->right) != 1) {
+        add_sides(setup, image, sides);
+        return;
+    }
+    if (sides->left)
+        copy_down(first - 1, stride, first, stride, rows);
+    if (sides->right)
+        copy_down(last + 1, stride, last, stride, rows);
 }

@@ -31,6 +31,7 @@ static ob_tile_status add_stage(ob_tiler *tiler, size_t index, uint32_t first)
     stage->first = (uint8_t)first;
     stage->inputs = count_operands(kernel->inputs);
     stage->outputs = count_operands(kernel->outputs);
+    stage->seen = index && !stage[-1].outputs ? stage[-1].inputs : 0;
     if (!kernel->run || stage->inputs + stage->outputs == 0)
         return tile_fail(tiler, OB_TILE_BAD_SETUP, index, 0);
 

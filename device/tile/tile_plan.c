@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* The core's cycles for each tile, for each kernel on it, and for each row that a kernel makes. */
-enum { TILE_CYCLES = 150, KERNEL_CYCLES = 150, ROW_CYCLES = 6 };
+enum { TILE_CYCLES = 350, KERNEL_CYCLES = 250, ROW_CYCLES = 6 };
 
 /* Widths are multiples of this where they can be, to fill vectors and cache lines. */
 enum { GRAIN = 64 };
@@ -29,7 +29,8 @@ static uint32_t lay_out(ob_tiler *tiler, uint32_t width, uint32_t height)
     const ob_tile_setup *setup = &tiler->setup;
     uint32_t alignment = (uint32_t)tile_max((int32_t)setup->dma->costs.alignment, 1);
     uint32_t boundary = (uint32_t)tile_max((int32_t)alignment, 8);
-    uint32_t used = (uint32_t)(-(uintptr_t)setup->scratch & (boundary - 1));
+    uintptr_t start = (uintptr_t)setup->scratch;
+    uint32_t used = (uint32_t)(-start & (boundary - 1));
     for (uint32_t i = 0; i < tiler->plane_count; i++) {
         struct ob_tile_plane *plane = &tiler->planes[i];
         uint32_t size = (uint32_t)ob_tile_type_size(plane->type);
@@ -41,7 +42,7 @@ static uint32_t lay_out(ob_tiler *tiler, uint32_t width, uint32_t height)
             return INT32_MAX;
         uint32_t buffer = rounded_up((uint32_t)bytes, boundary);
         plane->stride = across * size;
-        plane->origins[0] = used + plane->margin_y * plane->stride + plane->reach * size;
+        plane->origins[0] = start + used + plane->margin_y * plane->stride + plane->reach * size;
         plane->origins[1] = plane->origins[0] + (buffers - 1) * buffer;
         used += buffers * buffer;
     }
@@ -77,8 +78,11 @@ static float price_transfers(const ob_tiler *tiler, ob_tile_plan *plan)
     if (setup->mode == OB_TILE_DIRECT)
         plan->dma = 0;
 
-    /* Hidden are all but the first load and the last store, unless a start has to block. */
-    float hidden = setup->mode == OB_TILE_DOUBLE ? 1 - 1 / tiles : 0;
+    /* Hidden are all but the first load and the last store, unless a start has to block. A lead
+     * that is too thin cannot hide the load that follows it. */
+    int32_t both = 2 * (int32_t)plan->lead;
+    float ends = (float)tile_max(both, (int32_t)plan->height - both) / (float)setup->height;
+    float hidden = setup->mode == OB_TILE_DOUBLE ? 1 - ends / (float)plan->columns : 0;
     if (costs->rows && rows_a_tile > (float)costs->rows)
         hidden *= (float)costs->rows / rows_a_tile / 2;
     plan->exposed = plan->dma * (1 - hidden);
@@ -108,34 +112,52 @@ static float cost_of(const ob_tile_plan *plan)
     return plan->dma + plan->exposed + plan->overhead;
 }
 
-/* Keeps the shape if it fits and is the best so far. Returns the scratch memory that it needs. */
-static uint32_t consider(ob_tiler *tiler, uint32_t width, uint32_t height)
+/* What whole tiles leave over is shared between two thin rows, one at each end of the frame. */
+static uint32_t lead_for(const ob_tile_setup *setup, uint32_t height)
 {
-    const ob_tile_setup *setup = &tiler->setup;
-    uint32_t scratch = lay_out(tiler, width, height);
-    if (scratch > setup->scratch_size || scratch == INT32_MAX)
-        return scratch;
-    ob_tile_plan plan = {.width = width,
-                         .height = height,
-                         .columns = divided_up((uint32_t)setup->width, width),
-                         .rows = divided_up((uint32_t)setup->height, height),
-                         .scratch = scratch};
+    uint32_t rest = (uint32_t)setup->height % height;
+    return setup->mode == OB_TILE_DOUBLE && rest > 1 ? divided_up(rest, 2) : 0;
+}
+
+/* Keeps the plan if it is the best so far. Returns false if no lower tile could be. */
+static bool consider(ob_tiler *tiler, ob_tile_plan plan)
+{
+    uint32_t between = (uint32_t)tiler->setup.height - 2 * plan.lead;
+    plan.columns = divided_up((uint32_t)tiler->setup.width, plan.width);
+    plan.rows = divided_up(between, plan.height) + (plan.lead ? 2 : 0);
     price_computing(tiler, &plan, price_transfers(tiler, &plan));
     if (!tiler->plan.width || cost_of(&plan) < cost_of(&tiler->plan))
         tiler->plan = plan;
-    return scratch;
+    return plan.dma + plan.overhead < cost_of(&tiler->plan);
 }
 
-/* The length to try after this one: somewhat less, and such that the last piece is no sliver. */
-static uint32_t next_length(uint32_t length, int32_t side, uint32_t step)
+static void try_heights(ob_tiler *tiler, uint32_t width)
 {
-    length -= length / step + 1;
-    return length ? divided_up((uint32_t)side, divided_up((uint32_t)side, length)) : 0;
+    const ob_tile_setup *setup = &tiler->setup;
+    uint32_t height =
+        (uint32_t)tile_min(setup->height, setup->tile_height ? setup->tile_height : INT32_MAX);
+    for (bool goes_on = true; height && goes_on; goes_on &= !setup->tile_height) {
+        ob_tile_plan plan = {
+            .width = width, .height = height, .scratch = lay_out(tiler, width, height)};
+        if (plan.scratch <= setup->scratch_size && plan.scratch != INT32_MAX) {
+            goes_on = consider(tiler, plan);
+            if ((plan.lead = lead_for(setup, height)))
+                consider(tiler, plan);
+        } else if (!tiler->plan.width) { /* an error is to speak of the last, which is the least */
+            tiler->error = (ob_tile_error){OB_TILE_NO_SCRATCH, 0, (int32_t)plan.scratch,
+                                           (int32_t)width, (int32_t)height};
+        }
+        height -= height / (plan.scratch / 2 > setup->scratch_size ? 3 : 32) + 1;
+    }
 }
 
+/* The one to try after this: somewhat less, and such that the last column is no sliver. */
 static uint32_t next_width(uint32_t width, int32_t side)
 {
-    uint32_t next = next_length(width, side, 4), grain = GRAIN;
+    uint32_t next = width - width / 4 - 1, grain = GRAIN;
+    if (!next)
+        return 0;
+    next = divided_up((uint32_t)side, divided_up((uint32_t)side, next));
     while (grain > 1 && grain >= width)
         grain /= 2;
     return rounded_up(next, grain) < width ? rounded_up(next, grain) : next & ~(grain - 1);
@@ -146,17 +168,11 @@ static ob_tile_status search(ob_tiler *tiler)
     const ob_tile_setup *setup = &tiler->setup;
     uint32_t width =
         (uint32_t)tile_min(setup->width, setup->tile_width ? setup->tile_width : INT32_MAX);
-    uint32_t tallest =
-        (uint32_t)tile_min(setup->height, setup->tile_height ? setup->tile_height : INT32_MAX);
     for (; width; width = setup->tile_width ? 0 : next_width(width, setup->width))
-        for (uint32_t height = tallest; height;
-             height = setup->tile_height ? 0 : next_length(height, setup->height, 8)) {
-            /* The last is the smallest, and is what an error is to speak of. */
-            tiler->error.value = (int32_t)consider(tiler, width, height);
-            tiler->error.x = (int32_t)width;
-            tiler->error.y = (int32_t)height;
-        }
-    return tiler->error.status = tiler->plan.width ? OB_TILE_OK : OB_TILE_NO_SCRATCH;
+        try_heights(tiler, width);
+    if (tiler->plan.width)
+        tiler->error = (ob_tile_error){OB_TILE_OK, 0, 0, 0, 0};
+    return tiler->error.status;
 }
 
 ob_tile_status ob_tile_make_plan(ob_tiler *tiler, const ob_tile_setup *setup)

@@ -184,7 +184,7 @@ int ob_vision_box_tile(const ob_tile *tile, void *context)
         vuint16m4_t above = sum_across(next_row(&in), 1, vl),
                     level = sum_across(next_row(&in), 1, vl);
         vuint16m4_t pair = __riscv_vadd(above, level, vl);
-#pragma GCC unroll 2
+#pragma GCC unroll 3
         for (int32_t rows = tile->height; rows; rows--) {
             vuint16m4_t below = sum_across(next_row(&in), 1, vl);
             vuint16m4_t mean = __riscv_vmulhu(__riscv_vadd(pair, below, vl), NINTH, vl);
@@ -205,7 +205,7 @@ int ob_vision_gaussian_tile(const ob_tile *tile, void *context)
         vuint16m4_t above = sum_across(next_row(&in), 2, vl),
                     level = sum_across(next_row(&in), 2, vl);
         vuint16m4_t upper = __riscv_vadd(above, level, vl);
-#pragma GCC unroll 2
+#pragma GCC unroll 3
         for (int32_t rows = tile->height; rows; rows--) {
             vuint16m4_t below = sum_across(next_row(&in), 2, vl);
             vuint16m4_t lower = __riscv_vadd(level, below, vl),
@@ -218,31 +218,41 @@ int ob_vision_gaussian_tile(const ob_tile *tile, void *context)
 }
 
 /* Differences wrap, and so are right as signed numbers. */
-INLINE void sobel_across(vuint16m4_t *slope, vuint16m4_t *sum, const uint8_t *row, size_t vl)
+INLINE vuint16m4_t slope_across(const uint8_t *row, size_t vl)
 {
-    *slope =
-        __riscv_vwsubu_vv(__riscv_vle8_v_u8m2(row + 1, vl), __riscv_vle8_v_u8m2(row - 1, vl), vl);
-    *sum = sum_across(row, 2, vl);
+    return __riscv_vwsubu_vv(__riscv_vle8_v_u8m2(row + 1, vl), __riscv_vle8_v_u8m2(row - 1, vl),
+                             vl);
 }
 
+/*
+ * Accesses are served in order, so loads that follow a store leave the ALU with nothing to do. A
+ * row's last store is therefore put off until the next row has been loaded.
+ */
 int ob_vision_sobel_tile(const ob_tile *tile, void *context)
 {
     (void)context;
     FOR_EACH_STRIP (tile, e8m2) {
         struct strip in = strip_of(&tile->in[0], x, -1);
         struct strip across = strip_of(&tile->out[0], x, 0), down = strip_of(&tile->out[1], x, 0);
-        vuint16m4_t slope, next_slope, above, level, below;
-        sobel_across(&next_slope, &above, next_row(&in), vl);
-        sobel_across(&slope, &level, next_row(&in), vl);
-        vuint16m4_t upper = __riscv_vadd(slope, next_slope, vl);
-#pragma GCC unroll 2
+        vuint16m4_t upper = slope_across(in.at, vl), above = sum_across(next_row(&in), 2, vl);
+        vuint16m4_t slope = slope_across(in.at, vl), level = sum_across(next_row(&in), 2, vl);
+        vuint16m4_t owed = upper = __riscv_vadd(upper, slope, vl);
+        uint16_t *owed_to = (uint16_t *)across.at; /* at first it is one that will be replaced */
+#pragma GCC unroll 4
         for (int32_t rows = tile->height; rows; rows--) {
-            sobel_across(&next_slope, &below, next_row(&in), vl);
+            const uint8_t *row = next_row(&in);
+            vuint8m2_t left = __riscv_vle8_v_u8m2(row - 1, vl),
+                       right = __riscv_vle8_v_u8m2(row + 1, vl);
+            vuint8m2_t centre = __riscv_vle8_v_u8m2(row, vl);
+            __riscv_vse16(owed_to, owed, vl);
+            vuint16m4_t next_slope = __riscv_vwsubu_vv(right, left, vl);
+            vuint16m4_t below = __riscv_vwmaccu(__riscv_vwaddu_vv(left, right, vl), 2, centre, vl);
             __riscv_vse16((uint16_t *)next_row(&down), __riscv_vsub(below, above, vl), vl);
             vuint16m4_t lower = __riscv_vadd(slope, next_slope, vl);
-            __riscv_vse16((uint16_t *)next_row(&across), __riscv_vadd(upper, lower, vl), vl);
+            owed = __riscv_vadd(upper, lower, vl), owed_to = next_row(&across);
             slope = next_slope, upper = lower, above = level, level = below;
         }
+        __riscv_vse16(owed_to, owed, vl);
     }
     return 0;
 }
@@ -261,20 +271,41 @@ INLINE vuint8m4_t extreme_across(bool is_most, const uint8_t *row, size_t vl)
     return extreme(is_most, sides, __riscv_vle8_v_u8m4(row, vl), vl);
 }
 
+/* The same, with a store between the loads and their use. */
+INLINE vuint8m4_t extreme_across_after(bool is_most, const uint8_t *row, uint8_t *to,
+                                       vuint8m4_t owed, size_t vl)
+{
+    vuint8m4_t left = __riscv_vle8_v_u8m4(row - 1, vl), right = __riscv_vle8_v_u8m4(row + 1, vl);
+    vuint8m4_t centre = __riscv_vle8_v_u8m4(row, vl);
+    __riscv_vse8(to, owed, vl);
+    return extreme(is_most, extreme(is_most, left, right, vl), centre, vl);
+}
+
+/* Two rows at a time, since their windows have two rows in common. */
 INLINE int morph(const ob_tile *tile, bool is_most)
 {
     FOR_EACH_STRIP (tile, e8m4) {
         struct strip in = strip_of(&tile->in[0], x, -1), out = strip_of(&tile->out[0], x, 0);
         vuint8m4_t above = extreme_across(is_most, next_row(&in), vl);
         vuint8m4_t level = extreme_across(is_most, next_row(&in), vl);
-        vuint8m4_t pair = extreme(is_most, above, level, vl);
+        vuint8m4_t below = extreme_across(is_most, next_row(&in), vl);
+        vuint8m4_t shared = extreme(is_most, level, below, vl);
+        vuint8m4_t owed = extreme(is_most, above, shared, vl);
+        int32_t rows = tile->height - 1;
 #pragma GCC unroll 2
-        for (int32_t rows = tile->height; rows; rows--) {
-            vuint8m4_t below = extreme_across(is_most, next_row(&in), vl);
-            __riscv_vse8((uint8_t *)next_row(&out), extreme(is_most, pair, below, vl), vl);
-            pair = extreme(is_most, level, below, vl);
-            level = below;
+        for (; rows > 1; rows -= 2) {
+            above = below;
+            level = extreme_across_after(is_most, next_row(&in), next_row(&out), owed, vl);
+            owed = extreme(is_most, shared, level, vl);
+            below = extreme_across_after(is_most, next_row(&in), next_row(&out), owed, vl);
+            shared = extreme(is_most, level, below, vl);
+            owed = extreme(is_most, above, shared, vl);
         }
+        if (rows) {
+            level = extreme_across_after(is_most, next_row(&in), next_row(&out), owed, vl);
+            owed = extreme(is_most, shared, level, vl);
+        }
+        __riscv_vse8(out.at, owed, vl);
     }
     return 0;
 }
@@ -316,7 +347,7 @@ int ob_vision_median_tile(const ob_tile *tile, void *context)
         vuint8m2_t low0, mid0, high0, low1, mid1, high1, low2, mid2, high2;
         sort_across(&low0, &mid0, &high0, next_row(&in), vl);
         sort_across(&low1, &mid1, &high1, next_row(&in), vl);
-#pragma GCC unroll 2
+#pragma GCC unroll 3
         for (int32_t rows = tile->height; rows; rows--) {
             sort_across(&low2, &mid2, &high2, next_row(&in), vl);
             vuint8m2_t low = __riscv_vmaxu(__riscv_vmaxu(low0, low1, vl), low2, vl);

@@ -78,11 +78,21 @@ typedef struct ob_dma ob_dma;
 typedef struct ob_dma_channel {
     ob_dma *dma; /* NULL unless it is open */
     unsigned number;
+    unsigned queue;                   /* its own number, or that of the channel that it follows */
     const ob_dma_transfer *transfers; /* those in flight */
     size_t count;
 } ob_dma_channel;
 
 ob_dma_status ob_dma_create(ob_dma_channel *channel, ob_dma *dma);
+
+/*
+ * Asks that two open channels' transfers go in the order of their starts, where they would share
+ * the bandwidth. It is for speed alone, and each still needs its wait.
+ */
+static inline void ob_dma_follow(ob_dma_channel *channel, const ob_dma_channel *leader)
+{
+    channel->queue = leader->queue;
+}
 
 /*
  * Starts a list of transfers, which must not overlap each other. The list itself has to stay as it

@@ -142,6 +142,7 @@ typedef struct ob_tile_setup {
 /* The tile's shape, and the estimates in cycles a frame that it was chosen by. */
 typedef struct ob_tile_plan {
     uint32_t width, height, columns, rows;
+    uint32_t lead;    /* the height of a thin first and last row, which `rows` counts; or 0 */
     uint32_t scratch; /* bytes */
     float dma;        /* for which the engine is busy */
     float exposed;    /* of those, the ones that no computing can hide */
@@ -190,13 +191,15 @@ struct ob_tile_plane {
     uint16_t margin_x, margin_y; /* how much of it is needed around a tile */
     uint16_t reach;              /* margin_x, rounded up for the engine */
     uint8_t role, image;
-    uint32_t stride, origins[2]; /* where in each buffer the tile's first pixel is */
+    uint32_t stride;
+    uintptr_t origins[2]; /* where in each buffer the tile's first pixel is */
 };
 
 /* A kernel, and where its inputs start among the planes. Its outputs follow them. */
 struct ob_tile_stage {
     ob_tile_kernel kernel;
     uint8_t first, inputs, outputs;
+    uint8_t seen; /* of its inputs, by a kernel before it that only looks */
 };
 
 typedef struct ob_tiler {
@@ -205,7 +208,8 @@ typedef struct ob_tiler {
 
     /* The rest is private. */
     ob_tile_setup setup;
-    ob_dma_channel channel;
+    ob_dma_channel channels[2];
+    uint8_t is_created;
     uint32_t plane_count, image_count;
     int32_t rim_x, rim_y; /* the widest margins */
     struct ob_tile_stage stages[OB_TILE_MAX_KERNELS];
@@ -213,7 +217,7 @@ typedef struct ob_tiler {
 } ob_tiler;
 
 /*
- * Plans the tiles, lays their buffers out in scratch memory and opens a channel. It copies the
+ * Plans the tiles, lays their buffers out in scratch memory and opens channels. It copies the
  * set-up and the kernels, but not what their contexts point to. After a failure it holds nothing.
  */
 ob_tile_status ob_tile_create(ob_tiler *tiler, const ob_tile_setup *setup);
