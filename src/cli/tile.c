@@ -279,8 +279,9 @@ int command_tile(char **arguments)
         !pictures_check(&request.pictures, rig.tiling, job) ||
         !pictures_write(&request.pictures, rig.tiling) ||
         !job_prepare(job, rig.session, ob_tiling_program(rig.tiling), machine) ||
-        !succeeded(ob_tiling_run(&request.report, rig.tiling, &request.options, &job->limits, &error),
-                   &error))
+        !succeeded(
+            ob_tiling_run(&request.report, rig.tiling, &request.options, &job->limits, &error),
+            &error))
         return STATUS_CANNOT_RUN;
     bool ok = finish(&request, rig.tiling, machine);
     return job_report(job, rig.session, ob_tiling_program(rig.tiling), request.report.result, ok);

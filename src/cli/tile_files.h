@@ -1,4 +1,5 @@
-/* The images that `outboard tile` reads and writes. Each complains and returns false if it fails. */
+/* The images that `outboard tile` reads and writes. Each complains and returns false if it fails.
+ */
 #ifndef CLI_TILE_FILES_H
 #define CLI_TILE_FILES_H
 

@@ -44,14 +44,16 @@ void print_tiling(const ob_tiling_report *report)
     fputc('\n', stderr);
     print_cycles(report, report->frames > 1 ? "each frame" : "total", report->cycles);
     fprintf(stderr, "  %s is the limit, and this is %.3f times that\n",
-            dma > compute ? "DMA" : "compute", ratio(report->cycles, dma > compute ? dma : compute));
+            dma > compute ? "DMA" : "compute",
+            ratio(report->cycles, dma > compute ? dma : compute));
 }
 
 static void print_trial(const ob_tiling_trial *trial, uint64_t best)
 {
-    fprintf(stderr, "  %-14s%12" PRIu64 " %+8.1f%%%s%s\n", shape_of(trial->width, trial->height).text,
-            trial->cycles, 100 * (ratio(trial->cycles, best) - 1),
-            trial->is_planned ? "  planned" : "", trial->is_by_ti_rule ? "  TI's rule" : "");
+    fprintf(stderr, "  %-14s%12" PRIu64 " %+8.1f%%%s%s\n",
+            shape_of(trial->width, trial->height).text, trial->cycles,
+            100 * (ratio(trial->cycles, best) - 1), trial->is_planned ? "  planned" : "",
+            trial->is_by_ti_rule ? "  TI's rule" : "");
 }
 
 void print_plan(const ob_tiling_report *report, const ob_tiling_trial *trials, size_t count)

@@ -5,7 +5,7 @@ struct walk {
     ob_tiling *tiling;
     ob_tile_type handed[OB_TILE_MAX_OPERANDS + 1]; /* by the operations so far, up to a 0 */
     const struct operation *giver;
-size_t made; /* how many of those are some kernel's outputs, which come first */
+    size_t made;  /* how many of those are some kernel's outputs, which come first */
     size_t taken; /* of the chain's inputs; it may pass those that there are */
 };
 
@@ -99,7 +99,7 @@ static ob_status follow(struct walk *walk, const struct operation *operation,
     for (size_t i = handed; i < count_of(signature.inputs); i++, walk->taken++)
         TRY(add_image(walk->tiling, signature.inputs[i], error));
     size_t gives = count_of(signature.outputs);
-walk->made = gives ? gives : walk->made;
+    walk->made = gives ? gives : walk->made;
     memcpy(walk->handed, gives ? signature.outputs : signature.inputs, sizeof walk->handed);
     walk->giver = operation;
     return OB_OK;
@@ -109,7 +109,8 @@ ob_status chain_resolve(ob_tiling *tiling, ob_error *error)
 {
     struct walk walk = {tiling};
     struct ob_frames_job *job = &tiling->job;
-    for (size_t i = 0; i < job->step_count; i++) TRY(follow(&walk, &tiling->operations[i], &job->steps[i], error));
+    for (size_t i = 0; i < job->step_count; i++)
+        TRY(follow(&walk, &tiling->operations[i], &job->steps[i], error));
     if (walk.taken != tiling->input_count)
         return FAIL(error, OB_ERROR_ARGUMENT, "the chain takes %zu image%s, and was given %zu",
                     walk.taken, walk.taken == 1 ? "" : "s", tiling->input_count);

@@ -13,21 +13,18 @@ static json_t *measures_of(const ob_tiling_report *report)
 {
     json_t *operations = json_array();
     for (size_t i = 0; i < OB_MAX_OPERATIONS && report->operations[i].name; i++)
-        json_array_append_new(operations,
-                              json_pack("{s:o?, s:I}", "name",
-                                        json_string(report->operations[i].name), "cycles",
-                                        (json_int_t)report->operations[i].cycles));
+        json_array_append_new(
+            operations, json_pack("{s:o?, s:I}", "name", json_string(report->operations[i].name),
+                                  "cycles", (json_int_t)report->operations[i].cycles));
     json_t *tile =
         json_pack("{s:i, s:i, s:i, s:i, s:i, s:i}", "width", report->tile_width, "height",
                   report->tile_height, "columns", report->columns, "rows", report->rows,
                   "scratch_used", report->scratch_used, "scratch_size", report->scratch_size);
-    return json_pack("{s:s, s:o, s:I, s:I, s:I, s:s, s:o}", "mode",
-                     ob_buffering_name(report->buffering), "tile", tile, "cycles",
-                     (json_int_t)report->cycles, "compute_cycles",
-                     (json_int_t)report->compute_cycles, "dma_cycles",
-                     (json_int_t)report->dma_cycles, "bound",
-                     report->dma_cycles > report->compute_cycles ? "dma" : "compute", "operations",
-                     operations);
+    return json_pack(
+        "{s:s, s:o, s:I, s:I, s:I, s:s, s:o}", "mode", ob_buffering_name(report->buffering), "tile",
+        tile, "cycles", (json_int_t)report->cycles, "compute_cycles",
+        (json_int_t)report->compute_cycles, "dma_cycles", (json_int_t)report->dma_cycles, "bound",
+        report->dma_cycles > report->compute_cycles ? "dma" : "compute", "operations", operations);
 }
 
 static void add_comparison(json_t *root, const ob_tiling_comparison *comparison)
