@@ -30,6 +30,18 @@ add_executable(fat_map fat/map.c)
 target_link_libraries(fat_map device_fat outboard_core)
 target_link_libraries(test_volume device_fat)
 
+file(GLOB tile_sources CONFIGURE_DEPENDS ../device/board/*.c ../device/dma/*.c ../device/tile/*.c
+     ../device/vision/*.c)
+add_library(device_tile STATIC ${tile_sources})
+set_target_properties(device_tile PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_include_directories(device_tile PUBLIC ../device/board ../device/dma ../device/tile ../device/vision)
+target_link_libraries(device_tile PUBLIC m)
+file(GLOB trial_sources CONFIGURE_DEPENDS tiles/*.c)
+add_executable(tile_trials ${trial_sources})
+target_compile_definitions(tile_trials PRIVATE MOST_PIXELS=6000)
+target_link_libraries(tile_trials device_tile)
+target_link_libraries(test_tiler device_tile)
+
 # These two know the driver and nothing else of Outboard.
 add_executable(driver_host driver/host.c)
 add_executable(driver_calls driver/calls.c)
