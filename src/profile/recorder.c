@@ -329,20 +329,29 @@ void recorder_count(struct recorder *recorder, unsigned hart, thread_id thread, 
         sums[i] += values[i];
 }
 
-/* An address inside the instruction that set the link register. */
-static uint64_t call_before(unsigned architecture, uint64_t link)
+/* How far before the address that it returns to a call starts. */
+static unsigned call_length(const ob_image *file, uint64_t next)
 {
-    return architecture == EM_MIPS ? link - 8 : (link & ~(uint64_t)1) - 2;
+    size_t room;
+    const uint8_t *bytes = image_bytes_at(file, next - 4, &room);
+    uint64_t word = bytes && room >= 4 ? load_le(bytes, 4) : 0;
+    switch (file->architecture) {
+    case EM_MIPS: return 8;                                        /* with its delay slot */
+    case EM_ARM: return (word & 0xd000f800) == 0xd000f000 ? 4 : 2; /* bl */
+    default: return (word & 0xff7) == 0x0e7 ? 4 : 2;               /* jal ra, or jalr ra */
+    }
 }
 
 static stack_id stack_of_sample(struct recorder *recorder, location_id callee, uint64_t link)
 {
     const ob_profile *profile = &recorder->profile;
-    uint32_t image = resolve(recorder, link).image;
+    link &= ~(uint64_t)1;
+    struct location next = resolve(recorder, link);
+    uint32_t image = next.image;
     if (!link || !recorder->files[image])
         return STACK_EMPTY;
     location_id site =
-        recorder_locate(recorder, call_before(recorder->files[image]->architecture, link));
+        recorder_locate(recorder, link - call_length(recorder->files[image], next.address));
     struct owner from = owner_of(recorder, site), to = owner_of(recorder, callee);
     bool within = from.function == to.function && profile->locations.at[callee].image == image;
     return from.name && !within ? recorder_call(recorder, STACK_EMPTY, site) : STACK_EMPTY;
