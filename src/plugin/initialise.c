@@ -33,6 +33,12 @@ static void initialise(void)
     LLVMInitializeRISCVTargetInfo();
     LLVMInitializeRISCVTargetMC();
     LLVMInitializeRISCVDisassembler();
+    LLVMInitializeARMTargetInfo();
+    LLVMInitializeARMTargetMC();
+    LLVMInitializeARMDisassembler();
+    LLVMInitializeMipsTargetInfo();
+    LLVMInitializeMipsTargetMC();
+    LLVMInitializeMipsDisassembler();
     LLVMParseCommandLineOptions((int)COUNT_OF(options) - !is_skylake, options, NULL);
 }
 
