@@ -16,6 +16,7 @@ from pathlib import Path
 import bridge
 import fat
 import flat
+import reports
 
 BENCH = Path(__file__).resolve().parent
 SAME_RESULTS = ["-O2", "-ffp-contract=off", "-fno-math-errno", f"-I{BENCH}"]
@@ -277,6 +278,10 @@ class Bench:
     def fat(self) -> None:
         fat.table(self.scratch)
 
+    def reports(self) -> None:
+        elf = self.elf(self.flat_source(), Guest("", "virt32", ["-g"]), 1)
+        reports.table(self.options.build, elf, self.scratch, self.options.tries)
+
     def memory(self) -> None:
         print(f"\n{'peak resident MB':22}    once  ten times as long")
         print(f"{'trivial':22}{self.resident_mb(BENCH / 'system/trivial.c', SCALAR_GUESTS[0], 0):8.1f}")
@@ -289,7 +294,7 @@ class Bench:
 
 
 def main() -> None:
-    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "fat", "bridge"]
+    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "fat", "bridge", "reports"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")

@@ -31,7 +31,7 @@ function flameBox(node, left, width, pixels) {
     above: !node.parent || node.depth < flame.zoomed.depth,
     inlined: node.parent && data.functions[node.id].inlined,
     unmatched: node.parent && !matchesSearch(node.id),
-    chosen: node.parent && node.id === state.chosen,
+    chosen: node.parent && node.id === state.chosen && width * pixels > 10,
   };
   node.box = make("button", {
     type: "button",

@@ -1,7 +1,7 @@
 /* The page: the files of this folder, which the assembler takes in, around a profile's data. */
 #include "profile/page/page.h"
 
-enum { MAX_DATA_SIZE = 4500000, FULL_DETAIL = 8192 };
+enum { MAX_DATA_SIZE = 4500000, TRIAL_DETAIL = 512, FULL_DETAIL = 8192 };
 
 #define PART(file) ".incbin \"profile/page/" file "\"\n"
 #define EMBED(name, parts)                                          \
@@ -41,18 +41,18 @@ static const char *print_up_to(const char *text, const char *mark, FILE *out)
     return end + strlen(mark);
 }
 
-/* The most detailed that fits. From malloc. */
+/* As detailed as fits. A small trial comes first, so that far too much is never built. */
 static char *fitting_data(const struct selection *chosen)
 {
-    for (size_t detail = FULL_DETAIL;;) {
+    for (size_t detail = TRIAL_DETAIL, tries = 0;; tries++) {
         json_t *data = page_data(chosen, detail);
         char *json = json_dumps(data, JSON_COMPACT);
         json_decref(data);
         size_t size = json ? escaped_size(json) : 0;
-        if (size <= MAX_DATA_SIZE || !detail)
+        if (!json || (tries && size <= MAX_DATA_SIZE) || !detail)
             return json;
         free(json);
-        detail = detail * MAX_DATA_SIZE / size * 3 / 4;
+        detail = MIN(detail * MAX_DATA_SIZE / size * 3 / 4, FULL_DETAIL);
     }
 }
 

@@ -97,7 +97,7 @@ function drawSource() {
   $("show-assembly").ariaPressed = assembly;
   $("source-note").textContent = rows.length ? "" : "The page has no code for this.";
 
-  const titles = ["Self", "%", calls && "Calls", assembly ? "Address" : "Line"].filter((title) => title);
+  const titles = ["Self", "%", calls && "Callees", assembly ? "Address" : "Line"].filter((title) => title);
   const cells = titles.map((title) => make("th", { className: "number", scope: "col" }, title));
   const elements = rows.map((row) => listingRow(row, hottest, calls));
   const pane = $("listing").parentElement;
