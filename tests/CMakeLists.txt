@@ -50,6 +50,9 @@ target_link_libraries(driver_calls refsidrv PkgConfig::CMOCKA Threads::Threads)
 add_test(NAME driver_calls COMMAND driver_calls)
 
 file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
+if(OUTBOARD_SANITIZE) # the page is the same in any build
+    list(FILTER command_tests EXCLUDE REGEX "/test_page.py$")
+endif()
 foreach(source ${command_tests})
     get_filename_component(name ${source} NAME_WE)
     add_test(NAME ${name} COMMAND ${PYTHON} -B -m pytest -q --tb=short -p no:cacheprovider ${source})

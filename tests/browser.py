@@ -23,8 +23,8 @@ class Browser:
     """One tab. It remembers each request that the page makes, and each error that it has."""
 
     def __init__(self):
-        program = shutil.which("chromium")
-        assert program, "the page's tests need the package chromium"
+        program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        assert program, "the page's tests need the package chromium-headless-shell"
         self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         flags = [*FLAGS, f"--user-data-dir={self.folder.name}"] + ["--no-sandbox"] * (os.geteuid() == 0)
         # Chromium wants the pipes as descriptors 3 and 4.
@@ -72,7 +72,8 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] == method]
 
     def errors(self):
-        return self.seen("Runtime.exceptionThrown") + self.seen("Log.entryAdded")
+        logged = [event for event in self.seen("Log.entryAdded") if event["entry"]["level"] == "error"]
+        return self.seen("Runtime.exceptionThrown") + logged
 
     def requests(self):
         return [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]
