@@ -9,6 +9,33 @@
 #include <stdint.h>
 #include <string.h>
 
+#if defined __arm__
+/* Returns what `leave` needs. */
+static unsigned long enter(void)
+{
+    unsigned long masked;
+    __asm__ volatile("mrs %0, primask\n\tcpsid i" : "=r"(masked) : : "memory");
+    return masked;
+}
+
+static void leave(unsigned long masked)
+{
+    __asm__ volatile("msr primask, %0" : : "r"(masked) : "memory");
+}
+#elif defined __mips__
+static unsigned long enter(void)
+{
+    unsigned long status;
+    __asm__ volatile("di %0\n\tehb" : "=r"(status) : : "memory");
+    return status & 1;
+}
+
+static void leave(unsigned long enabled)
+{
+    if (enabled)
+        __asm__ volatile("ei" : : : "memory");
+}
+#else
 enum { MSTATUS_MIE = 1 << 3 };
 
 #ifdef __riscv_atomic
@@ -34,6 +61,7 @@ static void leave(unsigned long enabled)
 #endif
     __asm__ volatile("csrs mstatus, %0" : : "r"(enabled) : "memory");
 }
+#endif
 
 /* ---- Objects of any size ---- */
 

@@ -5,7 +5,7 @@
 #include "host.h"
 
 /* How C++ mangles it. */
-#if __riscv_xlen == 32
+#if __SIZEOF_SIZE_T__ == 4
 #define SIZE_T "j"
 #else
 #define SIZE_T "m"

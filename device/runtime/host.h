@@ -1,4 +1,4 @@
-/* What the runtime needs from whoever runs it. semihosting.c and htif.c each supply it. */
+/* What the runtime needs from whoever runs it. semihosting.c, htif.c and uhi.c each supply it. */
 #ifndef OB_RUNTIME_HOST_H
 #define OB_RUNTIME_HOST_H
 

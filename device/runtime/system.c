@@ -1,4 +1,4 @@
-/* The few things that picolibc leaves to the system: the heap, and ways to end. */
+/* The few things that a C library leaves to the system: the heap, and ways to end. */
 #include "host.h"
 
 #include <errno.h>

@@ -23,6 +23,9 @@ OB_API ob_status ob_image_rename(ob_image *image, const char *name, ob_error *er
 OB_API uint64_t ob_image_entry(const ob_image *image);
 OB_API ob_type ob_image_pointer_type(const ob_image *image);
 
+/* Turns an array from the host's byte order to the image's, or back. */
+OB_API void ob_image_reorder(const ob_image *image, ob_array *array);
+
 /* Finds a symbol by its name in the symbol table or in the source. A miss suggests the nearest. */
 OB_API ob_status ob_image_symbol(ob_symbol *symbol, const ob_image *image, const char *name,
                                  ob_error *error);

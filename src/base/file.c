@@ -188,3 +188,16 @@ ob_status file_copy(const char *from, const char *to, mode_t mode, ob_error *err
     free(file.data);
     return status;
 }
+
+ob_status find_program(struct path *path, const char *name, const char *package, ob_error *error)
+{
+    const char *folders = getenv("PATH");
+    for (folders = folders ? folders : "/usr/bin"; *folders; folders += strspn(folders, ":")) {
+        int length = (int)strcspn(folders, ":");
+        *path = path_format("%.*s/%s", length, folders, name);
+        if (*folders == '/' && access(path->text, X_OK) == 0)
+            return OB_OK;
+        folders += length;
+    }
+    return FAIL(error, OB_ERROR_NOT_FOUND, "cannot find %s; install the package %s", name, package);
+}

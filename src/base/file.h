@@ -43,6 +43,9 @@ struct path path_format(const char *format, ...) PRINTF_LIKE(1);
 /* One of the files that ship with the library: `machines`, `device` or the JIT plug-in. */
 struct path path_of_resource(const char *name);
 
+/* Searches PATH. If it is not there, the message names Debian's package. */
+ob_status find_program(struct path *path, const char *name, const char *package, ob_error *error);
+
 #define PLUGIN_FILE "jit.so"
 
 /* Loads the plug-in, which holds all that needs LLVM, and finds a symbol in it. NULL on failure. */

@@ -90,6 +90,18 @@ static ALWAYS_INLINE void store_le(void *to, size_t size, uint64_t value)
     }
 }
 
+/* The same in either byte order. */
+static inline uint64_t load_ordered(const void *from, size_t size, bool big_endian)
+{
+    uint64_t value = load_le(from, size);
+    return big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
+}
+
+static inline void store_ordered(void *to, size_t size, uint64_t value, bool big_endian)
+{
+    store_le(to, size, big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) : value);
+}
+
 /* Folds `value` into a hash whose every bit depends on it. */
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 {

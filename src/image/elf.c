@@ -50,7 +50,7 @@ static ob_status read_header(ob_image *image, GElf_Ehdr *header, ob_error *error
     image->xlen = header->e_ident[EI_CLASS] == ELFCLASS32 ? 32 : 64;
     image->big_endian = header->e_ident[EI_DATA] == ELFDATA2MSB;
     image->architecture = header->e_machine;
-    image->entry = header->e_entry;
+    image->entry = image_code_address(image, header->e_entry);
     return OB_OK;
 }
 
@@ -112,7 +112,9 @@ static ob_status read_segments(ob_image *image, size_t count, ob_error *error)
         GElf_Phdr header;
         if (!gelf_getphdr(image->elf, (int)i, &header))
             return corrupt(image, error);
-        if (header.p_type == PT_INTERP && image->architecture == EM_RISCV)
+        if (header.p_type == PT_INTERP &&
+            (image->architecture == EM_RISCV || image->architecture == EM_ARM ||
+             image->architecture == EM_MIPS))
             return FAIL(error, OB_ERROR_FORMAT,
                         "%s is dynamically linked, for an operating system; build it for bare "
                         "metal with `outboard cc`",
@@ -127,6 +129,9 @@ static ob_status read_segments(ob_image *image, size_t count, ob_error *error)
                         image->name, i);
         if (header.p_offset == 0)
             drop_mapped_headers(image, &header);
+        /* MIPS reaches physical memory through the top three bits of an address. */
+        if (image->architecture == EM_MIPS && !(header.p_paddr >> 29))
+            header.p_paddr |= header.p_vaddr >> 29 << 29;
         if (header.p_memsz)
             *(header.p_type == PT_TLS ? &image->thread_variables
                                       : &image->segments[image->segment_count++]) =
@@ -169,7 +174,9 @@ static ob_status read_symbols(ob_image *image, Elf_Scn *table, size_t names, ob_
             home = (GElf_Shdr){0};
         image->symbols[image->symbol_count++] = (struct symbol){
             .name = name,
-            .address = entry.st_value,
+            .address = GELF_ST_TYPE(entry.st_info) == STT_FUNC
+                           ? image_code_address(image, entry.st_value)
+                           : entry.st_value,
             .size = entry.st_size,
             .section_end = home.sh_addr + home.sh_size,
             .global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
@@ -188,8 +195,10 @@ static void read_landmarks(ob_image *image)
     if (!record || record[0] != LANDMARK_FORMAT || record[size - 1] != '\0')
         return;
     for (size_t at = 1; at + 2 * word < size && image->landmark_count < MAX_LANDMARKS;) {
-        struct symbol landmark = {record + at + 2 * word, load_le(record + at, word),
-                                  load_le(record + at + word, word)};
+        struct symbol landmark = {
+            record + at + 2 * word,
+            image_code_address(image, load_ordered(record + at, word, image->big_endian)),
+            load_ordered(record + at + word, word, image->big_endian)};
         if (landmark.address)
             image->landmarks[image->landmark_count++] = landmark;
         at += 2 * word + strlen(landmark.name) + 1;
@@ -262,6 +271,18 @@ uint64_t ob_image_entry(const ob_image *image)
     return image->entry;
 }
 
+uint64_t image_code_address(const ob_image *image, uint64_t pointer)
+{
+    return image->architecture == EM_ARM ? pointer & ~(uint64_t)1 : pointer;
+}
+
+void ob_image_reorder(const ob_image *image, ob_array *array)
+{
+    size_t size = ob_type_size(array->layout.type), count = ob_layout_count(&array->layout);
+    for (uint8_t *at = array->data; image->big_endian && count--; at += size)
+        store_ordered(at, size, load_le(at, size), true);
+}
+
 ob_type ob_image_pointer_type(const ob_image *image)
 {
     return image->xlen == 32 ? OB_U32 : OB_U64;
@@ -315,9 +336,10 @@ const char *image_architecture_name(const ob_image *image)
     case EM_RISCV: return image->big_endian ? "big-endian RISC-V" : "RISC-V";
     case EM_386: return "x86";
     case EM_X86_64: return "x86-64";
-    case EM_ARM: return "Arm";
+    case EM_ARM: return image->big_endian ? "big-endian Arm" : "Arm";
     case EM_AARCH64: return "AArch64";
-    case EM_MIPS: return "MIPS";
+    case EM_MIPS:
+        return image->xlen == 64 ? "MIPS64" : image->big_endian ? "big-endian MIPS" : "MIPS";
     default: return "another architecture";
     }
 }

@@ -80,6 +80,9 @@ const uint8_t *image_bytes_at(const ob_image *image, uint64_t address, size_t *s
 ob_status image_function_ranges(ob_range **ranges, size_t *count, const ob_image *image,
                                 const char *name, ob_error *error);
 
+/* Where a pointer to code leads. To Thumb code, it has its lowest bit set. */
+uint64_t image_code_address(const ob_image *image, uint64_t pointer);
+
 /* The architecture as people call it. */
 const char *image_architecture_name(const ob_image *image);
 

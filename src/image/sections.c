@@ -77,9 +77,9 @@ void image_each_mapping(const ob_image *image,
                               : NULL;
         for (int i = 0; table && gelf_getsym(table, i, &entry); i++) {
             const char *name = elf_strptr(image->elf, header.sh_link, entry.st_name);
-            if (name && name[0] == '$' && (name[1] == 'x' || name[1] == 'd') &&
+            if (name && name[0] == '$' && (name[1] == 'x' || name[1] == 't' || name[1] == 'd') &&
                 is_in_code(image, &entry))
-                visit(context, entry.st_value, name[1] == 'x');
+                visit(context, entry.st_value, name[1] != 'd');
         }
     }
 }

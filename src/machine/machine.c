@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #define GIB ((uint64_t)1 << 30)
 
@@ -22,8 +23,8 @@ static const char *const libc_names[] = {"full", "small", NULL};
 static const char *const runtime_names[] = {"semihosting", "htif", "coral", NULL};
 
 /* Every other section is a memory or a device. */
-static const char *const fixed_sections[] = {"machine",   "core",     "timing",
-                                             "toolchain", "commands", NULL};
+static const char *const fixed_sections[] = {"machine",  "core", "timing", "toolchain",
+                                             "commands", "qemu", NULL};
 
 /* A memory's name is also that of a linker section, so it cannot be one that compilers use. */
 static const char *const taken_names[] = {"text",  "data", "rodata", "bss",   "sdata",   "sbss",
@@ -142,12 +143,42 @@ static ob_status read_identity(ob_machine *machine, struct section section)
     return finish(&section);
 }
 
+static void get_frequency(struct section *section, ob_machine *machine)
+{
+    machine->frequency = 100000000;
+    get_number(section, "frequency", &machine->frequency, 1000, 100000000000);
+}
+
+/* The simulator cannot run it, so there is little to say of it. */
+static ob_status read_other_core(ob_machine *machine, struct section *section)
+{
+    static const char *const orders[] = {"little", "big", NULL};
+    machine->family = &core_families[machine->variant->family];
+    machine->isa = (struct isa){.xlen = 32};
+    machine->harts = 1;
+    snprintf(machine->isa_text.text, sizeof machine->isa_text.text, "%s", machine->variant->name);
+    if (machine->family->kind == FAMILY_MIPS)
+        machine->big_endian = get_choice(section, "endian", orders);
+    get_frequency(section, machine);
+    return finish(section);
+}
+
+static ob_status refuse_isa(const struct entry *string, ob_error *error)
+{
+    for (const struct variant *at = variants; at->name && strncasecmp(string->value, "rv", 2) != 0;
+         at++)
+        error_append(error, "%s%s", at == variants ? ", or be one of " : ", ", at->name);
+    return entry_blame(string, error);
+}
+
 static ob_status read_core(ob_machine *machine, struct section section)
 {
     struct isa *isa = &machine->isa;
     const struct entry *string = get(&section, "isa");
+    if (string && (machine->variant = variant_named(string->value)))
+        return read_other_core(machine, &section);
     if (string && isa_parse(isa, string->value, section.error) != OB_OK)
-        return entry_blame(string, section.error);
+        return refuse_isa(string, section.error);
 
     uint64_t least = MAX(isa->vlen, MIN_VLEN), vlen = least;
     const struct entry *length = get_number(&section, "vlen", &vlen, 0, UINT64_MAX);
@@ -166,8 +197,7 @@ static ob_status read_core(ob_machine *machine, struct section section)
         !entries_find(section.entries, "commands", NULL))
         REFUSE(&section, harts,
                "only a command processor can start more harts than one; see -m refsi");
-    machine->frequency = 100000000;
-    get_number(&section, "frequency", &machine->frequency, 1000, 100000000000);
+    get_frequency(&section, machine);
     TRY(finish(&section));
     return string ? OB_OK : missing(&section, "isa", "rv32imc");
 }
@@ -316,6 +346,14 @@ static const struct region *get_memory(struct section *section, const char *key,
     return memories[get_choice(section, key, names)];
 }
 
+/* Debian has libgcc for MIPS only with hard float. */
+static bool get_soft_float(struct section *section, const struct variant *variant)
+{
+    const char *const choices[] = {variant->fpu ? "hard" : "soft",
+                                   variant->fpu && variant->multilib ? "soft" : NULL, NULL};
+    return *choices[get_choice(section, "float", choices)] == 's';
+}
+
 static ob_status read_toolchain(ob_machine *machine, struct section section)
 {
     struct toolchain *toolchain = &machine->toolchain;
@@ -332,8 +370,12 @@ static ob_status read_toolchain(ob_machine *machine, struct section section)
         toolchain->scratch = toolchain->data;
     toolchain->scratch_size = toolchain->scratch == toolchain->data ? (uint64_t)1 << 20 : GIB;
     get_number(&section, "scratch_size", &toolchain->scratch_size, 1, GIB);
-    toolchain->libc = get_choice(&section, "libc", libc_names);
-    toolchain->runtime = get_choice(&section, "runtime", runtime_names);
+    if (machine->family->kind != FAMILY_MIPS)
+        toolchain->libc = get_choice(&section, "libc", libc_names);
+    if (machine->family->kind == FAMILY_RISCV)
+        toolchain->runtime = get_choice(&section, "runtime", runtime_names);
+    if (machine->variant)
+        toolchain->soft_float = get_soft_float(&section, machine->variant);
     TRY(finish(&section));
     if (!toolchain->code)
         REFUSE(&section, entries_find(section.entries, "machine", "name"),
@@ -352,12 +394,33 @@ static ob_status read_commands(ob_machine *machine, struct section section)
     return machine->hart_memory ? OB_OK : missing(&section, "hart_memory", "tcdm");
 }
 
+/* The board goes on QEMU's command line, where a comma would begin an option. */
+static ob_status read_qemu(ob_machine *machine, struct section section)
+{
+    struct qemu_board *qemu = &machine->qemu;
+    const struct entry *first = entries_find(section.entries, section.name, NULL);
+    if (!first)
+        return OB_OK;
+    if (!machine->variant)
+        REFUSE(&section, first, "only Arm and MIPS have [qemu]; reach others with --target gdb:");
+    get_text(&section, "board", qemu->board);
+    if (qemu->board[strspn(qemu->board, "abcdefghijklmnopqrstuvwxyz0123456789-_.")])
+        REFUSE(&section, entries_find(section.entries, section.name, "board"),
+               "'%s' is not the name of a board; QEMU's -machine help lists them", qemu->board);
+    get_number(&section, "memory", &qemu->memory, 1 << 20, 2 * GIB);
+    qemu->shift = 3;
+    get_number(&section, "shift", &qemu->shift, 0, 10);
+    TRY(finish(&section));
+    return *qemu->board ? OB_OK : missing(&section, "board", "netduinoplus2");
+}
+
 static ob_status interpret(ob_machine *machine, const struct entries *entries, ob_error *error)
 {
 #define SECTION(title) ((struct section){.entries = entries, .name = (title), .error = error})
     TRY(read_identity(machine, SECTION("machine")));
     /* A misspelt [core] is better reported as an unknown section than as a missing one. */
     bool has_core = entries_find(entries, "core", NULL) != NULL;
+    machine->family = &core_families[FAMILY_RISCV];
     machine->isa.xlen = 64;
     if (has_core)
         TRY(read_core(machine, SECTION("core")));
@@ -370,6 +433,7 @@ static ob_status interpret(ob_machine *machine, const struct entries *entries, o
     TRY(read_timing(machine, SECTION("timing")));
     TRY(read_toolchain(machine, SECTION("toolchain")));
     TRY(read_commands(machine, SECTION("commands")));
+    TRY(read_qemu(machine, SECTION("qemu")));
 #undef SECTION
     machine->text = entries_format(entries);
     return machine->text ? OB_OK : OUT_OF_MEMORY(error);

@@ -2,6 +2,7 @@
 #ifndef MACHINE_MACHINE_H
 #define MACHINE_MACHINE_H
 
+#include "machine/family.h"
 #include "machine/isa.h"
 #include "machine/timing.h"
 #include <outboard/machine.h>
@@ -62,11 +63,21 @@ struct toolchain {
     uint64_t scratch_size;            /* the most of that they get */
     unsigned libc;                    /* enum libc */
     unsigned runtime;                 /* enum runtime */
+    bool soft_float;                  /* on Arm: no code uses the FPU */
+};
+
+struct qemu_board {
+    char board[MAX_VALUE]; /* empty if the machine is none of QEMU's */
+    uint64_t memory;       /* 0 for the board's own */
+    uint64_t shift;        /* an instruction takes 2 to this power of nanoseconds */
 };
 
 struct ob_machine {
     char name[MAX_VALUE], description[MAX_VALUE];
-    struct isa isa;
+    const struct family *family;
+    const struct variant *variant; /* NULL for RISC-V */
+    bool big_endian;
+    struct isa isa; /* but for RISC-V, it has only xlen */
     struct isa_text isa_text;
     uint64_t harts;
     /* With a command processor, the memory whose upper half it shares out among them; else NULL. */
@@ -76,6 +87,7 @@ struct ob_machine {
     size_t region_count;
     struct timing_parameters timing;
     struct toolchain toolchain;
+    struct qemu_board qemu;
     char *text;
 };
 

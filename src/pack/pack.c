@@ -61,8 +61,8 @@ static void add_compiler_options(struct strings *list, const char *const *users,
 static void add_dependency_options(struct strings *list, const struct packing *packing)
 {
     const char *dot = strrchr(packing->output, '.');
-    int stem = (int)(dot && !strchr(dot, '/') ? (size_t)(dot - packing->output)
-                                              : strlen(packing->output));
+    int stem =
+        (int)(dot && !strchr(dot, '/') ? (size_t)(dot - packing->output) : strlen(packing->output));
     if (!packing->build.request.lists_dependencies)
         return;
     strings_add(list, "-MF%.*s.d", stem, packing->output);
@@ -80,7 +80,7 @@ static ob_status combine(struct packing *packing, ob_error *error)
     for (const char *const *name = packing->plan.options->exports; name && *name; name++)
         ADD_WORDS(&list, "-u", *name); /* it may be in an archive */
     ADD_WORDS(&list, "-lgcc");
-    ob_status status = add_library_folders(&list, &build->flavour, LIBC_FULL, error);
+    ob_status status = add_library_folders(&list, build, LIBC_FULL, error);
     if (status == OB_OK)
         return run_compiler(build, &list, packing->combined.text, error);
     strings_free(&list);
@@ -148,8 +148,8 @@ static ob_status finish(struct object *linked, const struct packing *packing, ob
     ob_status status = layout_module(&file, &packing->plan, linked, slash ? slash + 1 : output,
                                      packing->build.machine->name, error);
     if (status == OB_OK && (status = object_save(linked, error)) == OB_OK)
-        status = file_copy(packing->linked.text,
-                           path_format("%s" OB_SIDE_FILE_ENDING, output).text, 0666, error);
+        status = file_copy(packing->linked.text, path_format("%s" OB_SIDE_FILE_ENDING, output).text,
+                           0666, error);
     if (status == OB_OK)
         status = file_write(output, file.data, file.size, 0666, error);
     free(file.data);
@@ -205,7 +205,8 @@ ob_status ob_pack(const ob_machine *machine, const ob_build_options *build,
                   const ob_pack_options *options, ob_error *error)
 {
     /* ORDER: the OB_CPU numbers */
-    static const struct cpu *const cpus[] = {NULL, &cpu_thumb2, &cpu_rv32, &cpu_mips32, &cpu_mips32};
+    static const struct cpu *const cpus[] = {NULL, &cpu_thumb2, &cpu_rv32, &cpu_mips32,
+                                             &cpu_mips32};
     ob_pack_options own = OB_PACK_OPTIONS_INIT;
     struct packing packing = {.plan = {cpus[module_cpu_of(machine)], &own}};
     TRY(options_adopt(&own, sizeof own, options, error));

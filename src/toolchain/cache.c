@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static uint64_t mix_file(uint64_t hash, const struct stat *about)
 {
@@ -59,10 +60,18 @@ bool cache_fetch(uint64_t key, const char *object)
 
 void cache_store(uint64_t key, const char *object)
 {
-    struct path cache = user_cache();
+    struct path entry = cache_folder(key, strrchr(object, '/') + 1);
+    if (*entry.text)
+        file_copy(object, entry.text, 0666, NULL);
+}
+
+struct path cache_folder(uint64_t key, const char *name)
+{
+    struct path cache = user_cache(), ours = path_format("%s/outboard", cache.text);
     if (!*cache.text)
-        return;
+        return cache;
     mkdir(cache.text, 0700);
-    mkdir(path_format("%s/outboard", cache.text).text, 0700);
-    file_copy(object, entry_for(&cache, key, object).text, 0666, NULL);
+    mkdir(ours.text, 0700);
+    return access(ours.text, W_OK) == 0 ? entry_for(&cache, key, path_format("/%s", name).text)
+                                        : (struct path){0};
 }

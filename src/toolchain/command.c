@@ -7,23 +7,45 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define ADD(command, ...) add_all(command, (const char *const[]){__VA_ARGS__, NULL})
-
-static void add_all(struct strings *command, const char *const *words)
+void add_all(struct strings *command, const char *const *words)
 {
     for (; words && *words; words++)
         strings_add(command, "%s", *words);
+}
+
+/* Debian's libraries for Arm have GCC's short enums. Its libgcc for MIPS has to be called by t9. */
+void add_flavour(struct strings *command, const struct build *build)
+{
+    const struct flavour *flavour = &build->flavour;
+    const struct variant *variant = build->machine->variant;
+    if (!variant) {
+        strings_add(command, "--target=riscv%u-unknown-elf", build->machine->isa.xlen);
+        strings_add(command, "-march=%s", flavour->march.text);
+        strings_add(command, "-mabi=%s", flavour->abi);
+        ADD(command, "-mcmodel=medany");
+    } else if (variant->family == FAMILY_ARM) {
+        ADD(command, "--target=arm-none-eabi", "-mthumb", "-fshort-enums");
+        strings_add(command, "-mcpu=%s", variant->cpu);
+        strings_add(command, "-mfloat-abi=%s", flavour->abi);
+        strings_add(command, "-mfpu=%s", strcmp(flavour->abi, "soft") == 0 ? "none" : variant->fpu);
+    } else {
+        /* For bare MIPS, clang would leave the link to the host's gcc. */
+        strings_add(command, "--target=%s-linux-gnu", flavour->big_endian ? "mips" : "mipsel");
+        ADD(command, "-Ulinux", "-U__linux", "-U__linux__", "-U__gnu_linux__", "-Uunix", "-U__unix",
+            "-U__unix__");
+        strings_add(command, "-march=%s", variant->cpu);
+        ADD(command, "-mno-abicalls", "-fno-pic", "-G0", "-mlong-calls", "-mfp32", "-femulated-tls",
+            "-Wl,--build-id=none", "-Qunused-arguments");
+    }
 }
 
 /* What every compilation has. The user's options come later, and so override it. */
 static ob_status begin_command(struct strings *command, const struct build *build, ob_error *error)
 {
     ADD(command, build->compiler.text);
-    strings_add(command, "--target=riscv%u-unknown-elf", build->machine->isa.xlen);
-    strings_add(command, "-march=%s", build->flavour.march.text);
-    strings_add(command, "-mabi=%s", build->flavour.abi);
-    ADD(command, "-mcmodel=medany", "-ftls-model=local-exec", "-O2", "-g", "-Qunused-arguments");
-    return add_c_headers(command, error);
+    add_flavour(command, build);
+    ADD(command, "-ftls-model=local-exec", "-O2", "-g", "-Qunused-arguments");
+    return add_c_headers(command, build, error);
 }
 
 static ob_status run(struct strings *command, ob_status so_far, const char *folder,
@@ -43,20 +65,33 @@ enum part_kind { PART_START, PART_LIBRARY, PART_SEMIHOSTING, PART_HTIF, PART_KER
  */
 enum part_use { USE_ALWAYS, USE_IF_CALLED, USE_AS_SUPPORT };
 
+/* Sets of families. */
+enum {
+    ON_RISCV = 1 << FAMILY_RISCV,
+    ON_ARM = 1 << FAMILY_ARM,
+    ON_MIPS = 1 << FAMILY_MIPS,
+    WITH_PICOLIBC = ON_RISCV | ON_ARM,
+};
+
 /* The files of device/runtime. */
 static const struct part {
     const char *source;
     enum part_kind kind;
     enum part_use use;
+    unsigned families; /* 0 for all */
 } parts[] = {
-    {"start.S", PART_START, USE_ALWAYS},
+    {"start.S", PART_START, USE_ALWAYS, ON_RISCV},
+    {"start_cortex_m.S", PART_START, USE_ALWAYS, ON_ARM},
+    {"start_mips.S", PART_START, USE_ALWAYS, ON_MIPS},
     {"system.c", PART_LIBRARY, USE_ALWAYS},
-    {"semihosting.c", PART_SEMIHOSTING, USE_ALWAYS},
+    {"semihosting.c", PART_SEMIHOSTING, USE_ALWAYS, WITH_PICOLIBC},
+    {"uhi.c", PART_LIBRARY, USE_ALWAYS, ON_MIPS},
     {"htif.c", PART_HTIF, USE_ALWAYS},
     {"no_main.c", PART_KERNELS, USE_IF_CALLED},
-    {"console.c", PART_LIBRARY, USE_IF_CALLED},
-    {"streams.c", PART_LIBRARY, USE_IF_CALLED},
+    {"console.c", PART_LIBRARY, USE_IF_CALLED, WITH_PICOLIBC},
+    {"streams.c", PART_LIBRARY, USE_IF_CALLED, WITH_PICOLIBC},
     {"clock.c", PART_HTIF, USE_AS_SUPPORT},
+    {"clock.c", PART_LIBRARY, USE_AS_SUPPORT, ON_MIPS},
     {"atomics.c", PART_LIBRARY, USE_AS_SUPPORT},
     {"cxx.c", PART_LIBRARY, USE_AS_SUPPORT},
     {"containers.c", PART_LIBRARY, USE_AS_SUPPORT},
@@ -66,6 +101,8 @@ static const struct part {
 static bool is_wanted(const struct part *part, const struct build *build)
 {
     bool semihosted = build->machine->toolchain.runtime == RUNTIME_SEMIHOSTING;
+    if (part->families && !(part->families >> build->machine->family->kind & 1))
+        return false;
     if (part->kind == PART_START)
         return !build->request.own_start;
     if (part->kind == PART_KERNELS && !build->machine->hart_memory)
@@ -170,12 +207,30 @@ static ob_status generate(struct strings *link, const struct build *build, const
     return OB_OK;
 }
 
-static ob_status add_linker(struct strings *command, ob_error *error)
+static ob_status add_linker(struct strings *command, const struct build *build, ob_error *error)
 {
     struct path linker;
     TRY(find_program(&linker, "ld.lld-19", "lld-19", error));
     strings_add(command, "--ld-path=%s", linker.text);
     ADD(command, "-nostdlib", "-x", "none");
+    if (*build->newlib.text && build->request.links)
+        ADD(command, "-static", "-Wl,--no-eh-frame-hdr");
+    return OB_OK;
+}
+
+static ob_status add_c_library(struct strings *command, struct build *build, ob_error *error)
+{
+    const ob_machine *machine = build->machine;
+    if (*build->newlib.text) {
+        TRY(newlib_link(command, build, error));
+        ADD(command, "-lgcc");
+        return OB_OK;
+    }
+    ADD(command, "-lc", "-lgcc");
+    if (!machine->variant && machine->isa.xlen == 32 && machine->toolchain.libc == LIBC_FULL)
+        ADD(command, "-Wl,--wrap=__udivdi3,--wrap=__umoddi3"); /* ORDER: runtime/system.c */
+    if (machine->toolchain.runtime == RUNTIME_SEMIHOSTING)
+        ADD(command, "-lsemihost");
     return OB_OK;
 }
 
@@ -206,16 +261,9 @@ static ob_status add_link_options(struct strings *command, struct build *build, 
     if (!request->own_start || !request->own_libraries)
         TRY(add_runtime(command, build, error));
     TRY(add_libraries(command, build, error));
-    TRY(add_library_folders(command, &build->flavour, machine->toolchain.libc, error));
-    if (!request->own_libraries)
-        ADD(command, "-lc", "-lgcc");
-    if (!request->own_libraries && machine->isa.xlen == 32 && machine->toolchain.libc == LIBC_FULL)
-        ADD(command, "-Wl,--wrap=__udivdi3,--wrap=__umoddi3"); /* ORDER: runtime/system.c */
-    if (!request->own_libraries && machine->toolchain.runtime == RUNTIME_SEMIHOSTING)
-        ADD(command, "-lsemihost");
-    return OB_OK;
+    TRY(add_library_folders(command, build, build->machine->toolchain.libc, error));
+    return request->own_libraries ? OB_OK : add_c_library(command, build, error);
 }
-
 /*
  * A program is linked as a draft, whose name the compiler would give to what it writes beside it.
  */
@@ -242,7 +290,7 @@ static ob_status add_options(struct strings *command, struct build *build, ob_er
         ADD(command, "-Wl,-z,norelro");
     request_pass_on(command, build->options.arguments, request->own_libraries);
     if (request->links || request->combines)
-        TRY(add_linker(command, error));
+        TRY(add_linker(command, build, error));
     if (!request->links)
         return OB_OK;
     add_draft_options(command, build);
@@ -268,7 +316,7 @@ ob_status build_open(struct build *build, const ob_machine *machine,
     build->libraries = build->request.libraries;
     if (!build->request.first_input && !build->request.asks)
         return FAIL(error, OB_ERROR_ARGUMENT, "there is nothing to build: name a source file");
-    TRY(flavour_choose(&build->flavour, machine, build->request.march, build->request.mabi, error));
+    TRY(flavour_choose(&build->flavour, machine, &build->request, error));
     TRY(find_program(&build->compiler, "clang-19", "clang-19", error));
 
     const char *temporary = getenv("TMPDIR");
@@ -277,7 +325,10 @@ ob_status build_open(struct build *build, const ob_machine *machine,
     if (!mkdtemp(build->scratch.text))
         return FAIL(error, OB_ERROR_FILE, "cannot make the folder %s: %s", build->scratch.text,
                     strerror(errno));
-    return OB_OK;
+    ob_status status = machine->family->kind == FAMILY_MIPS ? newlib_open(build, error) : OB_OK;
+    if (status != OB_OK)
+        build_close(build);
+    return status;
 }
 
 static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)

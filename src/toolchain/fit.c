@@ -35,13 +35,34 @@ static ob_status check_range(const ob_image *image, const ob_machine *machine, u
     return OB_ERROR_FIT;
 }
 
+const struct family *image_family(const ob_image *image)
+{
+    const struct family *family = family_of_elf(image->architecture);
+    return family && (!image->big_endian || family->kind == FAMILY_MIPS) &&
+                   (image->xlen == 32 || family->kind == FAMILY_RISCV)
+               ? family
+               : NULL;
+}
+
 ob_status image_check_architecture(const ob_image *image, ob_error *error)
 {
-    if (image->architecture == EM_RISCV && !image->big_endian)
+    if (image_family(image))
         return OB_OK;
-    return FAIL(error, OB_ERROR_FORMAT,
-                "%s is a program for %s, not for RISC-V; build one with `outboard cc`", image->name,
-                image_architecture_name(image));
+    return FAIL(
+        error, OB_ERROR_FORMAT,
+        "%s is a program for %s, not for RISC-V, Cortex-M or MIPS32; build one with `outboard cc`",
+        image->name, image_architecture_name(image));
+}
+
+ob_status image_check_core(const ob_image *image, const ob_machine *machine, ob_error *error)
+{
+    if (image_family(image) != machine->family)
+        return FAIL(error, OB_ERROR_FIT, "it is for %s, not for %s", image_architecture_name(image),
+                    machine->family->name);
+    return image->xlen == machine->isa.xlen
+               ? OB_OK
+               : FAIL(error, OB_ERROR_FIT, "it is RV%u and the core is RV%u", image->xlen,
+                      machine->isa.xlen);
 }
 
 static ob_status check_writable(const ob_machine *machine, const char *what, uint64_t address,
@@ -91,9 +112,7 @@ typedef ob_status misfit_fn(const ob_image *image, const ob_machine *machine, ob
 static ob_status find_memory_misfit(const ob_image *image, const ob_machine *machine,
                                     ob_error *error)
 {
-    if (image->xlen != machine->isa.xlen)
-        return FAIL(error, OB_ERROR_FIT, "it is RV%u and the core is RV%u", image->xlen,
-                    machine->isa.xlen);
+    TRY(image_check_core(image, machine, error));
     for (const struct segment *at = image->segments; at < image->segments + image->segment_count;
          at++) {
         if (machine->hart_memory &&
@@ -111,7 +130,8 @@ static ob_status find_misfit(const ob_image *image, const ob_machine *machine, o
 {
     TRY(find_memory_misfit(image, machine, error));
     const struct region *memory = machine_memory_at(machine, image->entry);
-    bool aligned = image->entry % (isa_has(&machine->isa, EXT_C) ? 2 : 4) == 0;
+    bool has_halves = isa_has(&machine->isa, EXT_C) || machine->family->kind == FAMILY_ARM;
+    bool aligned = image->entry % (has_halves ? 2 : 4) == 0;
     if (memory && memory->access & ACCESS_EXECUTE && aligned)
         return OB_OK;
     return FAIL(error, OB_ERROR_FIT, "its entry point 0x%" PRIx64 " is %s", image->entry,

@@ -23,13 +23,16 @@ static bool add_missing(struct build *build, const struct strings *said)
 {
     bool had_support = build->with_support;
     unsigned had_libraries = build->libraries;
+    if (*build->newlib.text && newlib_provide(build, said, false))
+        return true;
     for (size_t i = 0; i < said->count; i++)
         if (libraries_missed(said->items[i]))
             build->libraries |= libraries_missed(said->items[i]);
         else if (strstr(said->items[i], "undefined symbol") ||
                  strstr(said->items[i], "undefined hidden symbol"))
             build->with_support = true;
-    return build->with_support != had_support || build->libraries != had_libraries;
+    return build->with_support != had_support || build->libraries != had_libraries ||
+           (*build->newlib.text && newlib_provide(build, said, true));
 }
 
 /*
@@ -76,7 +79,8 @@ static void try_machine(void *context, const ob_machine *machine)
     struct survey *survey = context;
     const struct build *failed = survey->build;
     const struct isa *ours = &failed->machine->isa, *theirs = &machine->isa;
-    bool has_same_core = ours->xlen == theirs->xlen && ours->extensions == theirs->extensions &&
+    bool has_same_core = machine->variant == failed->machine->variant &&
+                         ours->xlen == theirs->xlen && ours->extensions == theirs->extensions &&
                          ours->quirks == theirs->quirks;
     if (*survey->fitting || !has_same_core || strcmp(machine->name, failed->machine->name) == 0)
         return;
@@ -167,7 +171,14 @@ static bool explain_misfit(struct build *build, const struct strings *said, ob_e
 
 static void append_advice(const struct build *build, const struct strings *said, ob_error *error)
 {
-    if (line_with(said, "different floating-point ABI") || line_with(said, "is incompatible with"))
+    bool is_foreign =
+        line_with(said, "different floating-point ABI") || line_with(said, "is incompatible with");
+    if (is_foreign && build->machine->variant)
+        error_append(error,
+                     ": an object is for another machine or byte order, and %s is %s with %s "
+                     "float; compile with the same -m and --set",
+                     build->machine->name, build->flavour.march.text, build->flavour.abi);
+    else if (is_foreign)
         error_append(error,
                      ": an object is for another machine, and %s is RV%u with the ABI %s; compile "
                      "with the same -m, or link with the object's -mabi",
@@ -190,7 +201,8 @@ static void relay(const struct build *build, const struct strings *said, bool wi
     for (size_t i = 0; i < said->count && build->options.notice; i++) {
         if (!with_linker && strncmp(said->items[i], "ld.lld", strlen("ld.lld")) == 0)
             break;
-        build->options.notice(build->options.context, said->items[i]);
+        if (!strstr(said->items[i], "linking abicalls code")) /* libgcc's, and we call it as such */
+            build->options.notice(build->options.context, said->items[i]);
     }
 }
 

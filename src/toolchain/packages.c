@@ -7,6 +7,9 @@
 
 #define PICOLIBC "/usr/lib/picolibc/riscv64-unknown-elf"
 #define LIBGCC "/usr/lib/gcc/riscv64-unknown-elf/*/libgcc.a"
+#define ARM_PICOLIBC "/usr/lib/picolibc/arm-none-eabi"
+#define ARM_LIBGCC "/usr/lib/gcc/arm-none-eabi/*/libgcc.a"
+#define MIPS_LIBGCC "/usr/lib/gcc-cross/%s-linux-gnu/*/libgcc.a"
 /* The headers have nothing of Arm in them that matters, and Debian has none for RISC-V. */
 #define CXX_HEADERS "/usr/include/newlib/c++/*/arm-none-eabi"
 
@@ -20,37 +23,40 @@ static bool exists(const struct path *path)
     return access(path->text, R_OK) == 0;
 }
 
-/* The folder that holds the last match. */
-static bool find_parent(struct path *folder, const char *pattern)
+ob_status find_file(struct path *path, const char *pattern, const char *what, const char *package,
+                    ob_error *error)
 {
     glob_t matches;
     if (glob(pattern, 0, NULL, &matches) != 0)
-        return false;
-    const char *match = matches.gl_pathv[matches.gl_pathc - 1];
-    *folder = path_format("%.*s", (int)(strrchr(match, '/') - match), match);
+        return missing(what, package, error);
+    *path = path_format("%s", matches.gl_pathv[matches.gl_pathc - 1]);
     globfree(&matches);
+    return OB_OK;
+}
+
+/* The folder that holds the last match. */
+static bool find_parent(struct path *folder, const char *pattern)
+{
+    if (find_file(folder, pattern, "", "", NULL) != OB_OK)
+        return false;
+    *strrchr(folder->text, '/') = '\0';
     return true;
 }
 
-ob_status find_program(struct path *path, const char *name, const char *package, ob_error *error)
+ob_status add_c_headers(struct strings *command, const struct build *build, ob_error *error)
 {
-    const char *folders = getenv("PATH");
-    for (folders = folders ? folders : "/usr/bin"; *folders; folders += strspn(folders, ":")) {
-        int length = (int)strcspn(folders, ":");
-        *path = path_format("%.*s/%s", length, folders, name);
-        if (*folders == '/' && access(path->text, X_OK) == 0)
-            return OB_OK;
-        folders += length;
-    }
-    return missing(name, package, error);
-}
-
-ob_status add_c_headers(struct strings *command, ob_error *error)
-{
-    if (access(PICOLIBC "/include/stdio.h", R_OK) != 0)
-        return missing("the C library", "picolibc-riscv64-unknown-elf", error);
+    enum family_kind family = build->machine->family->kind;
+    const char *picolibc = family == FAMILY_ARM ? ARM_PICOLIBC : PICOLIBC;
     strings_add(command, "-nostdlibinc");
-    strings_add(command, "-idirafter" PICOLIBC "/include");
+    if (family == FAMILY_MIPS) {
+        strings_add(command, "-idirafter%s", path_of_resource("device/runtime/newlib").text);
+        strings_add(command, "-idirafter%s/libc/include", build->newlib.text);
+    } else if (access(path_format("%s/include/stdio.h", picolibc).text, R_OK) == 0) {
+        strings_add(command, "-idirafter%s/include", picolibc);
+    } else {
+        return missing("the C library", path_format("picolibc-%s", strrchr(picolibc, '/') + 1).text,
+                       error);
+    }
     strings_add(command, "-idirafter%s", path_of_resource("device/include").text);
     add_library_headers(command, path_of_resource("device").text);
     return OB_OK;
@@ -67,8 +73,8 @@ ob_status add_cxx_headers(struct strings *command, bool needed, ob_error *error)
     return OB_OK;
 }
 
-ob_status add_library_folders(struct strings *command, const struct flavour *flavour,
-                              enum libc libc, ob_error *error)
+static ob_status add_riscv_folders(struct strings *command, const struct flavour *flavour,
+                                   enum libc libc, ob_error *error)
 {
     /* The builds that there may be, best first. One with F or D is only of use to that ABI. */
     static const char *const builds[] = {"imafdc", "imfd", "imafc", "imf", "imac", "im", "iafd",
@@ -93,6 +99,41 @@ ob_status add_library_folders(struct strings *command, const struct flavour *fla
     }
     return FAIL(error, OB_ERROR_NOT_FOUND, "picolibc has no build for %s with the ABI %s",
                 flavour->march.text, flavour->abi);
+}
+
+static ob_status add_arm_folders(struct strings *command, const struct build *build, enum libc libc,
+                                 ob_error *error)
+{
+    const char *abi = build->flavour.abi;
+    struct path libgcc, multilib = strcmp(abi, "soft") == 0
+                                       ? path_format("%s", build->machine->variant->multilib)
+                                       : path_format("thumb/v7e-m+fp/%s", abi);
+    if (!find_parent(&libgcc, ARM_LIBGCC))
+        return missing("libgcc", "gcc-arm-none-eabi", error);
+    strings_add(command, "-L" ARM_PICOLIBC "/lib/%s%s", libc == LIBC_FULL ? "release/" : "",
+                multilib.text);
+    strings_add(command, "-L%s/%s", libgcc.text, multilib.text);
+    return OB_OK;
+}
+
+static ob_status add_mips_folder(struct strings *command, bool big_endian, ob_error *error)
+{
+    const char *name = big_endian ? "mips" : "mipsel";
+    struct path libgcc;
+    if (!find_parent(&libgcc, path_format(MIPS_LIBGCC, name).text))
+        return missing("libgcc", path_format("libgcc-12-dev-%s-cross", name).text, error);
+    strings_add(command, "-L%s", libgcc.text);
+    return OB_OK;
+}
+
+ob_status add_library_folders(struct strings *command, const struct build *build, enum libc libc,
+                              ob_error *error)
+{
+    switch (build->machine->family->kind) {
+    case FAMILY_ARM: return add_arm_folders(command, build, libc, error);
+    case FAMILY_MIPS: return add_mips_folder(command, build->flavour.big_endian, error);
+    default: return add_riscv_folders(command, &build->flavour, libc, error);
+    }
 }
 
 /* The length of the extension at `text`, with its version. */
@@ -120,9 +161,38 @@ static bool parse_known_part(struct isa *isa, const char *march)
     return isa_parse(isa, known.text, NULL) == OB_OK;
 }
 
-ob_status flavour_choose(struct flavour *flavour, const ob_machine *machine, const char *march,
-                         const char *mabi, ob_error *error)
+/* Only a link needs libraries to agree with. */
+static ob_status choose_for_variant(struct flavour *flavour, const ob_machine *machine,
+                                    const struct request *request, ob_error *error)
 {
+    const struct variant *variant = machine->variant;
+    const char *abi = request->float_abi              ? request->float_abi
+                      : machine->toolchain.soft_float ? "soft"
+                                                      : "hard";
+    bool is_soft = strcmp(abi, "soft") == 0;
+    *flavour = (struct flavour){machine->isa, machine->isa_text,
+                                .big_endian = request->byte_order ? request->byte_order == ORDER_BIG
+                                                                  : machine->big_endian};
+    snprintf(flavour->abi, sizeof flavour->abi, "%s", abi);
+    if (!is_soft && !variant->fpu)
+        return FAIL(error, OB_ERROR_ARGUMENT, "%s has no FPU, so it cannot have -mfloat-abi=%s",
+                    machine->name, abi);
+    if (is_soft && !variant->multilib && request->links && !request->own_libraries)
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "Debian has libgcc for %s only with hard float; leave soft float out, or link "
+                    "with -nostdlib",
+                    machine->family->name);
+    if (flavour->big_endian && variant->family != FAMILY_MIPS)
+        return FAIL(error, OB_ERROR_ARGUMENT, "%s is little-endian only", machine->name);
+    return OB_OK;
+}
+
+ob_status flavour_choose(struct flavour *flavour, const ob_machine *machine,
+                         const struct request *request, ob_error *error)
+{
+    const char *march = request->march, *mabi = request->mabi;
+    if (machine->variant)
+        return choose_for_variant(flavour, machine, request, error);
     if (!march || !parse_known_part(&flavour->isa, march))
         flavour->isa = machine->isa;
     const struct isa *isa = &flavour->isa;

@@ -3,7 +3,7 @@
 
 static void write_machine(FILE *out, const ob_machine *machine)
 {
-    fputs(".section " MACHINE_SECTION ", \"\", @progbits\n.byte ", out);
+    fputs(".section " MACHINE_SECTION ", \"\", %progbits\n.byte ", out);
     for (const char *at = machine->text; *at; at++)
         fprintf(out, "%u,", (unsigned char)*at);
     fputs("0\n", out);
@@ -21,9 +21,9 @@ static void write_landmarks(FILE *out, const ob_machine *machine)
     static const char *const names[] = {
         "main",         "__libc_init_array", "tohost",          "fromhost",      "fromhost_ready",
         "_ret",         "ob_arguments",      "__stack_start__", "__stack_end__", "__heap_start__",
-        "__heap_end__", "ob_host_flags",     "ob_trap_record",
+        "__heap_end__", "ob_host_flags",     "ob_trap_record",  "ob_unhandled",
     };
-    fprintf(out, ".section " LANDMARK_SECTION ", \"\", @progbits\n.byte %d\n", LANDMARK_FORMAT);
+    fprintf(out, ".section " LANDMARK_SECTION ", \"\", %%progbits\n.byte %d\n", LANDMARK_FORMAT);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         write_landmark(out, names[i], 0);
     /* ORDER: device/runtime/console.c */

@@ -150,6 +150,12 @@ static void read_option(struct request *request, const char *word)
         request->march = word + strlen("-march=");
     else if (starts_with(word, "-mabi="))
         request->mabi = word + strlen("-mabi=");
+    else if (starts_with(word, "-mfloat-abi="))
+        request->float_abi = word + strlen("-mfloat-abi=");
+    else if (IS(word, "-msoft-float", "-mhard-float"))
+        request->float_abi = IS(word, "-msoft-float") ? "soft" : "hard";
+    else if (IS(word, "-EB", "-mbig-endian", "-EL", "-mlittle-endian"))
+        request->byte_order = IS(word, "-EB", "-mbig-endian") ? ORDER_BIG : ORDER_LITTLE;
 }
 
 struct request request_parse(const char *const *arguments)

@@ -41,7 +41,7 @@ static const char code_sections[] =
     "        KEEP(*(SORT_BY_INIT_PRIORITY(.fini_array.*))) KEEP(*(.fini_array))\n"
     "        __fini_array_end = .;\n"
     "    } > CODE\n"
-    "    /DISCARD/ : { *(.eh_frame) }\n";
+    "    /DISCARD/ : { *(.eh_frame .ARM.exidx* .ARM.extab* .MIPS.abiflags .reginfo .pdr) }\n";
 
 /* What OB_IN puts in the memory that has the code, or in each of the others. */
 static void write_placed_sections(FILE *out, const ob_machine *machine, bool with_code)
@@ -180,6 +180,8 @@ void write_linker_script(FILE *out, const struct build *build)
                 machine->toolchain.scratch->name);
     write_data_sections(out, &machine->toolchain);
     fputs("}\n", out);
+    if (machine->family->kind == FAMILY_ARM) /* picolibc needs to know where lld counts from */
+        fputs("__arm32_tls_tcb_offset = MAX(8, MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)));\n", out);
     write_heap_and_stack(out, build);
     if (!build->unlimited)
         write_limits(out, &machine->toolchain);

@@ -13,11 +13,13 @@
 struct flavour {
     struct isa isa;
     struct isa_text march;
-    char abi[16];
+    char abi[16]; /* on Arm, that of -mfloat-abi */
+    bool big_endian;
 };
 
-ob_status flavour_choose(struct flavour *flavour, const ob_machine *machine, const char *march,
-                         const char *mabi, ob_error *error);
+struct request;
+ob_status flavour_choose(struct flavour *flavour, const ob_machine *machine,
+                         const struct request *request, ob_error *error);
 
 /* ---- request.c ---- */
 
@@ -30,7 +32,8 @@ struct request {
     bool has_cxx, reads_stdin;
     bool own_script, own_start, own_libraries;
     bool lists_dependencies, names_target;
-    const char *march, *mabi;
+    const char *march, *mabi, *float_abi;
+    enum { ORDER_OF_MACHINE, ORDER_LITTLE, ORDER_BIG } byte_order;
     unsigned libraries; /* that -lob_NAME asks for */
 };
 
@@ -50,6 +53,8 @@ struct build {
     struct request request;
     struct flavour flavour;
     struct path compiler, scratch;
+    struct path newlib;      /* where its sources are; empty but for MIPS */
+    size_t newlib_objects;   /* how many the last link had */
     const char *name;        /* of the program, as the user knows it */
     bool with_support;       /* link the parts of the runtime that few programs need */
     unsigned libraries;      /* those of libraries.c that are to be linked */
@@ -57,6 +62,12 @@ struct build {
     bool is_trial;           /* it only answers a question, and must leave no file behind */
     unsigned compiled_parts; /* of the runtime, a bit for each */
 };
+
+#define ADD(command, ...) add_all(command, (const char *const[]){__VA_ARGS__, NULL})
+void add_all(struct strings *command, const char *const *words);
+
+/* The options that choose the core and its calling convention. */
+void add_flavour(struct strings *command, const struct build *build);
 
 /* After a success, build_close removes the scratch folder. */
 ob_status build_open(struct build *build, const ob_machine *machine,
@@ -93,6 +104,19 @@ uint64_t cache_key(const struct strings *command, const char *sources);
 bool cache_fetch(uint64_t key, const char *object);
 void cache_store(uint64_t key, const char *object);
 
+/* A place for whatever else is worth keeping. It is empty if there is none, and may not exist. */
+struct path cache_folder(uint64_t key, const char *name);
+
+/* ---- newlib.c ---- */
+
+ob_status newlib_open(struct build *build, ob_error *error);
+
+/* Adds as much of it as has been compiled. */
+ob_status newlib_link(struct strings *link, struct build *build, ob_error *error);
+
+/* Compiles what may define the symbols that a link has missed. False if that makes no more. */
+bool newlib_provide(const struct build *build, const struct strings *said, bool as_last_resort);
+
 /* ---- link.c ---- */
 
 /* Links a program at `draft` and opens it. The image is the caller's to free, whatever happens. */
@@ -106,13 +130,15 @@ const struct region *overflow_describe(const ob_image *image, const struct build
 
 /* ---- packages.c: where Debian puts things. What is missing is named by its package. ---- */
 
-ob_status find_program(struct path *path, const char *name, const char *package, ob_error *error);
-ob_status add_c_headers(struct strings *command, ob_error *error);
+/* The last match of a pattern. */
+ob_status find_file(struct path *path, const char *pattern, const char *what, const char *package,
+                    ob_error *error);
+ob_status add_c_headers(struct strings *command, const struct build *build, ob_error *error);
 
 /* Adds nothing if they are missing, which is an error only if they are `needed`. */
 ob_status add_cxx_headers(struct strings *command, bool needed, ob_error *error);
-ob_status add_library_folders(struct strings *command, const struct flavour *flavour,
-                              enum libc libc, ob_error *error);
+ob_status add_library_folders(struct strings *command, const struct build *build, enum libc libc,
+                              ob_error *error);
 
 /* ---- script.c ---- */
 
