@@ -14,7 +14,8 @@
 /* In place of a hart: the host's own view of the bus, which is also the command processor's. */
 #define OB_NO_HART 0xffffU
 
-/* Register numbers: x0 to x31 are 0 to 31. */
+/* Register numbers. The general ones are 0 to 31, or to 15 on Arm. Those past the pc are RISC-V's.
+ */
 enum {
     OB_REGISTER_PC = 32,
     OB_REGISTER_F0 = 33,    /* f0 to f31 */
@@ -31,6 +32,8 @@ typedef struct ob_trap {
     const char *refusal;  /* why a device refused the access, if it said; else NULL */
     uint64_t jumped_from; /* if the pc is not that of an instruction, and this is known; else 0 */
     uint64_t handler;     /* where it sent the hart; OB_UNKNOWN if nothing could take it */
+    /* If the target has words of its own for it. `cause` is then the nearest, or OB_UNKNOWN. */
+    const char *name, *account;
 } ob_trap;
 
 #define OB_OPEN_TRAPS 4
@@ -191,6 +194,17 @@ typedef struct ob_instruments {
     ob_range local_memory[2];
 } ob_instruments;
 
+/* What a target that cannot watch every instruction has to know of a program. */
+typedef struct ob_program {
+    bool big_endian;
+    const uint64_t *host_calls; /* the addresses of the instructions that make them */
+    size_t host_call_count;
+    bool host_calls_are_sure; /* else some may be data that only looks like one */
+    uint64_t vectors;         /* a Cortex-M's table */
+    uint64_t unhandled;       /* where a trap goes that the program does not take; or OB_UNKNOWN */
+    ob_range stack;           /* a size of 0 if it is not known */
+} ob_program;
+
 typedef struct ob_wait {
     uint64_t cycle_limit; /* counted from `start`; UINT64_MAX for none */
 
@@ -346,6 +360,8 @@ typedef struct ob_target_ops {
     const ob_traps *(*traps)(void *target);
     /* Lets that hart go on from a fault, at whatever pc it is given, as if there had been none. */
     void (*recover)(void *target);
+    /* Comes before each program is loaded. */
+    ob_status (*expect)(void *target, const ob_program *program, ob_error *error);
 } ob_target_ops;
 
 #endif

@@ -115,6 +115,7 @@ static bool prepare(struct data_option *option, ob_session *session, const ob_im
     if (option->role == DATA_IN) {
         if (!source_read(&option->array, option, image, &symbol))
             return false;
+        ob_image_reorder(image, &option->array);
         return went_well(option,
                          ob_session_write_symbol(session, option->symbol, option->array.data,
                                                  ob_layout_bytes(&option->array.layout), &error),
@@ -139,6 +140,7 @@ static bool prepare(struct data_option *option, ob_session *session, const ob_im
 
 bool data_prepare(struct data_options *options, ob_session *session, const ob_image *image)
 {
+    options->image = image;
     for (size_t i = 0; i < options->count; i++)
         if (!prepare(&options->items[i], session, image))
             return false;
@@ -207,9 +209,14 @@ bool data_collect(struct data_options *options, ob_session *session, const ob_re
                 &error) ||
             (exited &&
              !went_well(option, ob_session_check_output(session, option->symbol, size, &error),
-                        &error)))
+                        &error))) {
             ok = false;
-        else if (option->role == DATA_PRINT)
+            continue;
+        }
+        /* A raw file has the bytes as they are in memory. */
+        if (option->role != DATA_OUT || ob_array_file_is_typed(option->file))
+            ob_image_reorder(options->image, &option->array);
+        if (option->role == DATA_PRINT)
             print_array(option->symbol, &option->array);
         else if (option->role == DATA_OUT)
             ok &= went_well(option, ob_array_save(&option->array, option->file, &error), &error);

@@ -20,6 +20,7 @@ struct data_options {
     struct data_option *items;
     size_t count;
     double tolerance;
+    const ob_image *image; /* once they have been prepared */
 };
 
 struct data_options data_options_for(char **arguments);

@@ -1,7 +1,9 @@
 /* outboard run */
 #include "cli/job.h"
 
+#include "cli/terminal.h"
 #include <stdio.h>
+#include <string.h>
 
 static const char help[] =
     "usage: outboard run [-m MACHINE] PROGRAM [OPTIONS] [-- ARGUMENTS]\n"
@@ -10,7 +12,7 @@ static const char help[] =
     "\n"
     "  -m MACHINE               a name or a machine file (default: the one it was built for)\n"
     "  --set SECTION.KEY=VALUE  change one value of the machine\n"
-    "  --target TARGET          where to run it: sim, gdb:HOST:PORT or coral:HOST:PORT\n"
+    "  --target TARGET          where to run it: sim, qemu, gdb:HOST:PORT or coral:HOST:PORT\n"
     "  --in SYMBOL=SOURCE       write a variable: from a FILE, [TYPE:]VALUE,... or &SYMBOL\n"
     "  --out SYMBOL=FILE[:TYPE] save a variable afterwards\n"
     "  --print SYMBOL[:TYPE]    print a variable afterwards\n"
@@ -95,10 +97,16 @@ int command_run(char **arguments)
     const ob_result *result;
     ob_error error;
     if (!open_program(&job, &machine, &image) ||
-        !succeeded(ob_session_open(&session, machine, &job.session, &error), &error) ||
-        !succeeded(ob_session_load(session, image, &error), &error) ||
-        !job_prepare(&job, session, image, machine) ||
-        !succeeded(ob_session_run(&result, session, &job.limits, &error), &error))
+        !succeeded(ob_session_open(&session, machine, &job.session, &error), &error))
         return STATUS_CANNOT_RUN;
-    return job_report(&job, session, image, result, true);
+    bool has_run = succeeded(ob_session_load(session, image, &error), &error) &&
+                   job_prepare(&job, session, image, machine) &&
+                   succeeded(ob_session_run(&result, session, &job.limits, &error), &error);
+    int status = has_run ? job_report(&job, session, image, result, true) : STATUS_CANNOT_RUN;
+    /* A QEMU is to be gone before we are, and a server to be left with no breakpoints. */
+    if (job.session.target_name || strncmp(ob_machine_isa(machine), "rv", 2) != 0) {
+        catch_signals(NULL);
+        ob_session_free(session);
+    }
+    return status;
 }

@@ -166,5 +166,7 @@ bool source_read(ob_array *array, const struct data_option *option, const ob_ima
     bool is_bytes = array->layout.type == OB_U8 && (form != FORM_TYPED_FILE || is_float(own->type));
     if (is_bytes || form == FORM_NUMBERS)
         array->layout = *own;
+    if (is_bytes)
+        ob_image_reorder(image, array);
     return true;
 }

@@ -88,13 +88,14 @@ void terminal_attach(ob_session_options *options)
 
 /* ---- Ctrl-C ends the run in good order, and only then the process ---- */
 
-static ob_session *running;
+static ob_session *volatile running;
 static volatile sig_atomic_t caught;
 
 static void interrupt(int number)
 {
     caught = number;
-    ob_session_interrupt(running);
+    if (running)
+        ob_session_interrupt(running);
 }
 
 void catch_signals(ob_session *session)

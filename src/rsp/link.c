@@ -30,6 +30,11 @@ static void transmit(struct link *link, const char *bytes, size_t size)
     link->lost = link->lost || !net_send(link->connection, bytes, size, STALL_PATIENCE);
 }
 
+bool link_escapes(char byte)
+{
+    return byte == '$' || byte == '#' || byte == ESCAPE || byte == RUN;
+}
+
 void link_send(struct link *link, const struct packet *packet)
 {
     assert(!packet->overflowed);
@@ -37,7 +42,7 @@ void link_send(struct link *link, const struct packet *packet)
     *out++ = '$';
     for (size_t i = 0; i < packet->size; i++) {
         char byte = packet->data[i];
-        bool special = byte == '$' || byte == '#' || byte == ESCAPE || byte == RUN;
+        bool special = link_escapes(byte);
         if (special)
             *out++ = ESCAPE;
         *out++ = (char)(special ? byte ^ ESCAPE_FLIP : byte);
@@ -63,7 +68,8 @@ static void send_again(struct link *link)
 {
     if (!link->retries)
         return;
-    link->lost |= --link->retries == 0;
+    link->rejected = --link->retries == 0;
+    link->lost |= link->rejected;
     transmit(link, link->sent, link->sent_size);
 }
 

@@ -23,6 +23,7 @@ struct link {
     int connection;
     bool acknowledges; /* until the two ends agree not to */
     bool lost;
+    bool rejected; /* that is why: the far end has asked for one frame too often */
 
     char input[4096];
     size_t input_at, input_size;
@@ -50,6 +51,9 @@ enum link_event {
 
 /* Escapes and runs are expanded, so a packet arrives as its sender made it. */
 enum link_event link_receive(struct link *link, struct packet *packet, double seconds);
+
+/* Whether a byte takes two in a frame. */
+bool link_escapes(char byte);
 
 /* Neither waits for an answer. A failure shows as LINK_LOST from then on. */
 void link_send(struct link *link, const struct packet *packet);

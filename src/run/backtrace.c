@@ -1,6 +1,7 @@
 /* The chain of calls: by debug information where there is some, and else by reading the code. */
 #include "run/diagnosis.h"
 
+#include "run/prologue.h"
 #include "sim/code.h"
 #include "sim/hart.h"
 #include <stdlib.h>
@@ -11,6 +12,7 @@ enum {
     INNER_SHOWN = 20, /* a longer chain has its middle left out */
     OUTER_SHOWN = 8,
     SEARCH_BYTES = 16384, /* for a function's prologue */
+    THUMB_PROLOGUE_BYTES = 32,
     DWARF_CSRS = 4096,
 };
 
@@ -26,16 +28,25 @@ struct insn instruction_at(ob_session *session, uint64_t pc)
 {
     uint32_t bits;
     fetch_instruction(session, pc, &bits);
-    return decode(&session->machine->isa, bits);
+    return decode(&session->machine->isa, session->machine->variant ? 0 : bits);
 }
 
 /* ---- From a function to its caller ---- */
 
+static struct frame_effect effect_at(ob_session *session, uint64_t pc)
+{
+    uint32_t bits;
+    fetch_instruction(session, pc, &bits);
+    return frame_effect_of(session->machine, &bits, session->image->big_endian);
+}
+
+/* On MIPS a delay slot comes between. */
 bool follows_call(ob_session *session, uint64_t pc)
 {
+    unsigned slot = session->machine->family->kind == FAMILY_MIPS ? 4 : 0;
     for (unsigned length = 2; length <= 4; length += 2) {
-        struct insn insn = instruction_at(session, pc - length);
-        if (insn.length == length && insn_is_call(&insn) && pc % 2 == 0)
+        struct frame_effect effect = effect_at(session, pc - slot - length);
+        if (effect.length == length && effect.calls && pc % 2 == 0)
             return true;
     }
     return false;
@@ -43,8 +54,7 @@ bool follows_call(ob_session *session, uint64_t pc)
 
 static bool read_word(void *session, uint64_t address, uint64_t *word)
 {
-    *word = 0;
-    return guest_read(session, address, word, session_word_size(session));
+    return guest_read_number(session, address, session_word_size(session), word);
 }
 
 static bool read_register(void *session, unsigned number, uint64_t *value)
@@ -54,51 +64,52 @@ static bool read_register(void *session, unsigned number, uint64_t *value)
                OB_OK;
 }
 
-static bool pushes_frame(const struct insn *insn)
-{
-    return insn->kind == KIND_INTEGER && insn->function == FN_ADD && insn->rd == X_SP &&
-           insn->rs1 == X_SP && insn->imm < 0;
-}
-
 /* With no symbol, the nearest push will do. A return comes first if the function has no frame. */
 static uint64_t function_start(ob_session *session, uint64_t pc, bool may_be_leaf)
 {
     const struct symbol *function = image_function_at(session->image, pc - !may_be_leaf);
     if (function && function->size)
         return function->address;
-    for (uint64_t back = 2; back < SEARCH_BYTES && back <= pc; back += 2) {
-        struct insn insn = instruction_at(session, pc - back);
-        if (pushes_frame(&insn) || (may_be_leaf && insn_is_return(&insn)))
+    unsigned step = session->machine->family->kind == FAMILY_MIPS ? 4 : 2;
+    for (uint64_t back = step; back < SEARCH_BYTES && back <= pc; back += step) {
+        struct frame_effect effect = effect_at(session, pc - back);
+        bool begins =
+            session->machine->family->kind == FAMILY_ARM ? effect.saves_ra : effect.pushes;
+        if (begins || (may_be_leaf && effect.returns))
             return pc - back;
     }
     return pc;
 }
 
+/* Thumb code makes room for its variables only after it has saved lr. */
 static bool unwind_by_prologue(ob_session *session, const struct activation *callee, bool innermost,
                                struct activation *caller)
 {
+    const struct family *family = session->machine->family;
     uint64_t size = 0, saved_at = 0; /* below the caller's sp */
-    uint64_t start = function_start(session, callee->pc, innermost);
-    for (uint64_t pc = start; pc < callee->pc && pc - start < SEARCH_BYTES && !saved_at;) {
-        struct insn insn = instruction_at(session, pc);
-        if (pushes_frame(&insn))
-            size -= (uint64_t)insn.imm;
-        if (insn.kind == KIND_STORE && insn.rs1 == X_SP && insn.rs2 == X_RA &&
-            insn.rs2_role == ROLE_X)
-            saved_at = size - (uint64_t)insn.imm;
-        pc += insn.length;
+    uint64_t start = function_start(session, callee->pc, innermost), end = start + SEARCH_BYTES;
+    for (uint64_t pc = start; pc < MIN(callee->pc, end);) {
+        struct frame_effect effect = effect_at(session, pc);
+        size += effect.pushes;
+        if (effect.saves_ra && !saved_at) {
+            saved_at = size - (uint64_t)effect.ra_offset;
+            end = family->kind == FAMILY_ARM ? pc + THUMB_PROLOGUE_BYTES : pc;
+        }
+        pc += effect.length;
     }
-    uint64_t sp = callee->registers[X_SP] + size;
-    *caller = (struct activation){callee->registers[X_RA], {[X_SP] = sp}, 1 << X_SP};
+    *caller = (struct activation){callee->registers[family->ra], .known = 1U << family->sp};
+    uint64_t sp = caller->registers[family->sp] = callee->registers[family->sp] + size;
     return saved_at ? read_word(session, sp - saved_at, &caller->pc) : innermost;
 }
 
 /* Every step has to land just after a call, and further up the stack, so a smashed one ends it. */
 static bool is_credible(ob_session *session, const struct activation *callee, bool innermost,
-                        const struct activation *caller)
+                        struct activation *caller)
 {
-    return caller->known >> X_SP & 1 && follows_call(session, caller->pc) &&
-           caller->registers[X_SP] + innermost > callee->registers[X_SP];
+    unsigned sp = session->machine->family->sp;
+    caller->pc = image_code_address(session->image, caller->pc);
+    return caller->known >> sp & 1 && follows_call(session, caller->pc) &&
+           caller->registers[sp] + innermost > callee->registers[sp];
 }
 
 /* After a jump to nowhere, or in an epilogue that the rules leave out, ra alone leads back. */
@@ -114,7 +125,7 @@ static bool step_out(ob_session *session, struct activation *at, bool innermost)
           is_credible(session, &callee, innermost, at))))
         return true;
     *at = callee;
-    at->pc = callee.registers[X_RA];
+    at->pc = callee.registers[session->machine->family->ra];
     return innermost && is_credible(session, &callee, true, at) &&
            image_function_at(session->image, at->pc - 1) !=
                image_function_at(session->image, callee.pc);
@@ -215,7 +226,8 @@ unsigned backtrace_live_traps(ob_session *session, uint64_t pc)
 uint64_t backtrace_frame_top(const struct scene *scene)
 {
     struct activation at = activation_of(&scene->at);
-    return step_out(scene->session, &at, true) ? at.registers[X_SP] : scene->at.x[X_SP];
+    unsigned sp = scene->session->machine->family->sp;
+    return step_out(scene->session, &at, true) ? at.registers[sp] : scene->at.x[sp];
 }
 
 /* ---- Frames ---- */

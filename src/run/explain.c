@@ -124,7 +124,8 @@ static void explain_access(struct scene *scene, bool stores)
 static void explain_arrival(struct scene *scene)
 {
     uint64_t from = scene->at.jumped_from;
-    bool returned = scene->has_registers && (scene->at.x[X_RA] & ~(uint64_t)1) == scene->at.pc;
+    bool returned = scene->has_registers && (scene->at.x[scene->session->machine->family->ra] &
+                                             ~(uint64_t)1) == scene->at.pc;
     if (from) {
         ob_frame frame = frame_at(scene->session, from);
         SAY("\nIt was reached by the %s at 0x%" PRIx64, returned ? "return" : "jump", from);
@@ -143,7 +144,7 @@ static void explain_fetch(struct scene *scene)
     const struct region *region = session_region_at(scene->session, address);
     struct listed name = address_name(scene->session->image, address);
     SAY("The pc is ");
-    if (region)
+    if (region && address >= scene->session->symbols.null_code)
         SAY("%s%sin %s, which cannot be executed", name.text, name.text[0] ? ", " : "",
             shouted(region->name).text);
     else
@@ -335,9 +336,25 @@ static void explain_ecall(struct scene *scene)
                "`outboard cc`.");
 }
 
+/* The target has said what the core's own registers mean. */
+static void explain_described(struct scene *scene)
+{
+    uint64_t cause = scene->at.cause;
+    bool is_access = cause == CAUSE_LOAD_FAULT || cause == CAUSE_STORE_FAULT;
+    SAY("%s%s", scene->at.account, is_access || cause == CAUSE_FETCH_FAULT ? "\n" : "");
+    if (is_access)
+        explain_access(scene, cause == CAUSE_STORE_FAULT);
+    else if (cause == CAUSE_FETCH_FAULT)
+        explain_fetch(scene);
+}
+
 void explain_trap(struct scene *scene)
 {
     uint64_t cause = scene->at.cause;
+    if (scene->at.account) {
+        explain_described(scene);
+        return;
+    }
     if (!scene->has_registers &&
         (cause == CAUSE_ECALL || (cause == CAUSE_ILLEGAL && insn_is_vector(&scene->insn))))
         return; /* all that there is to say of these comes from a7 and vtype */
@@ -402,10 +419,13 @@ void explain_overflow(struct scene *scene, uint64_t sp)
     for (size_t i = 0; i < fault->depth; i++)
         calls += fault->backtrace[i].repeats + fault->backtrace[i].omitted;
     uint64_t bottom = frame_bottom(scene, sp), mask = low_mask(scene->session->machine->isa.xlen);
-    SAY("The stack has %s bytes, and this frame of %s takes it to %s.",
-        grouped(symbols->stack.size).text,
-        grouped((backtrace_frame_top(scene) - bottom) & mask).text,
-        grouped((symbols->stack.address + symbols->stack.size - bottom) & mask).text);
+    if (session_is_remote(scene->session)) /* a watchpoint has seen a store to its last bytes */
+        SAY("The stack has %s bytes, and they have run out.", grouped(symbols->stack.size).text);
+    else
+        SAY("The stack has %s bytes, and this frame of %s takes it to %s.",
+            grouped(symbols->stack.size).text,
+            grouped((backtrace_frame_top(scene) - bottom) & mask).text,
+            grouped((symbols->stack.address + symbols->stack.size - bottom) & mask).text);
     if (below.text[0])
         SAY(" Below it lies %s.", below.text + (strncmp(below.text, "in ", 3) == 0 ? 3 : 0));
     ADVISE("%s %s.",

@@ -42,7 +42,17 @@ bool guest_write(ob_session *session, uint64_t address, const void *data, size_t
 
 bool guest_write_number(ob_session *session, uint64_t address, size_t size, uint64_t value)
 {
-    return guest_write(session, address, &value, size);
+    uint8_t bytes[8];
+    store_ordered(bytes, size, value, session->image && session->image->big_endian);
+    return guest_write(session, address, bytes, size);
+}
+
+bool guest_read_number(ob_session *session, uint64_t address, size_t size, uint64_t *value)
+{
+    uint8_t bytes[8] = {0};
+    bool ok = guest_read(session, address, bytes, size);
+    *value = load_ordered(bytes, size, session->image && session->image->big_endian);
+    return ok;
 }
 
 bool guest_read_path(ob_session *session, uint64_t address, uint64_t length, struct path *path)

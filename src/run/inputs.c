@@ -177,6 +177,8 @@ ob_status arguments_apply(ob_session *session, ob_error *error)
             error, OB_ERROR_FIT,
             "the arguments need %s bytes, more than half of the stack of %s; raise it with --stack",
             grouped(size).text, session->image->name);
+    uint8_t bytes[8];
+    store_ordered(bytes, word, address, session->image->big_endian);
     return ob_session_write(session, image_stored_at(session->image, symbols->arguments->address),
-                            &address, word, error);
+                            bytes, word, error);
 }

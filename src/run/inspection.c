@@ -104,9 +104,8 @@ static void judge_memory(ob_fit *fit, struct inspection *inspection, const ob_ma
             owned_copy(owned, path_format("There is room with%s.", settings.message).text);
 
     /* The loader has the last word, since it minds the entry point and the segments' padding. */
-    if (reason.message[0] ||
-        (is_riscv(inspection->image) && inspection->image->xlen == machine->isa.xlen &&
-         image_check_fit(inspection->image, machine, &reason) != OB_OK))
+    if (reason.message[0] || (image_check_core(inspection->image, machine, NULL) == OB_OK &&
+                              image_check_fit(inspection->image, machine, &reason) != OB_OK))
         fit->memory = owned_copy(owned, reason.message);
 }
 
@@ -132,11 +131,7 @@ static ob_fit judge(struct inspection *inspection, const ob_machine *machine)
     const ob_image *image = inspection->image;
     ob_fit fit = {owned_copy(&inspection->owned, machine->name)};
     ob_error reason = {0};
-    if (!is_riscv(image))
-        error_append(&reason, "it is for %s, not for RISC-V", image_architecture_name(image));
-    else if (image->xlen != machine->isa.xlen)
-        error_append(&reason, "it is RV%u and the core is RV%u", image->xlen, machine->isa.xlen);
-    else
+    if (image_check_core(image, machine, &reason) == OB_OK)
         say_lacking(&reason, &inspection->needs, &machine->isa);
     if (reason.message[0])
         fit.extensions = owned_copy(&inspection->owned, reason.message);
@@ -183,7 +178,7 @@ static ob_status inspect_code(struct inspection *inspection, ob_error *error)
     shown->extensions = inspection->extensions;
     for (size_t i = 0; i < needs->count; i++)
         inspection->extensions[shown->extension_count++] = needs->items[i].use;
-    return ob_machine_each(judge_built_in, inspection, error);
+    return OB_OK;
 }
 
 static void inspect_memory(struct inspection *inspection, const ob_machine *machine)
@@ -217,6 +212,8 @@ static ob_status inspect(struct inspection *inspection, const ob_image *image,
     };
     if (is_riscv(image))
         TRY(inspect_code(inspection, error));
+    if (image_family(image))
+        TRY(ob_machine_each(judge_built_in, inspection, error));
     inspect_memory(inspection, machine);
     return owned->failed ? OUT_OF_MEMORY(error) : OB_OK;
 }
@@ -271,7 +268,7 @@ static void score_machine(void *context, const ob_machine *machine)
         if (memory && memory->access & access)
             score += 1 + (machine_memory_run(machine, part->address, part->size) == part->size);
     }
-    if (machine->isa.xlen == search->image->xlen && score > search->best_score) {
+    if (image_check_core(search->image, machine, NULL) == OB_OK && score > search->best_score) {
         search->best = owned_copy(&search->owned, machine->name);
         search->best_score = score;
     }
@@ -281,7 +278,7 @@ ob_status ob_machine_nearest(ob_machine **machine, const ob_image *image,
                              const char *const *settings, ob_error *error)
 {
     *machine = NULL;
-    if (!is_riscv(image))
+    if (!image_family(image))
         return OB_OK;
     if (image->machine_text)
         return ob_machine_for_image(machine, image, settings, error);

@@ -1,11 +1,18 @@
 #include "run/listing.h"
 
+#include "machine/family.h"
 #include "plugin/disassembler.h"
 #include "sim/csr.h"
+#include <elf.h>
 #include <inttypes.h>
 
 static void *open_with(const struct listing *listing, const char *more)
 {
+    const ob_image *image = listing->image;
+    if (image->architecture == EM_ARM)
+        return listing->disassembler->open("thumbv7em", "+vfp4d16sp");
+    if (image->architecture == EM_MIPS)
+        return listing->disassembler->open(image->big_endian ? "mips" : "mipsel", "+mips32r2");
     return listing->disassembler->open(
         listing->image->xlen == 32 ? "riscv32" : "riscv64",
         path_format("+m,+a,+f,+d,+c,+v,+zifencei,+zba,+zbb,+zbc,+zbs%s%s", *more ? ",+" : "", more)
@@ -39,8 +46,21 @@ static struct listed ask_llvm(const struct listing *listing, void *state, uint64
     return listed;
 }
 
+static struct listed other_line(const struct listing *listing, uint64_t pc, uint32_t bits)
+{
+    struct listed listed = ask_llvm(listing, listing->state, pc, bits);
+    bool is_short = listing->image->architecture == EM_ARM && !thumb_is_wide((uint16_t)bits);
+    if (!listed.length)
+        snprintf(listed.text, sizeof listed.text,
+                 is_short ? ".short 0x%04" PRIx64 : ".word 0x%08" PRIx64,
+                 load_ordered(&bits, is_short ? 2 : 4, listing->image->big_endian));
+    return listed;
+}
+
 struct listed listing_line(const struct listing *listing, uint64_t pc, uint32_t bits)
 {
+    if (listing->image->architecture == EM_ARM || listing->image->architecture == EM_MIPS)
+        return other_line(listing, pc, bits);
     struct isa isa = isa_with_everything(listing->image->xlen);
     struct insn insn = decode(&isa, bits);
     struct listed listed = ask_llvm(listing, listing->state, pc, bits);

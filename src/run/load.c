@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "image/sections.h"
+#include <elf.h>
 
 uint64_t image_stored_at(const ob_image *image, uint64_t address)
 {
@@ -37,7 +38,7 @@ static ob_range range_between(const ob_image *image, const char *first, const ch
 static ob_status zero_fill(ob_session *session, uint64_t address, uint64_t size, ob_error *error)
 {
     const struct conventions *symbols = &session->symbols;
-    if (!session_is_polled(session) || !symbols->main)
+    if (!(session_is_polled(session) || session_is_remote(session)) || !symbols->main)
         return session_zero(session, address, size, error);
     const ob_range spared[] = {range_between(session->image, "__bss_start__", "__bss_end__"),
                                symbols->heap, symbols->stack};
@@ -83,7 +84,7 @@ static const struct symbol *find_constructors(const ob_image *image)
     const void *table = image_section(image, ".init_array", &size);
     if (runner || !table || size < word)
         return runner;
-    return image_function_at(image, load_le(table, word));
+    return image_function_at(image, load_ordered(table, word, image->big_endian));
 }
 
 /* Constants may lie in the null page too, but after the functions. */
@@ -93,6 +94,9 @@ static uint64_t find_null_code(const ob_image *image)
     for (const struct symbol *at = image->symbols; at < image->symbols + image->symbol_count; at++)
         if (at->code && at->size && at->address < NULL_PAGE)
             end = MAX(end, at->address + at->size);
+    if (image->architecture == EM_ARM &&
+        !end) /* the flash shows there, and nothing of it is data */
+        return NULL_PAGE;
     return image_function_at(image, 0) ? MIN(end, NULL_PAGE) : 0;
 }
 
@@ -128,6 +132,7 @@ static ob_status load(ob_session *session, ob_error *error)
     const struct symbol *tohost = session->symbols.tohost;
     TRY(usage_prepare(session, session->image, error));
     TRY(session_instrument(session, NULL, error));
+    TRY(program_announce(session, error));
     TRY(session_copy_segments(session, session->image, error));
     TRY(host_flags_apply(session, error));
     TRY(findings_prepare(session, error));

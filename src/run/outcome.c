@@ -72,7 +72,8 @@ static void begin_fault(struct scene *scene, ob_session *session, const ob_stop 
 void trap_summarise(struct scene *scene, const ob_stop *stop, ob_error *summary)
 {
     const struct cause_row *cause = row_of(scene->at.cause);
-    error_append(summary, "%s", scene->fault->cause = cause->name);
+    error_append(summary, "%s",
+                 scene->fault->cause = scene->at.name ? scene->at.name : cause->name);
     if (cause->subject == OF_INSTRUCTION)
         error_append(summary, " 0x%08" PRIx64, scene->at.value);
     locate(scene, stop, summary);
@@ -86,7 +87,7 @@ static void describe_trap(ob_session *session, const ob_stop *stop)
     struct scene scene;
     scene_open(&scene, session, &session->result.fault, trap, trap->pc, stop->hart);
     trap_summarise(&scene, stop, &session->summary);
-    if (trap->cause == OB_UNKNOWN)
+    if (trap->cause == OB_UNKNOWN && !trap->account)
         explain_lost_trap(&scene);
     else if (trap->cause != CAUSE_ECALL || !session_traps(session)->endless)
         explain_trap(&scene);
@@ -273,7 +274,8 @@ static void explain_deafness(struct scene *scene, bool asleep)
 {
     enum { TIMER = 1 << INTERRUPT_TIMER };
     uint64_t enabled = 0, status = 0;
-    ob_session_get_register(&enabled, scene->session, OB_REGISTER_CSR + CSR_MIE, NULL);
+    if (ob_session_get_register(&enabled, scene->session, OB_REGISTER_CSR + CSR_MIE, NULL) != OB_OK)
+        return;
     ob_session_get_register(&status, scene->session, OB_REGISTER_CSR + CSR_MSTATUS, NULL);
     error_append(&scene->detail,
                  !enabled                             ? "No interrupt is enabled in mie."

@@ -67,7 +67,7 @@ void scene_open(struct scene *scene, ob_session *session, ob_fault *fault, const
     if (fetch_instruction(session, fault->pc, &bits))
         fault->instruction =
             keep(session, listing_line(session_listing(session), fault->pc, bits).text);
-    scene->insn = decode(&session->machine->isa, bits);
+    scene->insn = instruction_at(session, fault->pc);
     find_work_group(session, fault);
     backtrace_take(scene);
     if (fault->depth) {
@@ -77,25 +77,51 @@ void scene_open(struct scene *scene, ob_session *session, ob_fault *fault, const
     }
 }
 
+/* Of another family's instruction there is only the text to go by. */
+static size_t find_operands(const struct scene *scene, unsigned *operands)
+{
+    const struct family *family = scene->session->machine->family;
+    const struct insn *insn = &scene->insn;
+    size_t count = 0;
+    if (insn->rs1_role == ROLE_X && insn->rs1)
+        operands[count++] = insn->rs1;
+    if (insn->rs2_role == ROLE_X && insn->rs2)
+        operands[count++] = insn->rs2;
+    const char *at = family->register_names ? scene->fault->instruction : NULL;
+    for (size_t length; at && *(at += strspn(at, " ,[]{}()!")); at += length) {
+        length = strcspn(at, " ,[]{}()!");
+        char *end;
+        unsigned long number = strtoul(at + 1, &end, 10);
+        if ((*at == 'r' || *at == '$') && end == at + length && number < family->register_count &&
+            count < MOST_REGISTERS - 2)
+            operands[count++] = (unsigned)number;
+    }
+    return count;
+}
+
 /* Those that the instruction reads, and the two that say where it was. */
 static void choose_registers(struct scene *scene)
 {
-    const struct insn *insn = &scene->insn;
     ob_session *session = scene->session;
+    const struct family *family = session->machine->family;
     ob_fault *fault = scene->fault;
-    const unsigned wanted[] = {insn->rs1_role == ROLE_X ? insn->rs1 : 0,
-                               insn->rs2_role == ROLE_X ? insn->rs2 : 0, X_SP, X_RA};
+    unsigned wanted[MOST_REGISTERS];
+    size_t count = find_operands(scene, wanted);
+    wanted[count++] = family->sp;
+    wanted[count++] = family->ra;
     ob_register *registers =
         strings_adopt(&session->notes, calloc(MOST_REGISTERS, sizeof *registers));
-    uint32_t shown = 1;
-    for (size_t i = 0; i < COUNT_OF(wanted) && registers && scene->has_registers; i++) {
+    uint32_t shown = 0;
+    for (size_t i = 0; i < count && registers && scene->has_registers; i++) {
         uint64_t value = scene->at.x[wanted[i]];
         /* Where there is memory at address 0, a small number is still most likely just that. */
-        bool points = value >= NULL_PAGE || (wanted[i] == X_RA && follows_call(session, value));
+        bool points =
+            value >= NULL_PAGE || (wanted[i] == family->ra && follows_call(session, value));
         if (!(shown >> wanted[i] & 1))
-            registers[fault->register_count++] =
-                (ob_register){keep(session, register_name(wanted[i]).text), value,
-                              points ? keep(session, address_meaning(session, value).text) : NULL};
+            registers[fault->register_count++] = (ob_register){
+                keep(session, family->register_names ? family->register_names[wanted[i]]
+                                                     : register_name(wanted[i]).text),
+                value, points ? keep(session, address_meaning(session, value).text) : NULL};
         shown |= 1U << wanted[i];
     }
     fault->registers = registers;

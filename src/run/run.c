@@ -101,8 +101,9 @@ ob_status session_set_breakpoints(ob_session *session, const uint64_t *addresses
     for (size_t i = 0; i < count; i++)
         all[i] = addresses[i];
     size_t total = count;
+    bool is_past_main = session->progress.reached_main && session_is_remote(session);
     for (size_t i = 0; i < COUNT_OF(own); i++)
-        if (own[i])
+        if (own[i] && (!is_past_main || own[i] == session->symbols.abort))
             all[total++] = own[i]->address;
     free(session->breakpoints);
     session->breakpoints = all;
@@ -135,7 +136,9 @@ static bool serve_breakpoint(ob_session *session, const ob_stop *stop)
         at->pc = pc;
         session->progress.aborted |= (uint64_t)session_registers(session, at->x) << stop->hart;
     }
-    if (inputs_apply(session, pc, NULL) != OB_OK)
+    ob_error *failure = &session->failure;
+    if (inputs_apply(session, pc, failure) != OB_OK ||
+        (session_is_remote(session) && session_set_breakpoints(session, NULL, 0, failure) != OB_OK))
         return false;
     for (size_t i = 0; i < session->breakpoint_count; i++)
         if (session->breakpoints[i] == pc)
@@ -173,18 +176,24 @@ static int receive(void *context)
 
 /*
  * Our runtime sends whole lines. One that it never finished is still in its buffer, after a count.
+ * Under newlib the count is all ones, and the line ends at a NUL.
  */
 static void drain_console(ob_session *session)
 {
     const struct symbol *console = session->symbols.console;
-    uint32_t count;
-    if (!console ||
+    uint64_t count;
+    struct path line;
+    if (!console || session->progress.exited ||
         !(session->progress.reached_main || session->buffer.size || session_is_polled(session)) ||
-        !guest_read(session, console->address, &count, sizeof count) || !count ||
-        sizeof count + (uint64_t)count > console->size || session->progress.exited)
+        !guest_read_number(session, console->address, 4, &count))
         return;
-    guest_send(session, 1, console->address + sizeof count, count, -1);
-    guest_write_number(session, console->address, sizeof count, 0);
+    if (count == UINT32_MAX &&
+        guest_read_path(session, console->address + 4, console->size - 4, &line))
+        count = strlen(line.text);
+    if (!count || 4 + count > console->size)
+        return;
+    guest_send(session, 1, console->address + 4, count, -1);
+    guest_write_number(session, console->address, 4, 0);
 }
 
 static ob_status check_target(const ob_session *session, ob_error *error)
@@ -254,6 +263,10 @@ static ob_status wait_for_end(ob_session *session, const ob_run_options *options
     if (options->gdb && !session->target.ops.get_register)
         return FAIL(error, OB_ERROR_UNSUPPORTED,
                     "this target cannot read registers, so --gdb cannot work on it");
+    if (options->gdb && session_is_remote(session))
+        return FAIL(
+            error, OB_ERROR_UNSUPPORTED,
+            "--gdb needs the simulator; here, connect GDB to QEMU's or the probe's own server");
     TRY(watchdog_start(&watchdog, session, options->timeout, error));
     ob_status status = options->gdb ? debugger_attend(session, options, limit, stop, error)
                                     : session_wait(session, limit, false, stop, error);
@@ -327,6 +340,8 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
     if (tohost)
         guest_write_number(session, tohost->address, htif_word_size(tohost), 0);
     TRY(arguments_apply(session, error));
+    if (session_is_remote(session))
+        TRY(session_set_breakpoints(session, NULL, 0, error));
     TRY(session->target.ops.start(session->target.self, session->image->entry, error));
     return proceed(result, session, &own, error);
 }

@@ -35,7 +35,7 @@ enum operation {
     SYS_TICKFREQ,
 };
 
-enum { A0 = 10, A1 = 11, MAX_PARAMETERS = 4, APPLICATION_EXIT = 0x20026 };
+enum { MAX_PARAMETERS = 4, APPLICATION_EXIT = 0x20026 };
 
 struct request {
     ob_session *session;
@@ -139,10 +139,17 @@ static int64_t finish(const struct request *request, enum operation operation)
     return 0;
 }
 
+/* QEMU's own timers go by instructions. A real core has only the host's clock to go by. */
 static int64_t elapsed(const ob_session *session, uint64_t per_second)
 {
-    return (int64_t)((uint128_t)session_counters(session).cycles * per_second /
-                     session->machine->frequency);
+    const ob_machine *machine = session->machine;
+    ob_counters counters = session_counters(session);
+    if (counters.cycles != OB_UNKNOWN)
+        return (int64_t)((uint128_t)counters.cycles * per_second / machine->frequency);
+    if (counters.instructions != OB_UNKNOWN)
+        return (int64_t)(((uint128_t)counters.instructions << machine->qemu.shift) * per_second /
+                         1000000000);
+    return (int64_t)((seconds_now() - session->started_at) * (double)per_second);
 }
 
 /* A negative result is an errno value. */
@@ -197,10 +204,13 @@ bool semihosting_serve(ob_session *session)
 {
     const struct target *target = &session->target;
     struct request request = {.session = session, .word = session_word_size(session)};
+    unsigned a0 = session->machine->family->first_argument;
     uint64_t operation;
+    if (session->machine->family->kind == FAMILY_MIPS)
+        return uhi_serve(session);
     if (!target->ops.set_register ||
-        ob_session_get_register(&operation, session, A0, NULL) != OB_OK ||
-        ob_session_get_register(&request.pointer, session, A1, NULL) != OB_OK)
+        ob_session_get_register(&operation, session, a0, NULL) != OB_OK ||
+        ob_session_get_register(&request.pointer, session, a0 + 1, NULL) != OB_OK)
         return false;
 
     /* A parameter that is not in memory reads as all ones, which no operation accepts. */
@@ -215,5 +225,5 @@ bool semihosting_serve(ob_session *session)
     if (result < 0)
         session->files.last_error = (int)-result;
     return !session->progress.exited &&
-           target->ops.set_register(target->self, A0, (uint64_t)MAX(result, -1), NULL) == OB_OK;
+           target->ops.set_register(target->self, a0, (uint64_t)MAX(result, -1), NULL) == OB_OK;
 }

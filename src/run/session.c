@@ -219,7 +219,7 @@ ob_status ob_session_set_irq(ob_session *session, bool level, ob_error *error)
 
 bool session_registers(ob_session *session, uint64_t x[32])
 {
-    for (unsigned reg = 0; reg < 32; reg++)
+    for (unsigned reg = 0; reg < session->machine->family->register_count; reg++)
         if (ob_session_get_register(&x[reg], session, reg, NULL) != OB_OK)
             return false;
     return true;

@@ -103,6 +103,10 @@ ob_status session_describe(ob_session *session, const ob_image *image,
 ob_status session_zero(ob_session *session, uint64_t address, uint64_t size, ob_error *error);
 ob_status session_copy_segments(ob_session *session, const ob_image *image, ob_error *error);
 
+/* ---- program.c ---- */
+
+ob_status program_announce(ob_session *session, ob_error *error);
+
 /* ---- inputs.c ---- */
 
 /* At a breakpoint: writes the deferred inputs, if `pc` is one of the places for that. */
@@ -120,6 +124,7 @@ ob_status arguments_apply(ob_session *session, ob_error *error);
 
 bool guest_read(ob_session *session, uint64_t address, void *data, size_t size);
 bool guest_write(ob_session *session, uint64_t address, const void *data, size_t size);
+bool guest_read_number(ob_session *session, uint64_t address, size_t size, uint64_t *value);
 bool guest_write_number(ob_session *session, uint64_t address, size_t size, uint64_t value);
 
 /* At most `length` bytes, up to a NUL. */
@@ -142,9 +147,10 @@ void guest_output(ob_session *session, int stream, const void *bytes, size_t siz
 size_t arguments_size(const struct strings *arguments, size_t word);
 bool guest_write_arguments(ob_session *session, uint64_t address, size_t word);
 
-/* ---- semihosting.c, htif.c: each returns false if the core must not simply go on ---- */
+/* ---- semihosting.c, uhi.c, htif.c: each returns false if the core must not simply go on ---- */
 
 bool semihosting_serve(ob_session *session);
+bool uhi_serve(ob_session *session);
 bool htif_serve(ob_session *session);
 
 static inline size_t htif_word_size(const struct symbol *symbol)
@@ -280,6 +286,12 @@ static inline size_t session_word_size(const ob_session *session)
 static inline bool session_is_polled(const ob_session *session)
 {
     return session->target.ops.set_doorbell && !session->target.ops.set_breakpoints;
+}
+
+/* Whether it is behind a server, where bytes are slow to move and breakpoints are few. */
+static inline bool session_is_remote(const ob_session *session)
+{
+    return session->target.ops.expect;
 }
 
 static inline void session_exit(ob_session *session, int64_t code)

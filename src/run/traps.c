@@ -84,7 +84,8 @@ void traps_add_unfinished(struct scene *scene, const ob_stop *stop)
         explain_loop(scene, traps);
     else if (stop->in_trap)
         error_append(&scene->detail, "%sIt has not returned from the %s at 0x%" PRIx64 ".",
-                     scene->detail.message[0] ? "\n" : "", trap_name(trap->cause), trap->pc);
+                     scene->detail.message[0] ? "\n" : "",
+                     trap->name ? trap->name : trap_name(trap->cause), trap->pc);
     else
         return;
     scene->fault->trap = account_of(scene->session, stop, trap, true);

@@ -237,18 +237,11 @@ static void bus_close(void *self)
 static ob_status check_request(const ob_machine *machine, const ob_session_options *options,
                                ob_error *error)
 {
-    const char *option = options->check                      ? "--check"
-                         : options->region                   ? "--region"
-                         : options->usage                    ? "--stats"
-                         : options->engine != OB_ENGINE_AUTO ? "--engine"
-                                                             : NULL;
     if (!machine_device(machine, REGION_CORAL_CONTROL) || machine->isa.xlen != 32)
         return FAIL(error, OB_ERROR_UNSUPPORTED,
                     "the bridge leads to a Coral core, and %s is not one; build for -m coral",
                     machine->name);
-    return option ? FAIL(error, OB_ERROR_UNSUPPORTED,
-                         "%s needs the simulator, and cannot work through the bridge", option)
-                  : OB_OK;
+    return target_check_options(options, "through the bridge", error);
 }
 
 ob_status target_open_bridge(struct target *target, const ob_machine *machine, const char *address,

@@ -8,6 +8,11 @@ static ob_status open_sim(struct target *target, const ob_machine *machine, cons
                           const struct target_options *options, ob_error *error)
 {
     (void)address;
+    if (machine->variant)
+        return FAIL(error, OB_ERROR_UNSUPPORTED,
+                    "the simulator has only RISC-V cores, and %s is %s; leave --target out, or "
+                    "give gdb:HOST:PORT",
+                    machine->name, machine->family->name);
     return target_open_sim(target, machine, &options->sim, error);
 }
 
@@ -16,13 +21,15 @@ static const struct back_end {
     target_open_fn *open;
 } back_ends[] = {
     {"sim", open_sim},
+    {"qemu", target_open_qemu},
+    {"gdb:HOST:PORT", target_open_gdb},
     {"coral:HOST:PORT", target_open_bridge},
 };
 
 ob_status target_open(struct target *target, const ob_machine *machine, const char *name,
                       const struct target_options *options, ob_error *error)
 {
-    name = name ? name : "sim";
+    name = name ? name : machine->variant ? "qemu" : "sim";
     size_t length = strcspn(name, ":") + 1; /* with the colon, or the NUL */
     for (const struct back_end *at = back_ends; at < back_ends + COUNT_OF(back_ends); at++)
         if (strncasecmp(name, at->form, length) == 0)
@@ -32,4 +39,17 @@ ob_status target_open(struct target *target, const ob_machine *machine, const ch
     for (size_t i = 0; i < COUNT_OF(back_ends); i++)
         error_append(error, "%s %s", i ? "," : "", back_ends[i].form);
     return OB_ERROR_ARGUMENT;
+}
+
+ob_status target_check_options(const ob_session_options *options, const char *where,
+                               ob_error *error)
+{
+    const char *option = options->check                      ? "--check"
+                         : options->region                   ? "--region"
+                         : options->usage                    ? "--stats"
+                         : options->engine != OB_ENGINE_AUTO ? "--engine"
+                                                             : NULL;
+    return option ? FAIL(error, OB_ERROR_UNSUPPORTED, "%s needs the simulator, and cannot work %s",
+                         option, where)
+                  : OB_OK;
 }

@@ -28,7 +28,11 @@ ob_status target_open(struct target *target, const ob_machine *machine, const ch
 ob_status target_open_sim(struct target *target, const ob_machine *machine,
                           const struct sim_options *options, ob_error *error);
 
-target_open_fn target_open_bridge;
+target_open_fn target_open_bridge, target_open_gdb, target_open_qemu;
+
+/* Refuses what only the simulator can do. `where` is as in "on QEMU". */
+ob_status target_check_options(const ob_session_options *options, const char *where,
+                               ob_error *error);
 
 /* Makes a target of a bus that leads to a Coral core. Only if that succeeds does it own the bus. */
 ob_status target_open_coral(struct target *target, const ob_machine *machine,
