@@ -68,7 +68,7 @@ def table(build: Path, elf: str, scratch: Path, tries: int) -> None:
     for shape in (flat, deep):
         record(build, elf, profile, shape(dice, code))
         rounds = [[measure(command, scratch) for command in commands.values()] for _ in range(tries)]
-        best = dict(zip(commands, map(min, zip(*rounds))))
+        best = {label: min(each[i] for each in rounds) for i, label in enumerate(commands)}
         print(f"\n{shape.__name__ + ' samples':22} seconds  over pprof   peak MB")
         for label, (seconds, megabytes) in best.items():
             print(f"{label:22}{seconds:8.2f}{seconds / best['pprof -top'][0]:12.2f}{megabytes:10.0f}")
