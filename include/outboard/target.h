@@ -190,6 +190,8 @@ typedef struct ob_instruments {
     const ob_heap_function *allocators;
     size_t allocator_count;
     uint64_t null_size; /* no load should be from below this */
+
+    ob_range thread_variable; /* of up to 8 bytes, whose value tells threads apart in samples */
     /* As each hart sees it. It holds nothing when an instance or a work-group begins. */
     ob_range local_memory[2];
 } ob_instruments;
@@ -271,6 +273,8 @@ typedef struct ob_usage {
     uint64_t instructions, cycles;
     uint64_t by_cause[OB_CAUSE_COUNT];  /* these add up to `cycles` */
     uint64_t lanes_used, lanes_offered; /* vl and VLMAX, summed over vector instructions */
+    uint64_t external; /* accesses to whatever has a latency; a vector's count as one */
+    uint64_t calls;    /* in a profile: how often a call or a trap has led here */
 } ob_usage;
 
 #define OB_INTERRUPT (OB_UNKNOWN - 1)
@@ -294,9 +298,13 @@ typedef struct ob_sample {
     size_t depth;
     bool marked; /* between ob_region_begin and ob_region_end */
     ob_usage usage;
-    uint64_t thread; /* the sp that it began with; 0 for the one that the hart began in */
-    bool beneath;    /* in something that the instruments' region has called */
-    bool partial;    /* there was no room for some of the calls, or for the exact pc */
+    /*
+     * What the instruments' thread variable held, or OB_UNKNOWN past 1,023 values. With none, the
+     * sp that the thread began with, or 0 for the one that the hart began in.
+     */
+    uint64_t thread;
+    bool beneath; /* in something that the instruments' region has called */
+    bool partial; /* there was no room for some of the calls, or for the exact pc */
 } ob_sample;
 
 typedef void ob_sample_fn(void *context, const ob_sample *sample);
@@ -333,7 +341,7 @@ typedef struct ob_target_ops {
     void (*set_irq)(void *target, bool level);
     void (*count)(void *target, ob_counters *counters);
     void (*close)(void *target);
-    /* Goes through the cycles since `start`, each of them once. */
+    /* Goes through the cycles since `start` or the last call, each of them once. */
     void (*sample)(void *target, ob_sample_fn *visit, void *context);
 
     ob_status (*instrument)(void *target, const ob_instruments *instruments, ob_error *error);

@@ -12,18 +12,19 @@ enum event_kind {
     EVENT_INTERRUPT, /*  hart     an address in the handler */
     EVENT_IDLE,      /*  hart */
     EVENT_DMA_WAIT,  /*  hart */
-    EVENT_TRANSFER,  /*  channel  an enum direction */
-    EVENT_PHASE      /*  hart     an enum phase */
+    EVENT_TRANSFER,  /*  channel  an enum flow */
+    EVENT_PHASE,     /*  hart     an enum phase */
+    EVENT_SIGNAL /*  hart     its number, from outboard/tile_signals.h. It is not for a recorder */
 };
 
-enum direction { DIRECTION_UNKNOWN, DIRECTION_IN, DIRECTION_OUT }; /* as the core sees it */
+enum flow { DIRECTION_UNKNOWN, DIRECTION_IN, DIRECTION_OUT }; /* as the core sees it */
 enum phase { PHASE_PIPE_UP, PHASE_STEADY, PHASE_PIPE_DOWN };
 
 /* Times are in cycles since the run started. Only EVENT_THREAD has to come in order of time. */
 struct event {
     enum event_kind kind;
     unsigned lane;
-    uint64_t start, end; /* EVENT_THREAD has no end */
+    uint64_t start, end; /* EVENT_THREAD and EVENT_SIGNAL have no end */
     uint64_t subject;
     uint64_t bytes; /* of a transfer */
 };

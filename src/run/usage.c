@@ -74,6 +74,8 @@ void ob_usage_add(ob_usage *sum, const ob_usage *more)
         sum->by_cause[cause] += more->by_cause[cause];
     sum->lanes_used += more->lanes_used;
     sum->lanes_offered += more->lanes_offered;
+    sum->external += more->external;
+    sum->calls += more->calls;
 }
 
 static void add_sample(void *context, const ob_sample *sample)

@@ -48,6 +48,9 @@ struct sim {
     uint64_t *bounds;       /* of functions */
     ob_range *region;       /* see ob_instruments */
     size_t bound_count, region_count;
+    ob_range thread_variable;
+    event_fn *listen; /* see timeline.h */
+    void *listener;
     bool guards_null;
     ob_range local_memory[2]; /* from the instruments */
     struct checker *checker;  /* NULL unless it is checking */

@@ -1,6 +1,7 @@
 #include "sim/board.h"
 
 #include "sim/stack.h"
+#include "sim/timeline.h"
 
 enum {
     ARENA_SIZE = 96 << 20, /* about 400,000 instructions */
@@ -112,8 +113,8 @@ static struct site *add_site(struct engine *engine, uint64_t pc)
     site->config.vtype = UINT16_MAX;
     site->native = code_not_compiled;
     site->hot_at = code->hot_at;
-    site->breakpoint =
-        sim_has_breakpoint(sim, pc) || pc == sim->kernel_return || (!pc && sim->guards_null);
+    site->breakpoint = sim_has_breakpoint(sim, pc) || pc == sim->kernel_return ||
+                       (!pc && sim->guards_null) || timeline_has_signal(sim, site);
     for (size_t i = 0; i < sim->traced_count; i++)
         site->traced |= range_holds(sim->traced[i].address, sim->traced[i].size, pc, 1);
     site->grows_stack = hart->stack.size && site_may_grow_stack(hart, site);

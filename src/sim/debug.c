@@ -181,6 +181,15 @@ static bool set_functions(struct sim *sim, const ob_instruments *new)
     return sim->bounds && sim->region;
 }
 
+static void set_thread_variable(struct sim *sim, ob_range variable)
+{
+    variable.size = MIN(variable.size, sizeof(uint64_t));
+    if (memcmp(&variable, &sim->thread_variable, sizeof variable) == 0)
+        return;
+    sim->thread_variable = variable;
+    sim_remap(sim);
+}
+
 /* It is told again before every wait, so the same again has to cost nothing. */
 ob_status sim_instrument(struct sim *sim, const ob_instruments *instruments, ob_error *error)
 {
@@ -188,6 +197,7 @@ ob_status sim_instrument(struct sim *sim, const ob_instruments *instruments, ob_
         return FAIL(error, OB_ERROR_ARGUMENT, "checks and traces need the harts on one thread");
     set_stack(sim, instruments->stack, instruments->guards_stack);
     memcpy(sim->local_memory, instruments->local_memory, sizeof sim->local_memory);
+    set_thread_variable(sim, instruments->thread_variable);
     sim->guards_null = instruments->guards_null;
     if (sim->guards_null)
         sim_single_out(sim, 0);

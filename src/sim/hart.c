@@ -3,6 +3,7 @@
 
 #include "sim/csr.h"
 #include "sim/isa/softfloat.h"
+#include "sim/timeline.h"
 #include "sim/timing/timing.h"
 #include "sim/traps.h"
 
@@ -30,6 +31,7 @@ void hart_reset(struct hart *hart, uint64_t pc)
     hart->stack.room = hart->stack.size;
     hart->stop = (ob_stop){.hart = hart->id};
     hart->traps = (ob_traps){0};
+    hart->interrupt.depth = 0;
     hart->jumped_from = NO_PC;
     if (hart->timing)
         timing_reset(hart);
@@ -84,6 +86,8 @@ static void enter_handler(struct hart *hart, uint64_t cause, uint64_t value)
         return;
     }
     hart->pc = handler;
+    if (is_interrupt)
+        timeline_interrupt(hart, handler);
     if (hart->timing)
         timing_trap(hart);
 }
@@ -139,9 +143,11 @@ static uint64_t next_timer_interrupt(const struct hart *hart)
 
 static void pass_time(struct hart *hart, uint64_t until, uint64_t pc, ob_cause cause)
 {
-    if (hart->tallied && until > hart->cycles)
-        tally_at(hart->tally, hart->node->scope, pc)->by_cause[cause] += until - hart->cycles;
-    hart->cycles = MAX(hart->cycles, until);
+    uint64_t since = hart->cycles;
+    if (hart->tallied && until > since)
+        tally_at(hart->tally, hart->node->scope, pc)->by_cause[cause] += until - since;
+    hart->cycles = MAX(since, until);
+    timeline_span(hart, cause == OB_CAUSE_IDLE ? EVENT_IDLE : EVENT_DMA_WAIT, since, 0);
 }
 
 void hart_idle_until(struct hart *hart, uint64_t cycle)

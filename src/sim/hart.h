@@ -83,6 +83,12 @@ struct refusal {
     char text[200];
 };
 
+/* For the timeline. */
+struct interruption {
+    size_t depth; /* of traps, in its handler; 0 outside */
+    uint64_t since, handler;
+};
+
 /* The guest's stack. sim/stack.h says when it is looked at. */
 struct stack {
     uint64_t start, size; /* 0 if it is not known */
@@ -112,6 +118,8 @@ struct hart {
     bool tallied;       /* they count their edges' use */
     bool follows_calls; /* ... and each jump between functions may change their scope */
 
+    struct call_frame *call; /* the innermost, if so */
+
     struct stack stack;
 
     uintptr_t stack_limit;        /* native code nests no deeper on the host's stack */
@@ -136,7 +144,7 @@ struct hart {
     /* While it runs kernels. */
     bool in_kernel;
     bool yielding; /* its turn is over */
-    uint64_t turn_ends, instance, barrier_tag;
+    uint64_t turn_ends, instance, instance_began, barrier_tag;
 
     /* Interrupt lines. */
     bool software_irq, external_irq;
@@ -153,6 +161,7 @@ struct hart {
     bool stopping, offered;
     ob_stop stop;
     ob_traps traps;
+    struct interruption interrupt;
     uint64_t resumed_at; /* `retired`, after an mret since the last exception; else NEVER */
 
     uint64_t interpreted;

@@ -1,5 +1,7 @@
 #include "sim/board.h"
 
+#include "sim/timeline.h"
+
 /* Whether `address` is in the range. It also brings `*size` down to where that next changes. */
 static bool is_inside(ob_range range, uint64_t address, uint64_t *size)
 {
@@ -18,6 +20,8 @@ static void add_spans(struct span **next, struct span rest, enum direction direc
         struct span span = rest;
         span.doorbell =
             direction == STORES && span.host && is_inside(sim->doorbell, span.base, &span.size);
+        span.names_thread = direction == STORES && span.host &&
+                            is_inside(sim->thread_variable, span.base, &span.size);
         for (const ob_watchpoint *at = sim->watchpoints;
              at < sim->watchpoints + sim->watchpoint_count; at++)
             if (direction == LOADS ? at->loads : at->stores)
@@ -73,7 +77,8 @@ bool memory_map(struct hart *hart)
         const struct span *old = &hart->map.spans[i % 2][i / 2], *new = &map.spans[i % 2][i / 2];
         changed |= old->base != new->base || old->size != new->size ||
                    old->physical != new->physical || old->per_hart != new->per_hart ||
-                   old->doorbell != new->doorbell || old->watched != new->watched;
+                   old->doorbell != new->doorbell || old->names_thread != new->names_thread ||
+                   old->watched != new->watched;
     }
     hart->map = map;
     return changed;
@@ -141,6 +146,7 @@ static bool access_bytes(struct hart *hart, enum direction direction, uint64_t a
         return access_device(hart, spans[0], direction, address, size, value);
 
     uint64_t loaded = 0;
+    bool names_thread = false;
     for (unsigned i = 0; i < size; i++) {
         uint8_t *place = spans[i]->host + (hart_wrap(hart, address + i) - spans[i]->base);
         if (direction == STORES)
@@ -148,7 +154,10 @@ static bool access_bytes(struct hart *hart, enum direction direction, uint64_t a
         loaded |= (uint64_t)*place << 8 * i;
         if (spans[i]->doorbell && !hart->stopping)
             hart_stop(hart, OB_STOP_DOORBELL);
+        names_thread |= spans[i]->names_thread;
     }
+    if (names_thread)
+        timeline_follow_thread(hart);
     *value = loaded;
     return true;
 }

@@ -19,11 +19,11 @@ struct span {
     struct device *device;
     uint64_t physical; /* where a window leads; else `base` */
     uint32_t latency;
-    bool executable, doorbell, watched;
+    bool executable, doorbell, names_thread, watched;
     bool per_hart; /* nothing but `host` and `physical` ever differs between the harts' maps */
 };
 
-enum { MAX_SPANS = 44, MAX_WATCHPOINTS = 8 };
+enum { MAX_SPANS = 46, MAX_WATCHPOINTS = 8 };
 
 typedef uint64_t span_set;
 
@@ -37,12 +37,12 @@ struct address_map {
     struct span spans[2][MAX_SPANS];
 };
 
-_Static_assert(1 + MAX_REGIONS + OB_WINDOW_COUNT + 2 * (MAX_WATCHPOINTS + 1) <= MAX_SPANS,
-               "a watchpoint or the doorbell makes two more cuts");
+_Static_assert(1 + MAX_REGIONS + OB_WINDOW_COUNT + 2 * (MAX_WATCHPOINTS + 2) <= MAX_SPANS,
+               "a watchpoint, the doorbell or the thread variable makes two more cuts");
 
 static inline bool span_is_plain(const struct span *span)
 {
-    return span->host && !span->doorbell && !span->watched;
+    return span->host && !span->doorbell && !span->names_thread && !span->watched;
 }
 
 /*

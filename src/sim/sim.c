@@ -7,6 +7,7 @@
 #include "sim/check/checker.h"
 #include "sim/devices/dma.h"
 #include "sim/jit/jit.h"
+#include "sim/timeline.h"
 #include "sim/timing/timing.h"
 #include <fenv.h>
 #include <stdlib.h>
@@ -75,6 +76,8 @@ static ob_status build(struct sim *sim, const struct sim_options *options, ob_er
     getrlimit(RLIMIT_STACK, &stack);
     sim->host_stack = MIN(HOST_STACK_BUDGET, stack.rlim_cur / 4);
     sim->kernel_return = 1;
+    sim->listen = options->listen;
+    sim->listener = options->context;
     pthread_mutex_init(&sim->host_lock, NULL);
     pthread_mutex_init(&sim->atomics_lock, NULL);
     sim->hart_count = (sim->harts = pages_map(0, harts * sizeof *sim->harts)) ? harts : 0;
@@ -297,10 +300,14 @@ ob_status sim_run(struct sim *sim, const ob_wait *wait, ob_stop *stop, ob_error 
     fesetenv(FE_DFL_ENV);
     sim->wait = wait;
     sim->cycle_limit = MIN(add_saturating(sim->origin.cycles, wait->cycle_limit), NEVER);
+    for (unsigned id = 0; id < (commanded ? sim->hart_count : 1) && sim->thread_variable.size; id++)
+        timeline_follow_thread(&sim->harts[id]);
     if (commanded)
         processor_run(sim->processor, stop);
     else
         run_program(first, stop);
+    for (unsigned id = 0; id < sim->hart_count && sim->dma && sim->listen; id++)
+        dma_catch_up(&sim->harts[id]);
     sim->wait = NULL;
     fesetenv(&callers);
     return OB_OK;
@@ -359,5 +366,6 @@ void sim_sample(struct sim *sim, ob_sample_fn *visit, void *context)
         if (hart->tallied) {
             timing_harvest(hart);
             tally_visit(hart->tally, hart->id, visit, context);
+            tally_reset(hart->tally);
         }
 }

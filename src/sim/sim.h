@@ -2,6 +2,7 @@
 #ifndef SIM_SIM_H
 #define SIM_SIM_H
 
+#include "event/event.h"
 #include "machine/machine.h"
 #include <outboard/session.h>
 
@@ -23,6 +24,11 @@ struct sim_options {
     void *context;
 
     enum tally_detail tally;
+    /*
+     * With TALLY_CALLS, told of each event by one thread at a time. May be NULL. It may read memory
+     * and, unless harts are running on several threads, call sim_sample.
+     */
+    event_fn *listen;
     unsigned threads; /* to run harts on; 0 for one */
 
     /* For tests. Unless 0, it seeds a JIT that starts early and finishes at random moments. */

@@ -109,6 +109,8 @@ static void digest_sample(void *context, const ob_sample *sample)
     digest->instructions += sample->usage.instructions;
     digest->cycles += sample->usage.cycles;
     digest->hash += (weight = hash_mix(weight, 1)) * sample->usage.lanes_used;
+    digest->hash += (weight = hash_mix(weight, 1)) * sample->usage.external;
+    digest->hash += (weight = hash_mix(weight, 1)) * sample->usage.calls;
     for (size_t cause = 0; cause < OB_CAUSE_COUNT; cause++)
         digest->hash += (weight = hash_mix(weight, 1)) * sample->usage.by_cause[cause];
 }

@@ -4,6 +4,7 @@
 #include "sim/accelerator/crew.h"
 #include "sim/board.h"
 #include "sim/check/checker.h"
+#include "sim/timeline.h"
 #include "sim/timing/timing.h"
 #include <inttypes.h>
 #include <outboard/kernel_state.h>
@@ -39,6 +40,7 @@ static void forget_local_memory(struct hart *hart)
 static void start_instance(const struct kernel_start *start, struct hart *hart, uint64_t instance)
 {
     hart->instance = instance;
+    hart->instance_began = hart->cycles;
     hart->state = HART_RUNNING;
     hart->turn_ends = 0;
     hart->pc = hart_wrap(hart, start->entry);
@@ -115,6 +117,8 @@ static bool take_turn(const struct kernel *kernel, struct hart *hart)
         hart_stop(hart, OB_STOP_STEPPED);
     else
         dispatch(hart);
+    if (hart->state == HART_IDLE || hart->state == HART_ENDED)
+        timeline_span(hart, EVENT_KERNEL, hart->instance_began, kernel->start.entry);
     if (hart->shadow && hart->state == HART_IDLE)
         checker_end_transfers(hart, hart->sim->wait);
     if (hart->stopping)

@@ -6,13 +6,22 @@
 #ifndef SIM_DEVICES_DMA_H
 #define SIM_DEVICES_DMA_H
 
+#include "event/event.h"
 #include "sim/hart.h"
 
 enum { DMA_QUEUE = 16, DMA_SLOTS = 32 };
 
+/* For the timeline. */
+struct dma_order {
+    uint64_t since, bytes;
+    enum flow flow;
+};
+
 struct dma_channel {
     uint32_t started, done;   /* transfers are numbered from 1 */
     uint64_t work[DMA_QUEUE]; /* the cycles that each still needs, by its number */
+    struct dma_order orders[DMA_QUEUE];
+    enum flow flow; /* of the bytes that it moved last */
     uint64_t slots[DMA_SLOTS];
 };
 
@@ -56,6 +65,9 @@ void dma_start(struct sim *sim, struct hart *by, unsigned channel, uint64_t byte
 /* The two ways for a hart to learn that transfers are done. The first gives the last that is. */
 uint32_t dma_poll(struct sim *sim, struct hart *by, unsigned channel);
 void dma_wait(struct hart *by, unsigned channel, uint32_t transfer);
+
+/* Brings the hart's engine up to its clock. */
+void dma_catch_up(struct hart *hart);
 
 bool dma_is_busy(struct hart *by, unsigned channel);
 void dma_abort(struct hart *by, unsigned channel);

@@ -6,6 +6,7 @@
 #include "sim/isa/integer.h"
 #include "sim/isa/softfloat.h"
 #include "sim/stack.h"
+#include "sim/timeline.h"
 #include "sim/timing/timing.h"
 #include "sim/trace.h"
 #include "sim/traps.h"
@@ -409,6 +410,7 @@ static bool stops_before(struct hart *hart, const struct site *site)
         hart->skip_breakpoint = true;
         hart_stop(hart, OB_STOP_BREAKPOINT);
     } else {
+        timeline_signal(hart, site);
         return false;
     }
     return true;

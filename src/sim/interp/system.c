@@ -5,6 +5,7 @@
 #include "sim/board.h"
 #include "sim/csr.h"
 #include "sim/isa/softfloat.h"
+#include "sim/timeline.h"
 #include "sim/traps.h"
 
 /* A semihosting request is an ebreak between these two hints. */
@@ -46,6 +47,7 @@ bool execute_system(struct hart *hart, struct site *site)
         csrs->mie = csrs->mpie;
         csrs->mpie = true;
         traps_return(hart);
+        timeline_return(hart);
         break;
     }
     hart_demand_attention(hart);

@@ -137,5 +137,5 @@ static struct native_result settle(struct hart *hart, uint64_t cycles, uint64_t 
 const struct helpers native_helpers = {
     resume,         fall_back,         float_csr,        compute,
     settle,         code_not_compiled, timing_fill_path, timing_fill_straight,
-    timing_resolve, timing_cross,
+    timing_resolve, timing_cross,      stacks_grow,
 };

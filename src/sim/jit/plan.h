@@ -228,7 +228,8 @@ struct helpers {
     struct timing_node *(*resolve)(struct hart *hart, struct timing_node *junction, uint64_t key,
                                    unsigned slot);
     struct timing_node *(*cross)(struct hart *hart, struct timing_node *junction, uint64_t pc,
-                                 uint64_t sp);
+                                 unsigned slot, uint64_t sp);
+    struct call_frame *(*grow_stacks)(struct hart *hart);
 };
 
 /* Indirect calls find native code in a direct-mapped table of these. */

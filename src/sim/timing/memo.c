@@ -60,15 +60,32 @@ static const struct pipeline *intern_state(struct timing *timing, const struct p
     return &(*link)->pipeline;
 }
 
-static size_t node_size(const struct hart *hart, uint64_t pc, struct vector_config config)
+static struct timing_node *new_junction(struct hart *hart, uint64_t pc, struct vector_config config)
 {
-    if (!(pc & 1))
-        return hart->tallied ? offsetof(struct timing_node, older) + sizeof(void *)
-                             : offsetof(struct timing_node, surcharges);
-    return hart->follows_calls && config.vtype != UINT16_MAX
-               ? offsetof(struct timing_node, crossed_to) +
-                     sizeof((struct timing_node *)NULL)->crossed_to
-               : sizeof(struct timing_node);
+    const struct site *crossing = hart->follows_calls && config.vtype != UINT16_MAX
+                                      ? code_find(&hart->engine->code, pc - 1)
+                                      : NULL;
+    unsigned last_slot = crossing ? crossing_last_slot(&crossing->insn) : (1 << JUNCTION_BITS) - 1;
+    struct timing_node *junction =
+        arena_take(&hart->timing->arena,
+                   offsetof(struct timing_node, after) + (last_slot + 1) * sizeof(void *));
+    junction->crossing = crossing;
+    junction->last_slot = last_slot;
+    return junction;
+}
+
+static struct timing_node *new_node(struct hart *hart)
+{
+    struct timing *timing = hart->timing;
+    struct timing_node *node = arena_take(
+        &timing->arena, hart->tallied ? offsetof(struct timing_node, older) + sizeof(void *)
+                                      : offsetof(struct timing_node, surcharges));
+    node->next[PATH_EMPTY] = node;
+    if (hart->tallied) {
+        node->older = timing->newest;
+        timing->newest = node;
+    }
+    return node;
 }
 
 /* `state` has to be in the table. */
@@ -84,18 +101,11 @@ static struct timing_node *node_for(struct hart *hart, const struct pipeline *st
             node->scope == where)
             return node;
 
-    node = *link = arena_take(&timing->arena, node_size(hart, pc, config));
+    node = *link = pc & 1 ? new_junction(hart, pc, config) : new_node(hart);
     node->pc = pc;
     node->config = config;
     node->scope = where;
     node->state = state;
-    if (node->pc & 1)
-        return node;
-    node->next[PATH_EMPTY] = node;
-    if (hart->tallied) {
-        node->older = timing->newest;
-        timing->newest = node;
-    }
     return node;
 }
 
@@ -124,10 +134,13 @@ static void harvest_edge(struct hart *hart, struct timing_node *node, unsigned e
         walk_path(&walker, edge);
 }
 
-static void add_surcharge(struct hart *hart, scope where, const struct site *site, uint64_t cycles)
+static void add_surcharge(struct hart *hart, scope where, const struct site *site, uint64_t cycles,
+                          uint64_t times)
 {
-    ob_cause cause = site->insn.row->unit == UNIT_MEMORY ? OB_CAUSE_MEMORY : OB_CAUSE_HAZARD;
-    tally_at(hart->tally, where, site->pc)->by_cause[cause] += cycles;
+    bool accesses = site->insn.row->unit == UNIT_MEMORY;
+    ob_usage *usage = tally_at(hart->tally, where, site->pc);
+    usage->by_cause[accesses ? OB_CAUSE_MEMORY : OB_CAUSE_HAZARD] += cycles;
+    usage->external += accesses ? times : 0;
 }
 
 void timing_harvest(struct hart *hart)
@@ -139,8 +152,8 @@ void timing_harvest(struct hart *hart)
             harvest_edge(hart, node, edge);
         if (node->surcharges)
             add_surcharge(hart, node->scope, code_find(&hart->engine->code, node->pc),
-                          node->surcharges);
-        node->surcharges = 0;
+                          node->surcharges, node->surcharged);
+        node->surcharges = node->surcharged = 0;
     }
 }
 
@@ -149,7 +162,7 @@ void timing_note(struct hart *hart, const struct site *site, uint64_t cycles)
     /* An atomic has been charged for already. Any other may be the first after a marker. */
     if (site->insn.kind != KIND_ATOMIC)
         timing_advance(hart, site->pc);
-    add_surcharge(hart, hart->node->scope, site, cycles);
+    add_surcharge(hart, hart->node->scope, site, cycles, 1);
 }
 
 void timing_note_failure(struct hart *hart, const struct site *site)
@@ -178,12 +191,12 @@ static struct timing_node *with_room(struct hart *hart, struct timing_node *node
 
 void timing_restart(struct hart *hart)
 {
+    struct position start = {.pc = hart->pc, .config = hart_vector_config(hart)};
     if (hart->node)
-        with_room(hart, hart->node);
-    hart->node =
-        intern(hart, &(struct position){.pc = hart->pc, .config = hart_vector_config(hart)});
+        start.scope = with_room(hart, hart->node)->scope & (SCOPE_OF_HART - SCOPE_MARKED);
+    hart->node = intern(hart, &start);
     if (hart->stacks)
-        stacks_clear(hart->stacks);
+        stacks_clear(hart);
     hart->path = PATH_EMPTY;
 }
 
@@ -234,20 +247,15 @@ struct timing_node *timing_resolve(struct hart *hart, struct timing_node *juncti
 }
 
 struct timing_node *timing_cross(struct hart *hart, struct timing_node *junction, uint64_t pc,
-                                 uint64_t sp)
+                                 unsigned slot, uint64_t sp)
 {
     junction = with_room(hart, junction);
-    struct crossing *jump = &junction->crossing;
-    if (UNLIKELY(!jump->site))
-        *jump = crossing_at(hart, code_find(&hart->engine->code, junction->pc - 1));
-    jump->to = pc;
-    jump->sp = sp;
-    scope where = stacks_cross(hart, junction->scope, jump);
-    struct timing_node **known =
-        &junction->crossed_to[junction_slot(pc) % COUNT_OF(junction->crossed_to)];
-    if (UNLIKELY(!*known || (*known)->pc != pc || (*known)->scope != where))
-        *known = node_for(hart, junction->state, pc, junction->config, where);
-    return *known;
+    const struct crossing jump = {junction->crossing, pc, sp};
+    struct timing_node *next = node_for(hart, junction->state, pc, junction->config,
+                                        stacks_cross(hart, junction->scope, &jump));
+    if (insn_is_return(&jump.site->insn) || !jump_may_return(hart, &jump))
+        junction->after[slot] = next;
+    return next;
 }
 
 void timing_advance(struct hart *hart, uint64_t pc)
@@ -278,11 +286,16 @@ void timing_relocate(struct hart *hart, const struct site *site)
         return;
     struct timing_node *node = with_room(hart, hart->node);
     scope where = node->scope;
-    if (leaves_trap) {
-        struct crossing jump = crossing_at(hart, site);
-        where = stacks_cross(hart, where, &jump);
-    }
+    if (leaves_trap)
+        where = stacks_cross(hart, where, &(struct crossing){site, hart->pc, hart_x(hart, X_SP)});
     hart->node = node_for(hart, node->state, hart->pc, config, where);
+}
+
+void timing_switch_task(struct hart *hart, uint64_t value)
+{
+    const struct timing_node *node = with_room(hart, hart->node);
+    hart->node = node_for(hart, node->state, node->pc, node->config,
+                          scope_task(hart->tally, node->scope, value));
 }
 
 void timing_trap(struct hart *hart)

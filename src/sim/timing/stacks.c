@@ -3,30 +3,25 @@
 #include "sim/board.h"
 
 enum {
-    MAX_FRAMES = 1 << 20, /* in all threads together */
-    MAX_SUSPENDED = 256,  /* past this, the one that has waited longest is forgotten */
+    MAX_CALLS = 1 << 20, /* in all threads together */
+    MAX_SUSPENDED = 256, /* past this, the one that has waited longest is forgotten */
     SEARCH_DEPTH = 64,
 };
 
-struct frame {
-    uint64_t return_pc, sp;
-    struct frame *caller;
-    scope before, entered;
-    bool is_trap;
-};
+#define GROUND UINT64_MAX
 
+/* Open calls that have been cut out of the list. */
 struct thread {
-    struct frame *top;
+    struct call_frame *outermost, *innermost;
     uint64_t key; /* an sp that no other thread can have had without ending this one */
-    scope entered;
 };
 
 struct stacks {
-    struct thread running;
-    struct frame *spare;
-    size_t frame_count, suspended_count;
+    struct call_frame ground; /* the head of the list, to which nothing returns */
+    uint64_t key;             /* the running thread's */
+    size_t call_count, suspended_count;
     struct thread suspended[MAX_SUSPENDED]; /* the latest last */
-    struct frame frames[MAX_FRAMES];
+    struct call_frame calls[MAX_CALLS];
 };
 
 struct stacks *stacks_open(void)
@@ -39,11 +34,12 @@ void stacks_close(struct stacks *stacks)
     pages_unmap(stacks, sizeof *stacks);
 }
 
-void stacks_clear(struct stacks *stacks)
+void stacks_clear(struct hart *hart)
 {
-    stacks->running = (struct thread){0};
-    stacks->spare = NULL;
-    stacks->frame_count = stacks->suspended_count = 0;
+    struct stacks *stacks = hart->stacks;
+    stacks->ground = (struct call_frame){.return_pc = GROUND};
+    stacks->key = stacks->call_count = stacks->suspended_count = 0;
+    hart->call = &stacks->ground;
 }
 
 /* ---- Functions ---- */
@@ -76,12 +72,6 @@ static bool is_in_region(const struct sim *sim, uint64_t pc)
     return false;
 }
 
-struct crossing crossing_at(const struct hart *hart, const struct site *site)
-{
-    return (struct crossing){site, function_around(hart->sim, site->pc),
-                             is_in_region(hart->sim, site->pc), hart->pc, hart_x(hart, X_SP)};
-}
-
 bool jump_may_cross(const struct hart *hart, const struct site *site)
 {
     const struct insn *insn = &site->insn;
@@ -107,25 +97,36 @@ static bool follows_call(const struct hart *hart, uint64_t pc)
     return false;
 }
 
-/* ---- Frames ---- */
-
-static void release(struct stacks *stacks, struct frame **top)
+static bool stays_inside(const struct hart *hart, const struct crossing *jump)
 {
-    struct frame *frame = *top;
-    *top = frame->caller;
-    frame->caller = stacks->spare;
-    stacks->spare = frame;
+    return holds(function_around(hart->sim, jump->site->pc), jump->to);
 }
 
-/* The markers are the hart's, and no call's. */
-static scope pop(struct stacks *stacks, scope from)
+/* ---- The list ---- */
+
+static bool is_open(const struct call_frame *call)
 {
-    scope before = stacks->running.top->before;
-    release(stacks, &stacks->running.top);
-    return (before & ~(scope)SCOPE_MARKED) | (from & SCOPE_MARKED);
+    return call && call->return_pc != GROUND;
 }
 
-/* ---- Threads ---- */
+static bool is_trap(const struct call_frame *call)
+{
+    return is_open(call) && call->return_pc & 1;
+}
+
+static void link_calls(struct call_frame *outer, struct call_frame *inner)
+{
+    outer->inner = inner;
+    if (inner)
+        inner->outer = outer;
+}
+
+/* They are spare until the hart points to one. */
+static void splice(struct hart *hart, struct thread thread)
+{
+    link_calls(thread.innermost, hart->call->inner);
+    link_calls(hart->call, thread.outermost);
+}
 
 static struct thread take_suspended(struct stacks *stacks, size_t index)
 {
@@ -135,168 +136,161 @@ static struct thread take_suspended(struct stacks *stacks, size_t index)
     return thread;
 }
 
-static void forget(struct stacks *stacks, size_t index)
+static void forget(struct hart *hart, size_t index)
 {
-    for (struct thread thread = take_suspended(stacks, index); thread.top;)
-        release(stacks, &thread.top);
+    splice(hart, take_suspended(hart->stacks, index));
 }
 
-static void suspend(struct stacks *stacks, struct thread thread)
+struct call_frame *stacks_grow(struct hart *hart)
 {
-    if (!thread.top)
+    struct stacks *stacks = hart->stacks;
+    if (stacks->call_count < MAX_CALLS) {
+        struct call_frame *fresh = &stacks->calls[stacks->call_count++];
+        splice(hart, (struct thread){fresh, fresh});
+    } else if (stacks->suspended_count) {
+        forget(hart, 0);
+    }
+    return hart->call->inner ? hart->call->inner : hart->call;
+}
+
+/* Sets aside all the calls inside that one. */
+static void suspend(struct hart *hart, struct call_frame *kept, uint64_t key)
+{
+    struct stacks *stacks = hart->stacks;
+    struct thread thread = {kept->inner, hart->call, key};
+    if (hart->call == kept)
         return;
+    link_calls(kept, hart->call->inner);
+    thread.outermost->outer = NULL;
+    hart->call = kept;
     for (size_t i = stacks->suspended_count; i-- > 0;)
-        if (stacks->suspended[i].key == thread.key)
-            forget(stacks, i);
+        if (stacks->suspended[i].key == key)
+            forget(hart, i);
     if (stacks->suspended_count == MAX_SUSPENDED)
-        forget(stacks, 0);
+        forget(hart, 0);
     stacks->suspended[stacks->suspended_count++] = thread;
 }
 
-/* Returns the scope that it enters. */
-static ALWAYS_INLINE scope push(struct stacks *stacks, struct frame frame)
+static void leave_thread(struct hart *hart, uint64_t next_key)
 {
-    while (!stacks->spare && stacks->frame_count == MAX_FRAMES && stacks->suspended_count)
-        forget(stacks, 0);
-    struct frame *top = stacks->spare;
-    if (top)
-        stacks->spare = top->caller;
-    else if (stacks->frame_count < MAX_FRAMES)
-        top = &stacks->frames[stacks->frame_count++];
-    else
-        return frame.entered | SCOPE_PARTIAL;
-    *top = (struct frame){frame.return_pc, frame.sp,      stacks->running.top,
-                          frame.before,    frame.entered, frame.is_trap};
-    stacks->running.top = top;
-    return frame.entered;
+    suspend(hart, &hart->stacks->ground, hart->stacks->key);
+    hart->stacks->key = next_key;
 }
 
+/* ---- Returns ---- */
+
 /* The calls inside that one are kept, since they may be a coroutine that was started by a call. */
-static scope return_through(struct stacks *stacks, scope from, struct frame *frame)
+static scope return_through(struct hart *hart, scope from, struct call_frame *call)
 {
-    struct frame *top = stacks->running.top, *last = top;
-    if (top != frame) {
-        while (last->caller != frame)
-            last = last->caller;
-        last->caller = NULL;
-        suspend(stacks, (struct thread){top, top->sp, last->entered});
-        stacks->running.top = frame;
-    }
-    return pop(stacks, from);
+    suspend(hart, call, hart->call->sp);
+    hart->call = call->outer;
+    return (call->before & ~(scope)SCOPE_OF_HART) | (from & SCOPE_OF_HART);
 }
 
 /* A handler may resume at any pc. A longjmp lands after a call, but not the one that is open. */
-static struct frame *find_frame(const struct hart *hart, const struct thread *thread,
-                                const struct crossing *jump)
+static struct call_frame *find_call(const struct hart *hart, struct call_frame *call,
+                                    const struct crossing *jump)
 {
-    struct frame *frame = thread->top;
-    bool is_running = thread == &hart->stacks->running;
-    bool is_mret = jump->site->insn.kind == KIND_SYSTEM;
-    for (size_t depth = 0; frame; depth++, frame = frame->caller) {
-        if (depth >= SEARCH_DEPTH && (!is_running || frame->sp > jump->sp))
+    bool is_running = call == hart->call, is_mret = jump->site->insn.kind == KIND_SYSTEM;
+    for (size_t depth = 0; is_open(call); depth++, call = call->outer) {
+        if (depth >= SEARCH_DEPTH && (!is_running || call->sp > jump->sp))
             break;
-        if (frame->sp != jump->sp)
+        if (call->sp != jump->sp)
             continue;
-        if (frame->return_pc == jump->to || (is_mret && frame->is_trap))
-            return frame;
-        if (!frame->caller || frame->caller->sp != jump->sp)
-            return frame->is_trap || follows_call(hart, jump->to) ? frame : NULL;
+        if (call->return_pc - is_trap(call) == jump->to || (is_mret && is_trap(call)))
+            return call;
+        if (!is_open(call->outer) || call->outer->sp != jump->sp)
+            return is_trap(call) || follows_call(hart, jump->to) ? call : NULL;
     }
     return NULL;
 }
 
 /* Makes the thread that it is in the running one. */
-static struct frame *find_in_any_thread(struct hart *hart, const struct crossing *jump)
+static struct call_frame *find_in_any_thread(struct hart *hart, const struct crossing *jump)
 {
     struct stacks *stacks = hart->stacks;
-    struct frame *frame = find_frame(hart, &stacks->running, jump);
-    for (size_t i = stacks->suspended_count; !frame && i-- > 0;)
-        if ((frame = find_frame(hart, &stacks->suspended[i], jump))) {
+    struct call_frame *call = find_call(hart, hart->call, jump);
+    for (size_t i = stacks->suspended_count; !call && i-- > 0;)
+        if ((call = find_call(hart, stacks->suspended[i].innermost, jump))) {
             struct thread resumed = take_suspended(stacks, i);
-            suspend(stacks, stacks->running);
-            stacks->running = resumed;
+            leave_thread(hart, resumed.key);
+            splice(hart, resumed);
+            hart->call = resumed.innermost;
         }
-    return frame;
+    return call;
 }
 
 /* After a longjmp to a function that has used alloca since. */
-static scope return_above(struct stacks *stacks, scope from, uint64_t sp)
+static scope return_above(struct hart *hart, scope from, uint64_t sp)
 {
-    struct frame *outermost = NULL;
-    for (struct frame *frame = stacks->running.top; frame && frame->sp <= sp; frame = frame->caller)
-        outermost = frame;
-    return outermost ? return_through(stacks, from, outermost) : from;
+    struct call_frame *outermost = NULL;
+    for (struct call_frame *call = hart->call; is_open(call) && call->sp <= sp; call = call->outer)
+        outermost = call;
+    return outermost ? return_through(hart, from, outermost) : from;
 }
 
-__attribute__((noinline)) static scope return_elsewhere(struct hart *hart, scope from,
-                                                        const struct crossing *jump)
+static scope return_elsewhere(struct hart *hart, scope from, const struct crossing *jump)
 {
-    struct stacks *stacks = hart->stacks;
-    struct frame *frame = find_in_any_thread(hart, jump);
-    if (frame)
-        return return_through(stacks, from, frame);
-    bool in_trap = stacks->running.top && stacks->running.top->is_trap;
-    if (!in_trap && holds(jump->function, jump->to))
+    struct call_frame *call = find_in_any_thread(hart, jump);
+    if (call)
+        return return_through(hart, from, call);
+    if (!is_trap(hart->call) && stays_inside(hart, jump))
         return from;
     if (jump->site->insn.kind == KIND_JALR && follows_call(hart, jump->to))
-        return return_above(stacks, from, jump->sp);
-    suspend(stacks, stacks->running);
-    stacks->running =
-        (struct thread){NULL, jump->sp, scope_thread(hart->tally, from, jump->to, jump->sp)};
-    return stacks->running.entered;
+        return return_above(hart, from, jump->sp);
+    leave_thread(hart, jump->sp);
+    return scope_thread(hart->tally, from, jump->to, jump->sp);
 }
 
 /* ---- Jumps ---- */
 
-/* Code that saves registers returns through t0, with sp lower than it was. */
-static bool ends_last_call(const struct frame *top, const struct crossing *jump)
+static bool is_bound_to_return(const struct insn *insn)
 {
-    return top && top->return_pc == jump->to && jump->site->insn.kind != KIND_JAL &&
-           (top->sp == jump->sp || jump->site->insn.rs1 == X_T0);
+    return insn->kind == KIND_SYSTEM || (insn->kind == KIND_JALR && insn->rs1 == X_RA);
 }
 
-/* A tail call leaves sp as the last call had it, and a switch of coroutines does not. */
-__attribute__((noinline)) static bool may_return(const struct hart *hart,
-                                                 const struct crossing *jump)
+static bool lands_after_call(const struct hart *hart, const struct crossing *jump)
+{
+    return !stays_inside(hart, jump) && follows_call(hart, jump->to);
+}
+
+bool jump_may_return(const struct hart *hart, const struct crossing *jump)
 {
     const struct insn *insn = &jump->site->insn;
-    const struct frame *top = hart->stacks->running.top;
-    if (insn->kind != KIND_JALR)
-        return insn->kind == KIND_SYSTEM;
-    return insn->rs1 == X_RA || (!holds(jump->function, jump->to) &&
-                                 (!top || top->sp != jump->sp) && follows_call(hart, jump->to));
+    return insn->kind != KIND_JAL && !insn_is_call(insn) &&
+           (is_bound_to_return(insn) || insn_is_return(insn) || lands_after_call(hart, jump));
 }
 
-static scope enter(struct hart *hart, scope from, ob_call call, bool from_region)
+static scope beneath(const struct hart *hart, scope from, uint64_t caller)
 {
-    return scope_call(hart->tally, from | (from_region ? SCOPE_BENEATH : 0), call);
+    return from | (is_in_region(hart->sim, caller) ? SCOPE_BENEATH : 0);
 }
 
-/* A tail call takes the place of the one before it, or a threaded interpreter's would pile up. */
 scope stacks_cross(struct hart *hart, scope from, const struct crossing *jump)
 {
-    struct stacks *stacks = hart->stacks;
-    const struct frame *top = stacks->running.top;
+    const struct insn *insn = &jump->site->insn;
     const ob_call call = {jump->site->pc, jump->to};
-    if (insn_is_call(&jump->site->insn))
-        return push(stacks, (struct frame){site_next_pc(jump->site, hart->isa.xlen), jump->sp, NULL,
-                                           from, enter(hart, from, call, jump->in_region)});
-    if (ends_last_call(top, jump))
-        return pop(stacks, from);
-    if (may_return(hart, jump))
-        return return_elsewhere(hart, from, jump);
-    if (holds(jump->function, jump->to))
-        return from;
-    return enter(hart, scope_with_chain(from, top ? top->entered : stacks->running.entered), call,
-                 jump->in_region);
+    if (insn_is_call(insn))
+        return scope_call(hart->tally, beneath(hart, from, call.site), call);
+    if (jump_may_return(hart, jump)) {
+        if (ends_last_call(hart, insn, jump->to, jump->sp))
+            return return_through(hart, from, hart->call);
+        /* A tail call leaves sp as the last call had it, and a switch of coroutines does not. */
+        if (is_bound_to_return(insn) ||
+            (hart->call->sp != jump->sp && lands_after_call(hart, jump)))
+            return return_elsewhere(hart, from, jump);
+    }
+    return stays_inside(hart, jump)
+               ? from
+               : scope_tail_call(hart->tally, beneath(hart, from, call.site), call);
 }
 
 /* An exception is the work of the code that raises it, and an interrupt is not. */
 scope stacks_trap(struct hart *hart, scope from)
 {
     uint64_t pc = hart->csrs.mepc;
-    scope entered = hart->csrs.mcause >> (hart->isa.xlen - 1)
-                        ? scope_interrupt(hart->tally, from, hart->pc)
-                        : enter(hart, from, (ob_call){pc, hart->pc}, is_in_region(hart->sim, pc));
-    return push(hart->stacks, (struct frame){pc, hart_x(hart, X_SP), NULL, from, entered, true});
+    stacks_push(hart, pc + 1, hart_x(hart, X_SP), from);
+    return hart->csrs.mcause >> (hart->isa.xlen - 1)
+               ? scope_interrupt(hart->tally, from, hart->pc)
+               : scope_call(hart->tally, beneath(hart, from, pc), (ob_call){pc, hart->pc});
 }

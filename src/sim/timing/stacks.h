@@ -10,14 +10,50 @@
 #define SIM_TIMING_STACKS_H
 
 #include "sim/code.h"
+#include "sim/hart.h"
 #include "sim/timing/tally.h"
+
+/*
+ * The running thread's are a list, in which the hart points to the innermost. Those past it are
+ * spare, so a call and its return, which native code does by itself, change no link.
+ */
+struct call_frame {
+    uint64_t return_pc; /* plus 1 for a trap */
+    uint64_t sp;
+    struct call_frame *outer, *inner;
+    scope before;
+};
 
 struct stacks;
 
 /* NULL if memory runs out. */
 struct stacks *stacks_open(void);
 void stacks_close(struct stacks *stacks);
-void stacks_clear(struct stacks *stacks);
+void stacks_clear(struct hart *hart);
+
+/* For a call when there is no spare. Past a million, it takes the place of the innermost. */
+struct call_frame *stacks_grow(struct hart *hart);
+
+static inline void stacks_push(struct hart *hart, uint64_t return_pc, uint64_t sp, scope before)
+{
+    struct call_frame *call = hart->call->inner ? hart->call->inner : stacks_grow(hart);
+    call->return_pc = return_pc;
+    call->sp = sp;
+    call->before = before;
+    hart->call = call;
+}
+
+/* Code that saves registers returns through t0, with sp lower than it was. */
+static inline bool return_keeps_sp(const struct insn *insn)
+{
+    return insn->rs1 != X_T0;
+}
+
+static inline bool ends_last_call(const struct hart *hart, const struct insn *insn, uint64_t to,
+                                  uint64_t sp)
+{
+    return hart->call->return_pc == to && (hart->call->sp == sp || !return_keeps_sp(insn));
+}
 
 /* Whether a hart that follows calls has to hear of it. That takes in every jalr. */
 bool jump_may_cross(const struct hart *hart, const struct site *site);
@@ -25,15 +61,16 @@ bool jump_may_cross(const struct hart *hart, const struct site *site);
 /* A jump, or an mret, that has just been made. */
 struct crossing {
     const struct site *site;
-    ob_range function; /* around that */
-    bool in_region;
     uint64_t to, sp;
 };
 
-/* With the hart's pc and sp. */
-struct crossing crossing_at(const struct hart *hart, const struct site *site);
+/* If not, the scope that follows depends on nothing but the jump and the scope before it. */
+bool jump_may_return(const struct hart *hart, const struct crossing *jump);
 
-/* Each gives the scope that follows. For a trap, the hart has just entered the handler. */
+/*
+ * Each gives the scope that follows. A call is for the engine to push. For a trap, the hart has
+ * just entered the handler.
+ */
 scope stacks_cross(struct hart *hart, scope from, const struct crossing *jump);
 scope stacks_trap(struct hart *hart, scope from);
 

@@ -3,8 +3,12 @@
 #include "base/arena.h"
 #include <stdlib.h>
 
-/* Past these, a scope is partial: new calls are left out of it, and new sums lose their pc. */
+/* Past these, a scope is partial: new calls are left out of it, new sums lose their pc, and
+ * in the end their chain too. */
 enum { MAX_LINKS = 1 << 17, MAX_DEPTH = 256, MAX_SUMS = 1 << 19, BUCKET_COUNT = 1 << 16 };
+
+/* The last is for all the values that come after it. */
+enum { MAX_TASKS = SCOPE_CHAIN / SCOPE_TASK };
 
 /* A chain: a shorter one, and one more call. */
 struct link {
@@ -23,7 +27,8 @@ struct sum {
 
 struct tally {
     bool keeps_chains;
-    uint32_t link_count, sum_count;
+    uint32_t link_count, sum_count, task_count;
+    uint64_t tasks[MAX_TASKS];
     uint32_t link_buckets[BUCKET_COUNT];
     struct link links[MAX_LINKS]; /* the first is the empty chain */
     struct arena arena;
@@ -32,8 +37,7 @@ struct tally {
 
 struct tally *tally_open(bool keeps_chains)
 {
-    /* There is always room for a chain's partial sums, whatever its other flags. */
-    size_t size = (MAX_SUMS + SCOPE_CHAIN / 2 * MAX_LINKS) * sizeof(struct sum);
+    size_t size = (2 * MAX_SUMS + SCOPE_CHAIN) * sizeof(struct sum);
     struct tally *tally = pages_map(0, sizeof *tally);
     if (!tally || !arena_open(&tally->arena, size)) {
         pages_unmap(tally, sizeof *tally);
@@ -67,6 +71,11 @@ void tally_reset(struct tally *tally)
 
 /* ---- Scopes ---- */
 
+static scope scope_with_chain(scope flags, scope chain)
+{
+    return chain - chain % SCOPE_CHAIN + flags % SCOPE_CHAIN;
+}
+
 static scope link_to(struct tally *tally, scope from, ob_call call, uint64_t thread)
 {
     struct link *links = tally->links;
@@ -89,7 +98,9 @@ static scope link_to(struct tally *tally, scope from, ob_call call, uint64_t thr
 
 static scope extend(struct tally *tally, scope from, ob_call call, uint64_t thread)
 {
-    return tally->keeps_chains ? link_to(tally, from, call, thread) : from;
+    if (!tally->keeps_chains)
+        return from;
+    return (link_to(tally, from, call, thread) & ~(scope)SCOPE_TAIL) | SCOPE_ENTERED;
 }
 
 scope scope_call(struct tally *tally, scope from, ob_call call)
@@ -97,27 +108,54 @@ scope scope_call(struct tally *tally, scope from, ob_call call)
     return extend(tally, from, call, tally->links[from / SCOPE_CHAIN].thread);
 }
 
+/* It takes the place of the one before it, or a threaded interpreter's would pile up. */
+scope scope_tail_call(struct tally *tally, scope from, ob_call call)
+{
+    if (from & SCOPE_TAIL)
+        from = scope_with_chain(from, tally->links[from / SCOPE_CHAIN].from * SCOPE_CHAIN);
+    scope to = scope_call(tally, from, call);
+    return to / SCOPE_CHAIN == from / SCOPE_CHAIN ? to : to | SCOPE_TAIL;
+}
+
 scope scope_interrupt(struct tally *tally, scope from, uint64_t pc)
 {
-    return extend(tally, from & SCOPE_MARKED, (ob_call){OB_INTERRUPT, pc},
+    return extend(tally, from & SCOPE_OF_HART, (ob_call){OB_INTERRUPT, pc},
                   tally->links[from / SCOPE_CHAIN].thread);
 }
 
 scope scope_thread(struct tally *tally, scope from, uint64_t pc, uint64_t sp)
 {
-    return extend(tally, from & SCOPE_MARKED, (ob_call){OB_UNKNOWN, pc}, sp);
+    return extend(tally, from & SCOPE_OF_HART, (ob_call){OB_UNKNOWN, pc}, sp);
+}
+
+scope scope_task(struct tally *tally, scope from, uint64_t value)
+{
+    uint32_t task = 0;
+    tally->task_count = MAX(tally->task_count, 1);
+    while (task < tally->task_count && tally->tasks[task] != value)
+        task++;
+    if (task >= MAX_TASKS - 1) {
+        task = MAX_TASKS - 1;
+        value = OB_UNKNOWN;
+    }
+    tally->tasks[task] = value;
+    tally->task_count = MAX(tally->task_count, task + 1);
+    return (from & ~(scope)(SCOPE_CHAIN - SCOPE_TASK)) | task * SCOPE_TASK;
 }
 
 /* ---- Sums ---- */
 
 ob_usage *tally_at(struct tally *tally, scope where, uint64_t pc)
 {
+    where &= ~(scope)(SCOPE_TAIL | SCOPE_ENTERED);
     struct sum **link = bucket_of_sum(tally, where, pc);
     while (*link && ((*link)->pc != pc || (*link)->where != where))
         link = &(*link)->chain;
     if (*link)
         return &(*link)->usage;
 
+    if (tally->sum_count >= 2 * MAX_SUMS && where >= SCOPE_CHAIN)
+        return tally_at(tally, where % SCOPE_CHAIN, pc);
     uint64_t entry = tally->links[where / SCOPE_CHAIN].call.callee;
     if (tally->sum_count >= MAX_SUMS && (pc != entry || !(where & SCOPE_PARTIAL)))
         return tally_at(tally, where | SCOPE_PARTIAL, entry);
@@ -138,7 +176,9 @@ void tally_visit(const struct tally *tally, unsigned hart, ob_sample_fn *visit, 
                             calls,
                             .marked = sum->where & SCOPE_MARKED,
                             .usage = sum->usage,
-                            .thread = tally->links[chain].thread,
+                            .thread = tally->task_count
+                                          ? tally->tasks[sum->where % SCOPE_CHAIN / SCOPE_TASK]
+                                          : tally->links[chain].thread,
                             .beneath = sum->where & SCOPE_BENEATH,
                             .partial = sum->where & SCOPE_PARTIAL};
         for (; chain; chain = tally->links[chain].from)

@@ -18,7 +18,8 @@
  * To tell where the cycles went, the engines count how often they take each edge, and the counts
  * are multiplied out afterwards. For that, a machine at one cycle per instruction walks nodes too,
  * along edges that cost nothing. To follow calls as well, each jump that may cross from one
- * function to another ends at a junction, and timing_cross works out the scope after it each time.
+ * function to another ends at a junction. What follows a call is remembered there like any other
+ * target. A return takes what is remembered only if the innermost open call agrees with it.
  */
 #ifndef SIM_TIMING_TIMING_H
 #define SIM_TIMING_TIMING_H
@@ -48,13 +49,13 @@ struct timing_node {
             struct timing_node *next[EDGE_COUNT]; /* NULL until it has been worked out */
             uint32_t cost[EDGE_COUNT];
             /* For the tally, since it was last told. */
-            uint64_t surcharges, taken[EDGE_COUNT];
+            uint64_t surcharges, surcharged, taken[EDGE_COUNT];
             struct timing_node *older;
         };
-        struct timing_node *after[1 << JUNCTION_BITS]; /* a junction's */
-        struct { /* or, for timing_cross, the last jump through it and where some have led */
-            struct crossing crossing;
-            struct timing_node *crossed_to[8];
+        struct {                         /* a junction's */
+            const struct site *crossing; /* the jump, if it may cross */
+            unsigned last_slot;
+            struct timing_node *after[1 << JUNCTION_BITS];
         };
     };
 };
@@ -78,7 +79,7 @@ struct timing_node *timing_resolve(struct hart *hart, struct timing_node *juncti
 
 /* In its place, after a jump by a hart that follows calls. */
 struct timing_node *timing_cross(struct hart *hart, struct timing_node *junction, uint64_t pc,
-                                 uint64_t sp);
+                                 unsigned slot, uint64_t sp);
 
 /* Charges for the hart's pending path, and then for the straight run up to `pc`. */
 void timing_advance(struct hart *hart, uint64_t pc);
@@ -88,6 +89,9 @@ void timing_advance(struct hart *hart, uint64_t pc);
  * set them.
  */
 void timing_relocate(struct hart *hart, const struct site *site);
+
+/* After the thread variable has changed. */
+void timing_switch_task(struct hart *hart, uint64_t value);
 
 /* Charges for a vector division that is about to run. `dividends` is all their magnitudes, ORed. */
 void timing_divide(struct hart *hart, const struct site *site, uint64_t dividends);
@@ -123,6 +127,12 @@ static inline uint32_t config_key(struct vector_config config)
 static inline unsigned junction_slot(uint64_t key)
 {
     return (uint32_t)key * JUNCTION_MULTIPLIER >> (32 - JUNCTION_BITS);
+}
+
+/* For a jump that may cross. Each scope has a junction of its own, and so few targets at most. */
+static inline unsigned crossing_last_slot(const struct insn *insn)
+{
+    return insn->kind == KIND_JAL ? 0 : insn_is_return(insn) ? 15 : (1 << JUNCTION_BITS) - 1;
 }
 
 static inline bool insn_divides_vectors(const struct insn *insn)
@@ -166,6 +176,26 @@ static ALWAYS_INLINE void timing_follow(struct hart *hart, unsigned path)
     hart->node = node->next[path];
 }
 
+/* ORDER: clock_resolve. */
+static inline struct timing_node *timing_pass(struct hart *hart, struct timing_node *junction)
+{
+    const struct insn *insn = &junction->crossing->insn;
+    uint64_t pc = hart->pc, sp = hart_x(hart, X_SP);
+    unsigned slot = junction_slot(pc) & junction->last_slot;
+    struct timing_node *next = junction->after[slot];
+    if (insn_is_call(insn))
+        stacks_push(hart, site_next_pc(junction->crossing, hart->isa.xlen), sp, junction->scope);
+    if (!next || next->pc != pc)
+        return timing_cross(hart, junction, pc, slot, sp);
+    if (!insn_is_return(insn))
+        return next;
+    if (!ends_last_call(hart, insn, pc, sp) ||
+        (next->scope ^ hart->call->before) & ~(scope)SCOPE_OF_HART)
+        return timing_cross(hart, junction, pc, slot, sp);
+    hart->call = hart->call->outer;
+    return next;
+}
+
 /* Charges for the run up to and including a decision that the hart has just executed. */
 static inline void timing_decide(struct hart *hart, bool outcome)
 {
@@ -173,11 +203,11 @@ static inline void timing_decide(struct hart *hart, bool outcome)
     struct timing_node *junction = hart->node;
     if (!(junction->pc & 1))
         return;
-    bool by_config = junction_wants_config(junction);
-    if (UNLIKELY(hart->follows_calls) && !by_config) {
-        hart->node = timing_cross(hart, junction, hart->pc, hart_x(hart, X_SP));
+    if (UNLIKELY(junction->crossing)) {
+        hart->node = timing_pass(hart, junction);
         return;
     }
+    bool by_config = junction_wants_config(junction);
     uint64_t key = by_config ? config_key(hart_vector_config(hart)) : hart->pc;
     hart->node = junction->after[junction_slot(key)];
     if (!hart->node || key != (by_config ? config_key(hart->node->config) : hart->node->pc))

@@ -52,6 +52,7 @@ static void charge(struct walker *walker, const struct insn *insn, unsigned outc
         return;
     ob_usage *usage = add_cycles(walker, by_cause);
     usage->instructions += walker->times;
+    usage->calls += at->scope & SCOPE_ENTERED ? walker->times : 0;
     count_events(walker->hart->events, insn, walker->times);
     if (has_lanes(insn)) {
         usage->lanes_used += walker->times * at->config.vl;
@@ -68,6 +69,7 @@ static void pass(struct walker *walker, const struct site *site, unsigned outcom
     if (insn->bits == OB_MARKER_END)
         at->scope &= ~(scope)SCOPE_MARKED;
     charge(walker, insn, outcome);
+    at->scope &= ~(scope)SCOPE_ENTERED;
     if (insn->bits == OB_MARKER_BEGIN)
         at->scope |= SCOPE_MARKED;
 

@@ -41,8 +41,10 @@ void clock_charge(struct lifter *l, value cycles)
     advance(l, cycles);
     if (l->plan->tallied) {
         commit(l);
-        add_to(&l->ir, at(&l->ir, get(l, REG_NODE), offsetof(struct timing_node, surcharges)),
-               cycles);
+        value node = get(l, REG_NODE);
+        add_to(&l->ir, at(&l->ir, node, offsetof(struct timing_node, surcharges)), cycles);
+        add_to(&l->ir, at(&l->ir, node, offsetof(struct timing_node, surcharged)),
+               compare_to(&l->ir, LLVMIntNE, cycles, 0));
     }
 }
 
@@ -152,31 +154,105 @@ void clock_settle(struct lifter *l, uint64_t pc)
     l->state.mid_run = false;
 }
 
-/* The last decision has led to a junction. */
-void clock_resolve(struct lifter *l, value key, bool by_config, const struct edge *known)
+/* ---- Junctions ---- */
+
+#define CALL_FIELD(ir, call, field) at(ir, call, offsetof(struct call_frame, field))
+
+static value innermost_call(struct lifter *l)
+{
+    return load(&l->ir, l->ir.pointer, HART_FIELD(l, call));
+}
+
+static value wide_sp(struct lifter *l)
+{
+    return resize(&l->ir, get(l, X_SP), 64, false);
+}
+
+/* ORDER: stacks_push. */
+static void push_call(struct lifter *l, value junction)
 {
     const struct ir *ir = &l->ir;
-    if (!plan_walks_nodes(l->plan))
-        return;
-    follow_path(l);
     label missing = new_label(ir), done = new_label(ir);
-    value short_key = resize(ir, key, 32, false), long_key = resize(ir, key, 64, false);
-    /* A switch's cases have a slot each, where hashing would have two of them fight over one. */
-    value slot = known
-                     ? constant(ir->i32, (uint64_t)(known - l->plan->edges) % (1 << JUNCTION_BITS))
-                     : shift_right(ir, times(ir, short_key, JUNCTION_MULTIPLIER),
-                                   constant(ir->i32, 32 - JUNCTION_BITS), false);
-    value junction = get(l, REG_NODE);
-    value next = edge_field(ir, ir->pointer, junction, offsetof(struct timing_node, after), slot);
-    expect_node(ir, next,
-                by_config ? offsetof(struct timing_node, config) : offsetof(struct timing_node, pc),
-                by_config ? short_key : long_key, missing);
+    value sp = wide_sp(l), call = load(ir, ir->pointer, CALL_FIELD(ir, innermost_call(l), inner));
+    expect(ir, LLVMBuildIsNotNull(ir->builder, call, ""), missing);
     label found = here(ir);
     jump(ir, done);
 
     move_to(ir, missing);
-    value resolved = call_seldom(ir, (uintptr_t)l->plan->helpers->resolve,
-                                 LIST(l->hart, junction, long_key, slot));
+    value fresh = call_seldom(ir, (uintptr_t)l->plan->helpers->grow_stacks, LIST(l->hart));
+    jump(ir, done);
+
+    move_to(ir, done);
+    call = merge(ir, call, found);
+    merge_also(call, fresh, missing);
+    store(ir, constant(ir->i64, (l->step->pc + l->step->insn.length) & low_mask(l->xlen)),
+          CALL_FIELD(ir, call, return_pc));
+    store(ir, sp, CALL_FIELD(ir, call, sp));
+    store(ir, node_field(ir, ir->i32, junction, offsetof(struct timing_node, scope)),
+          CALL_FIELD(ir, call, before));
+    store(ir, call, HART_FIELD(l, call));
+}
+
+/* ORDER: timing_pass. */
+static void pop_call(struct lifter *l, value next, value pc, value sp, label otherwise)
+{
+    const struct ir *ir = &l->ir;
+    value call = innermost_call(l);
+    expect(ir, compare(ir, LLVMIntEQ, load(ir, ir->i64, CALL_FIELD(ir, call, return_pc)), pc),
+           otherwise);
+    if (return_keeps_sp(&l->step->insn))
+        expect(ir, compare(ir, LLVMIntEQ, load(ir, ir->i64, CALL_FIELD(ir, call, sp)), sp),
+               otherwise);
+    value change = differ(ir, node_field(ir, ir->i32, next, offsetof(struct timing_node, scope)),
+                          load(ir, ir->i32, CALL_FIELD(ir, call, before)));
+    expect(ir, compare_to(ir, LLVMIntEQ, masked_by(ir, change, ~(scope)SCOPE_OF_HART), 0),
+           otherwise);
+    store(ir, load(ir, ir->pointer, CALL_FIELD(ir, call, outer)), HART_FIELD(l, call));
+}
+
+/* A switch's cases have a slot each, where hashing would have two of them fight over one. */
+static value slot_for(struct lifter *l, value key, const struct edge *known)
+{
+    const struct ir *ir = &l->ir;
+    const struct step *step = l->step;
+    value slot = known && !(step->crosses && insn_is_return(&step->insn))
+                     ? constant(ir->i32, (uint64_t)(known - l->plan->edges) % (1 << JUNCTION_BITS))
+                     : shift_right(ir, times(ir, key, JUNCTION_MULTIPLIER),
+                                   constant(ir->i32, 32 - JUNCTION_BITS), false);
+    return step->crosses ? masked_by(ir, slot, crossing_last_slot(&step->insn)) : slot;
+}
+
+/* The last decision has led to one. */
+void clock_resolve(struct lifter *l, value key, bool by_config, const struct edge *known)
+{
+    const struct ir *ir = &l->ir;
+    const struct step *step = l->step;
+    if (!plan_walks_nodes(l->plan))
+        return;
+    follow_path(l);
+    value junction = get(l, REG_NODE), sp = step->crosses ? wide_sp(l) : NULL;
+    if (step->crosses && insn_is_call(&step->insn))
+        push_call(l, junction);
+
+    label missing = new_label(ir), done = new_label(ir);
+    value short_key = resize(ir, key, 32, false), long_key = resize(ir, key, 64, false);
+    value slot = slot_for(l, short_key, known);
+    value next = edge_field(ir, ir->pointer, junction, offsetof(struct timing_node, after), slot);
+    if (by_config)
+        expect_node(ir, next, offsetof(struct timing_node, config), short_key, missing);
+    else
+        expect_node(ir, next, offsetof(struct timing_node, pc),
+                    step->insn.kind == KIND_JAL ? NULL : long_key, missing);
+    if (step->crosses && insn_is_return(&step->insn))
+        pop_call(l, next, long_key, sp, missing);
+    label found = here(ir);
+    jump(ir, done);
+
+    move_to(ir, missing);
+    value resolved = step->crosses ? call_seldom(ir, (uintptr_t)l->plan->helpers->cross,
+                                                 LIST(l->hart, junction, long_key, slot, sp))
+                                   : call_seldom(ir, (uintptr_t)l->plan->helpers->resolve,
+                                                 LIST(l->hart, junction, long_key, slot));
     jump(ir, done);
 
     move_to(ir, done);
@@ -184,14 +260,7 @@ void clock_resolve(struct lifter *l, value key, bool by_config, const struct edg
     merge_also(get(l, REG_NODE), resolved, missing);
 }
 
-void clock_cross(struct lifter *l, value pc)
-{
-    const struct ir *ir = &l->ir;
-    follow_path(l);
-    set(l, REG_NODE,
-        call(ir, ir->pointer, constant_pointer(ir, (uintptr_t)l->plan->helpers->cross),
-             LIST(l->hart, get(l, REG_NODE), pc, resize(ir, get(l, X_SP), 64, false))));
-}
+/* ---- Vector division ---- */
 
 /* ORDER: dividend_magnitudes, timing_divide. */
 void clock_divide(struct lifter *l, value dividends, value active)

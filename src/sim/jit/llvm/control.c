@@ -185,9 +185,7 @@ static void finish_jump(struct lifter *l, value target, const struct edge *known
     set(l, l->step->insn.rd, x_constant(l, next_pc(l)));
     clock_count_instruction(l);
     clock_decide(l, true);
-    if (l->step->crosses)
-        clock_cross(l, target);
-    else if (l->step->insn.kind == KIND_JALR)
+    if (l->step->crosses || l->step->insn.kind == KIND_JALR)
         clock_resolve(l, target, false, known);
 }
 

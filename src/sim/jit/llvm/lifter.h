@@ -121,7 +121,6 @@ void clock_count_instruction(struct lifter *l);
 
 void clock_decide(struct lifter *l, bool outcome);
 void clock_resolve(struct lifter *l, value key, bool by_config, const struct edge *known);
-void clock_cross(struct lifter *l, value pc);
 
 /* Before each step. It brings the node up to one that will need it for either of the others. */
 void clock_prepare(struct lifter *l);
