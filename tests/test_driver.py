@@ -1,5 +1,6 @@
 """librefsidrv.so under a host that knows nothing of Outboard: its logs, reports and variables."""
 
+import json
 import os
 import re
 import struct
@@ -225,6 +226,20 @@ def test_stats_and_traces_cover_every_buffer(program):
     steps = [again, program.run("identify", 4, DATA), ["close"]]
     host(*steps, OUTBOARD_TRACE="some.txt", OUTBOARD_TRACE_FUNCTION="greet", OUTBOARD_ELF=program.elf)
     assert len(Path("some.txt").read_text().splitlines()) == count_in(once, "instructions")
+
+
+def test_a_profile_covers_every_buffer_and_keeps_programs_apart(program, other):
+    steps = [each.load() + each.run("greet", 5) for each in (program, other, program)]
+    err = host(*steps, OUTBOARD_PROFILE="all.prof", OUTBOARD_STATS="1", OUTBOARD_ELF=f"{program.elf}:{other.elf}")[1]
+
+    def rows(*options):
+        return json.loads(outboard("report", "all.prof", "--format", "json", *options).stdout)["rows"]
+
+    assert [row["count"] for row in rows("--harts")] == [count_in(err, "cycles")] * 4
+    by_image = {row["image"]: row["count"] for row in rows("--images", "--event", "instructions")}
+    assert sum(by_image.values()) == count_in(err, "instructions")
+    alone = host(steps[1], OUTBOARD_STATS="1")[1]
+    assert by_image["other.elf"] == count_in(alone, "instructions")
 
 
 def test_a_finding_fails_the_buffer():

@@ -2,6 +2,7 @@
 #include <outboard/board.h>
 #include <outboard/device.h>
 #include <outboard/frames.h>
+#include <outboard/tile_signals.h>
 #include <string.h>
 
 #ifdef OB_BOARD
@@ -59,6 +60,22 @@ static void make_chain(ob_tile_kernel *kernels, ob_tile_setup *setup)
     }
 }
 
+/* With nothing between the two, a profile covers just the cycles that the counter does. */
+#ifdef __riscv
+#define CYCLES_AT(signal)                                 \
+    ({                                                    \
+        uint64_t near = ob_cycles();                      \
+        uintptr_t low;                                    \
+        __asm__ volatile("csrr %0, mcycle\n\t.insn 4, %1" \
+                         : "=r"(low)                      \
+                         : "i"(OB_SIGNAL_BITS(signal))    \
+                         : "memory");                     \
+        near + (uintptr_t)(low - (uintptr_t)near);        \
+    })
+#else
+#define CYCLES_AT(signal) ob_cycles()
+#endif
+
 static void stream(ob_tiler *tiler, const struct ob_frames_job *job)
 {
     ob_tile_image images[OB_TILE_MAX_IMAGES];
@@ -68,9 +85,9 @@ static void stream(ob_tiler *tiler, const struct ob_frames_job *job)
                                     job->width, job->height, image->stride};
     }
     for (uint32_t i = 0; i < job->frames && tiler->error.status == OB_TILE_OK; i++) {
-        uint64_t start = ob_cycles();
+        uint64_t start = CYCLES_AT(OB_SIGNAL_FRAME_START);
         ob_tile_process(tiler, images, job->image_count);
-        ob_frames_report.cycles += ob_cycles() - start;
+        ob_frames_report.cycles += CYCLES_AT(OB_SIGNAL_FRAME_END) - start;
     }
 }
 

@@ -5,6 +5,8 @@
  */
 #include "tiler.h"
 
+#include "outboard/tile_signals.h"
+
 #define HOT static inline __attribute__((always_inline))
 #define COLD static __attribute__((noinline))
 
@@ -301,12 +303,14 @@ HOT bool exchange(const struct frame *frame, struct side *side, bool stores, con
 COLD void run_double(struct frame *frame, struct side *front, struct side *back)
 {
     /* Pipe-up. The first tile has the engine to itself. */
+    OB_SIGNAL(OB_SIGNAL_PIPE_UP);
     bool ok = exchange(frame, front, false, next_cut(frame));
     ok = ok && went_well(frame, ob_dma_wait(front->channel));
     const struct cut *next = next_cut(frame);
     ok = ok && exchange(frame, back, false, next);
 
     /* Steady state. Each start comes before the other side's wait, so the engine never idles. */
+    OB_SIGNAL(OB_SIGNAL_STEADY);
     for (bool has_front = true, has_back = next; ok && has_front;) {
         struct side *done = front;
         next = next_cut(frame);
@@ -317,7 +321,9 @@ COLD void run_double(struct frame *frame, struct side *front, struct side *back)
     }
 
     /* Pipe-down. The last tile goes out. */
+    OB_SIGNAL(OB_SIGNAL_PIPE_DOWN);
     went_well(frame, ob_dma_wait(back->channel));
+    OB_SIGNAL(OB_SIGNAL_DRAINED);
 }
 
 static void run_single(struct frame *frame, struct side *side)

@@ -68,6 +68,12 @@ typedef struct ob_session_options {
     const char *target_name;
     double patience; /* seconds for which a remote target may stall; 0 for a minute */
     void (*moving)(void *context, const ob_transit *transit); /* may be NULL */
+
+    /*
+     * A file to write each run's profile to, or each series', however that ends; and the variable
+     * whose value tells the program's threads apart. Either may be NULL.
+     */
+    const char *profile, *thread_symbol;
 } ob_session_options;
 
 #define OB_SESSION_OPTIONS_INIT  \
@@ -91,6 +97,8 @@ typedef struct ob_session_options {
      NULL,                       \
      NULL,                       \
      0,                          \
+     NULL,                       \
+     NULL,                       \
      NULL}
 
 typedef struct ob_run_options {
@@ -113,8 +121,9 @@ typedef struct ob_run_options {
     void (*traced)(void *context, const ob_step *step, const char *text);
 
     /*
-     * Leaves the trace file open and GDB connected for the next run, until ob_session_end_series.
-     * The file's name has to last as long. GDB is waited for only once in a series.
+     * Leaves the trace and the profile open and GDB connected for the next run, until
+     * ob_session_end_series. The trace's name and a profile's images have to last as long. GDB is
+     * waited for only once in a series.
      */
     bool in_series;
 } ob_run_options;
@@ -298,7 +307,8 @@ OB_API ob_status ob_session_check_output(ob_session *session, const char *name, 
 /* The same for a range of memory, which the finding calls `name`. */
 OB_API void ob_session_check_range(ob_session *session, const char *name, ob_range range);
 
-/* Has the trace file appear, and tells GDB of an exit. Freeing the session does this too. */
+/* Has the trace and the profile appear, and tells GDB of an exit. Freeing the session does this
+ * too. */
 OB_API ob_status ob_session_end_series(ob_session *session, ob_error *error);
 
 /*

@@ -82,6 +82,10 @@ static bool take_own_option(struct parser *parser, struct job *job)
         job->session.usage = true;
     else if (take_value(parser, "--region"))
         job->session.usage = (job->session.region = parser->value);
+    else if (take_value(parser, "--profile"))
+        job->session.profile = parser->value;
+    else if (take_value(parser, "--thread-symbol"))
+        job->session.thread_symbol = parser->value;
     else if (take_value(parser, "--json"))
         job->json = parser->value;
     else if (take_value(parser, "--dump"))
@@ -171,6 +175,7 @@ static bool outputs_spare_inputs(const struct job *job)
         if (at->role == DATA_OUT && !job_spares_inputs(job, "--out", at->file))
             return false;
     return job_spares_inputs(job, "--json", job->json) &&
+           job_spares_inputs(job, "--profile", job->session.profile) &&
            job_spares_inputs(job, "--trace", job->limits.trace);
 }
 

@@ -25,7 +25,7 @@ static const char help[] =
     "  --stack SIZE             each hart's stack (default 512K)\n"
     "  -m MACHINE               (default: the one it was built for, or refsi)\n"
     "\n"
-    "It takes --set, --stats, --json, --check, --gdb, --trace, --max-cycles, --timeout and the\n"
+    "It takes --set, --stats, --profile, --json, --check, --gdb, --trace, --timeout and the\n"
     "other options of `outboard run`, and has the same types, data files and exit statuses.\n"
     "\n"
     "example: outboard launch add.c add --global 1024 --local 16 in:a.npy in:b.npy \\\n"

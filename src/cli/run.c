@@ -23,6 +23,8 @@ static const char help[] =
     "  --timeout SECONDS        stop after that long on the host\n"
     "  --stats                  report where the cycles went, and how the program was run\n"
     "  --region FUNCTION        the same, for one function and all that it calls\n"
+    "  --profile FILE           count every cycle by instruction and call, for outboard report\n"
+    "  --thread-symbol SYMBOL   ... and by this variable's value, as with pxCurrentTCB\n"
     "  --check                  find uses of memory that was never written, and other hidden bugs\n"
     "  --no-stack-check         let the program run past the end of its stack\n"
     "  --gdb [HOST:]PORT        wait for a debugger before the first instruction\n"

@@ -28,7 +28,7 @@ static const char help[] =
     "  --frames N               process the images N times over\n"
     "  -m MACHINE               vision (the default), refsi, coral-soc or another\n"
     "\n"
-    "It takes compiler options, and --set, --stats, --json, --check, --gdb, --in, --print and the\n"
+    "It takes compiler options, and --set, --stats, --profile, --json, --check, --gdb and the\n"
     "other options of `outboard run`, and has the same exit statuses.\n"
     "\n"
     "example: outboard tile gaussian3x3,sobel3x3,magnitude photo.png -o edges.png\n";

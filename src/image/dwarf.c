@@ -108,17 +108,54 @@ static bool describe(ob_layout *layout, const ob_image *image, Dwarf_Die *entry)
     return encoding != DW_ATE_complex_float;
 }
 
+static bool find_variable_at(Dwarf_Die *found, Dwarf *dwarf, uint64_t address)
+{
+    Dwarf_Die unit;
+    for (Dwarf_CU *at = NULL;
+         dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
+        if (find_variable(found, &unit, address, 0))
+            return true;
+    return false;
+}
+
 bool ob_image_layout(ob_layout *layout, const ob_image *image, const ob_symbol *symbol)
 {
     Dwarf *dwarf = open_dwarf(image);
-    Dwarf_Die unit, variable;
-    bool found = false;
-    for (Dwarf_CU *at = NULL;
-         dwarf && !found && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
-        found = find_variable(&variable, &unit, symbol->address, 0);
-    found = found && describe(layout, image, &variable) && ob_layout_bytes(layout) == symbol->size;
+    Dwarf_Die variable;
+    bool found = find_variable_at(&variable, dwarf, symbol->address) &&
+                 describe(layout, image, &variable) && ob_layout_bytes(layout) == symbol->size;
     dwarf_end(dwarf);
     return found;
+}
+
+static ob_range find_name_member(const ob_image *image, Dwarf_Die *structure)
+{
+    Dwarf_Die member;
+    if (dwarf_child(structure, &member) != 0)
+        return (ob_range){0};
+    do {
+        const char *name = dwarf_diename(&member);
+        Dwarf_Die type = member;
+        Dwarf_Word offset;
+        ob_layout layout;
+        if (name && strcasestr(name, "name") &&
+            get_number(&offset, &member, DW_AT_data_member_location) &&
+            describe(&layout, image, &type) && layout.rank == 1 && layout.type <= OB_I8)
+            return (ob_range){offset, layout.shape[0]};
+    } while (dwarf_siblingof(&member, &member) == 0);
+    return (ob_range){0};
+}
+
+ob_range image_pointee_name(const ob_image *image, ob_range pointer)
+{
+    Dwarf *dwarf = pointer.size ? open_dwarf(image) : NULL;
+    Dwarf_Die entry;
+    ob_range name = {0};
+    if (find_variable_at(&entry, dwarf, pointer.address) && follow_type(&entry) &&
+        dwarf_tag(&entry) == DW_TAG_pointer_type && follow_type(&entry))
+        name = find_name_member(image, &entry);
+    dwarf_end(dwarf);
+    return name;
 }
 
 struct range_list {

@@ -83,6 +83,9 @@ ob_status image_function_ranges(ob_range **ranges, size_t *count, const ob_image
 /* Where a pointer to code leads. To Thumb code, it has its lowest bit set. */
 uint64_t image_code_address(const ob_image *image, uint64_t pointer);
 
+/* For a pointer to a struct: where that has an array of characters for a name. Else empty. */
+ob_range image_pointee_name(const ob_image *image, ob_range pointer);
+
 /* The architecture as people call it. */
 const char *image_architecture_name(const ob_image *image);
 

@@ -227,5 +227,6 @@ ob_status ob_launcher_run(const ob_result **result, ob_launcher *launcher, const
     forget_local_memory(launcher, plan.harts);
     launcher_fence_arguments(launcher, &plan.launch);
     add_commands(launcher, &plan);
+    launcher->session->kernel = plan.launch.kernel->name;
     return commands_submit(result, launcher, options, error);
 }

@@ -277,6 +277,11 @@ thread_id recorder_thread(struct recorder *recorder, uint64_t handle)
     return thread;
 }
 
+bool recorder_knows_thread(const struct recorder *recorder, uint64_t handle)
+{
+    return table_find(&recorder->handles.table, &handle);
+}
+
 void recorder_name_thread(struct recorder *recorder, uint64_t handle, const char *name)
 {
     ob_profile *profile = &recorder->profile;
@@ -421,6 +426,13 @@ void recorder_event(void *context, const struct event *event)
     else
         add_span(profile, find_lane(profile, lanes[event->kind], event->lane), event->start,
                  event->end, label_of(recorder, event), event->bytes);
+}
+
+void recorder_kernel(struct recorder *recorder, const struct event *event, const char *name)
+{
+    ob_profile *profile = &recorder->profile;
+    add_span(profile, find_lane(profile, LANE_KERNELS, event->lane), event->start, event->end,
+             profile_intern(profile, name), 0);
 }
 
 /* ---- The end ---- */

@@ -93,6 +93,7 @@ stack_id recorder_call(struct recorder *recorder, stack_id caller, location_id s
 
 /* `handle` is whatever tells threads apart, such as the address of a task's block; 0 for none. */
 thread_id recorder_thread(struct recorder *recorder, uint64_t handle);
+bool recorder_knows_thread(const struct recorder *recorder, uint64_t handle);
 
 /*
  * At any time. Without a name, a thread is called after the variable that it points to, or by its
@@ -120,6 +121,9 @@ void recorder_lose(struct recorder *recorder, uint64_t samples);
 
 /* An event_fn, whose context is the recorder. */
 void recorder_event(void *recorder, const struct event *event);
+
+/* An EVENT_KERNEL whose name is known, and need not be that of the function at its address. */
+void recorder_kernel(struct recorder *recorder, const struct event *event, const char *name);
 
 /* ---- The end ---- */
 

@@ -140,7 +140,7 @@ void device_sign_off(refsi_device_t device)
     device->started = false;
     log_line(device, "Requesting stop.");
     log_line(device, "Stopping.");
-    succeeded("OUTBOARD_TRACE", ob_session_end_series(device->session, &error), &error);
+    succeeded("refsiShutdownDevice", ob_session_end_series(device->session, &error), &error);
     if (device->spike_log && (fflush(device->spike_log) != 0 || ferror(device->spike_log)))
         complain("SPIKE_SIM_LOG: cannot write %s", device->settings.spike_log);
     if (device->settings.stats)

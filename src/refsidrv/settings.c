@@ -122,6 +122,7 @@ bool settings_read(struct settings *settings)
         (struct settings){machine ? machine : "refsi", .session = OB_SESSION_OPTIONS_INIT,
                           .run = OB_RUN_OPTIONS_INIT, .debug = text_unless_zero("REFSI_DEBUG")};
     settings->run.gdb = text_of("OUTBOARD_GDB");
+    settings->session.profile = text_of("OUTBOARD_PROFILE");
     if (text_unless_zero("SPIKE_SIM_DEBUG"))
         complain("there is no SPIKE_SIM_DEBUG here; OUTBOARD_GDB=PORT waits for GDB instead");
     bool ok = read_list("OUTBOARD_SET", ", \t\n", &settings->changes) &&

@@ -1,5 +1,5 @@
 /* A run: start the core, serve it until it stops for good, and keep an eye on the time. */
-#include "run/session.h"
+#include "run/profiler.h"
 
 #include "base/error.h"
 #include <errno.h>
@@ -282,6 +282,7 @@ static ob_status proceed(const ob_result **result, ob_session *session,
     session->failure.status = OB_OK;
     strings_free(&session->notes);
     findings_forget(session);
+    TRY(profiler_begin(session, options->in_series, error));
     TRY(tracer_open(session, options, error));
     session->started_at = seconds_now();
     ob_status status = wait_for_end(session, options, &stop, error);
@@ -299,6 +300,10 @@ static ob_status proceed(const ob_result **result, ob_session *session,
         *result = &session->result;
         status = check_target(session, error);
     }
+    if (status == OB_OK)
+        status = profiler_end(session, *result, error);
+    else
+        profiler_end(session, NULL, NULL);
     session->halt_reason = OB_LIMIT_NONE;
     if (session->files.refused && !was_refused && session->options.notice)
         session->options.notice(

@@ -1,5 +1,5 @@
 /* A session's life, and direct access to its target. */
-#include "run/session.h"
+#include "run/profiler.h"
 
 #include "base/error.h"
 #include <fcntl.h>
@@ -50,6 +50,11 @@ static ob_status adopt_target(ob_session *session, const struct target_options *
 static ob_status attach(ob_session *session, ob_error *error)
 {
     const ob_session_options *options = &session->options;
+    if (options->thread_symbol && !options->profile)
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "--thread-symbol is for a profile, and there is none; add --profile FILE");
+    if (options->profile)
+        TRY(ob_check_writable(options->profile, error));
     TRY(files_open(&session->files, options->directory, error));
     struct sim_options sim = {options->engine,
                               options->code_limit,
@@ -57,7 +62,9 @@ static ob_status attach(ob_session *session, ob_error *error)
                               options->perf_map ? add_to_perf_map : NULL,
                               .context = session,
                               .threads = options->check ? 1 : options->threads,
-                              .tally = !options->usage   ? TALLY_NOTHING
+                              .listen = options->profile ? exact_listen : NULL,
+                              .tally = options->profile  ? TALLY_CALLS
+                                       : !options->usage ? TALLY_NOTHING
                                        : options->region ? TALLY_REGION
                                                          : TALLY_INSTRUCTIONS};
     struct target_options own = {sim, options, &session->halt_reason};
@@ -78,6 +85,10 @@ ob_status ob_session_open(ob_session **result, const ob_machine *machine,
     session->machine = machine;
     session->options = own;
     ob_status status = attach(session, error);
+    if (status == OB_OK && own.profile && !session->target.ops.sample)
+        status =
+            FAIL(error, OB_ERROR_UNSUPPORTED,
+                 "only the simulator can count every cycle for a profile; add --sample CYCLES");
     if (status == OB_OK)
         *result = session;
     else
@@ -101,6 +112,7 @@ const struct listing *session_listing(ob_session *session)
 
 void session_unload(ob_session *session)
 {
+    profiler_unload(session);
     inputs_forget(session);
     findings_free(session);
     strings_free(&session->notes);
@@ -112,7 +124,9 @@ void session_unload(ob_session *session)
 ob_status ob_session_end_series(ob_session *session, ob_error *error)
 {
     debugger_dismiss(session);
-    return tracer_close(session, error);
+    ob_status profiled = profiler_end_series(session, error);
+    ob_status traced = tracer_close(session, profiled == OB_OK ? error : NULL);
+    return profiled == OB_OK ? traced : profiled;
 }
 
 void ob_session_stop_compiling(ob_session *session)

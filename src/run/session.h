@@ -49,6 +49,10 @@ struct progress {
     bool abnormally;
     int64_t exit_code;
     uint64_t aborted; /* a bit for each hart that has called abort */
+
+    ob_usage whole, region;  /* of the samples that have been collected */
+    uint64_t profiled_until; /* the cycle */
+    bool in_frame;           /* of `outboard tile` */
 };
 
 struct usage {
@@ -56,7 +60,6 @@ struct usage {
     size_t range_count;
     uint64_t *bounds; /* of every function, likewise */
     size_t bound_count;
-    ob_usage whole, region;
 };
 
 struct ob_session {
@@ -75,8 +78,14 @@ struct ob_session {
     struct findings *findings; /* NULL unless it checks */
     struct tracer *tracer;     /* NULL unless this run or series is traced */
     struct debugger *debugger; /* likewise, unless it is debugged */
+    struct profiler *profiler; /* likewise, unless it is profiled */
     uint64_t *breakpoints;     /* the debugger's */
     size_t breakpoint_count;
+
+    /* For the profile. */
+    ob_range thread_variable;
+    const char *kernel;   /* to which the launcher's stubs lead */
+    bool profiles_frames; /* it leaves out all but those of `outboard tile` */
 
     struct strings arguments;
     struct guest_files files;
@@ -231,6 +240,9 @@ void tracer_write(void *context, const ob_step *step);
 
 ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *error);
 void usage_plan(const ob_session *session, ob_instruments *instruments);
+
+/* Takes the target's samples, for the statistics and the profile. */
+void usage_collect(ob_session *session);
 
 /* Adds to the session's result, if its options ask. */
 void usage_describe(ob_session *session);

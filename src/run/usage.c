@@ -1,5 +1,5 @@
 /* Where the cycles went, in the whole run and in one region of it. */
-#include "run/session.h"
+#include "run/profiler.h"
 
 #include "base/error.h"
 #include <stdlib.h>
@@ -38,9 +38,11 @@ ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *er
     free(usage->ranges);
     free(usage->bounds);
     *usage = (struct usage){0};
+    TRY(profiler_prepare(session, error));
+    if (session->options.region || session->options.profile)
+        TRY(list_bounds(usage, image, error));
     if (!session->options.region)
         return OB_OK;
-    TRY(list_bounds(usage, image, error));
     return image_function_ranges(&usage->ranges, &usage->range_count, image,
                                  session->options.region, error);
 }
@@ -51,6 +53,7 @@ void usage_plan(const ob_session *session, ob_instruments *instruments)
     instruments->bound_count = session->usage.bound_count;
     instruments->region = session->usage.ranges;
     instruments->region_count = session->usage.range_count;
+    instruments->thread_variable = session->thread_variable;
 }
 
 static bool in_function(const struct usage *usage, uint64_t pc)
@@ -80,22 +83,28 @@ void ob_usage_add(ob_usage *sum, const ob_usage *more)
 
 static void add_sample(void *context, const ob_sample *sample)
 {
-    struct usage *usage = context;
-    ob_usage_add(&usage->whole, &sample->usage);
-    if (in_region(usage, sample))
-        ob_usage_add(&usage->region, &sample->usage);
+    ob_session *session = context;
+    ob_usage_add(&session->progress.whole, &sample->usage);
+    if (in_region(&session->usage, sample))
+        ob_usage_add(&session->progress.region, &sample->usage);
+    exact_count(session, sample);
+}
+
+void usage_collect(ob_session *session)
+{
+    if (session->target.ops.sample)
+        session->target.ops.sample(session->target.self, add_sample, session);
 }
 
 void usage_describe(ob_session *session)
 {
     const char *name = session->options.region;
-    struct usage *usage = &session->usage;
+    const struct progress *progress = &session->progress;
     ob_result *result = &session->result;
     if (!session->options.usage || !session->target.ops.sample)
         return;
-    usage->whole = usage->region = (ob_usage){0};
-    session->target.ops.sample(session->target.self, add_sample, usage);
-    result->usage = &usage->whole;
-    result->region = name || usage->region.instructions ? &usage->region : NULL;
+    usage_collect(session);
+    result->usage = &progress->whole;
+    result->region = name || progress->region.instructions ? &progress->region : NULL;
     result->region_name = name;
 }

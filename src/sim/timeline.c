@@ -22,10 +22,13 @@ void timeline_interrupt(struct hart *hart, uint64_t handler)
 
 void timeline_return(struct hart *hart)
 {
-    if (hart->traps.depth >= hart->interrupt.depth)
+    struct interruption *open = &hart->interrupt;
+    if (!hart->sim->listen || hart->traps.depth >= open->depth)
         return;
-    hart->interrupt.depth = 0;
-    timeline_span(hart, EVENT_INTERRUPT, hart->interrupt.since, hart->interrupt.handler);
+    open->depth = 0;
+    /* At one cycle per instruction, the mret has yet to be charged for. */
+    timeline_announce(hart, (struct event){EVENT_INTERRUPT, hart->id, open->since,
+                                           hart->cycles + !hart->timed, open->handler});
 }
 
 void timeline_follow_thread(struct hart *hart)

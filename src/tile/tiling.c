@@ -192,6 +192,7 @@ ob_status ob_tiling_open(ob_tiling **tiling, ob_session *session, const char *op
     if (!(*tiling = calloc(1, sizeof **tiling)))
         return OUT_OF_MEMORY(error);
     (*tiling)->session = session;
+    session->profiles_frames = true;
     ob_status status = prepare(*tiling, operations, inputs, input_count, build, error);
     if (status != OB_OK) {
         ob_tiling_free(*tiling);
@@ -206,6 +207,7 @@ void ob_tiling_free(ob_tiling *tiling)
         return;
     if (tiling->program && tiling->session->image == tiling->program)
         session_unload(tiling->session);
+    tiling->session->profiles_frames = false;
     ob_image_free(tiling->program);
     strings_free(&tiling->texts);
     free(tiling);

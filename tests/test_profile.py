@@ -1,0 +1,210 @@
+"""--profile. The judges are --json, --trace, and programs whose work is known."""
+
+import json
+import re
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, assemble, build, outboard, write
+from test_stats import TANGLE
+
+PARTS_OF_CYCLES = {
+    **{f"stall-{cause}": cause for cause in ("fetch", "hazard", "memory", "vector", "branch")},
+    "idle": "idle",
+    "dma-wait": "dma",
+}
+
+
+def profiled(command, *arguments, status=0):
+    outboard(command, "--profile", "p.prof", "--json", "result.json", *arguments, status=status)
+    return json.loads(Path("result.json").read_text())
+
+
+def report(*options):
+    return json.loads(outboard("report", "p.prof", "--format", "json", *options).stdout)
+
+
+def counts(key, *options):
+    return {row[key]: row["count"] for row in report(*options)["rows"]}
+
+
+def stacks(*options):
+    lines = outboard("report", "p.prof", "--format", "folded", *options).stdout.splitlines()
+    return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in lines)}
+
+
+def spans():
+    """Each as its lane's name, its own, its start in microseconds, and its arguments."""
+    events = json.loads(outboard("report", "p.prof", "--format", "trace").stdout)["traceEvents"]
+    lanes = {each["tid"]: each["args"]["name"] for each in events if each["name"] == "thread_name"}
+    return [(lanes[each["tid"]], each["name"], each["ts"], each["args"]) for each in events if each["ph"] == "X"]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("machine", ["virt64", "coral"])
+def test_totals_are_those_of_a_plain_run(machine, engine):
+    outboard("cc", "-m", machine, ROOT / "examples/dot.c", "-o", "dot.elf")
+    outboard("run", "dot.elf", "--stats", "--json", "plain.json")
+    plain = json.loads(Path("plain.json").read_text())
+    assert profiled("run", "dot.elf", "--engine", engine)["cycles"] == plain["cycles"]
+    for event in "cycles", "instructions":
+        assert sum(counts("function", "--event", event).values()) == plain[event]
+    for event, cause in PARTS_OF_CYCLES.items():
+        assert report("--event", event)["total"] == plain["usage"]["by_cause"][cause]
+
+
+def test_each_instruction_has_the_count_and_the_cycles_that_a_trace_shows():
+    outboard("cc", "-m", "coral", ROOT / "examples/dot.c", "-o", "dot.elf")
+    outboard("run", "dot.elf", "--trace", "trace.txt")
+    runs, cycles, clock = Counter(), Counter(), 0
+    for line in Path("trace.txt").read_text().splitlines():
+        cycle, pc = int(line.split()[0]), hex(int(line.split()[1], 16))
+        runs[pc] += 1
+        cycles[pc] += cycle - clock
+        clock = cycle
+    profiled("run", "dot.elf")
+    assert counts("address", "--addresses", "--event", "instructions") == runs
+    assert counts("address", "--addresses") == +cycles
+
+
+@pytest.mark.parametrize("engine", ["interp", "auto"])
+def test_stacks_survive_recursion_tail_calls_longjmp_and_switches(engine):
+    result = profiled("run", assemble(TANGLE), "--engine", engine)
+    found, burn = stacks("--event", "instructions"), 2 * 10 + 1
+    assert sum(found.values()) == result["instructions"]
+    assert len(found) < 40
+
+    def ending(*names):
+        return sum(count for stack, count in found.items() if stack.split(";")[-len(names) :] == [*names])
+
+    assert ending("ping", "pong") == 40 * 300 * 6 - ending("pong", "ping", "pong")
+    assert ending("hop", "burn") == 40 * burn
+    assert ending("produce", "burn") == 40 * burn
+    assert ending("partner", "burn") == 40 * (2 * 30 + 1)
+    assert ending("dive") == 40 * (99 * 4 + 6)
+    assert ending("ask", "handler") == 40 * 6
+    assert ending("[interrupt]", "handler", "burn") > 0
+    calls = counts("function", "--event", "calls")
+    assert (calls["ping"], calls["pong"], calls["dive"], calls["hop"]) == (40 * 301, 40 * 300, 4000, 40)
+
+
+def test_memory_follows_the_program_and_not_the_run():
+    source = """
+        #include <stdlib.h>
+        __attribute__((noinline)) static int down(int n) { return n ? down(n - 1) * 3 % 7 : 1; }
+        int main(int argc, char **argv) {
+            int sum = 0;
+            for (int i = atoi(argv[1]); i--;) sum += down(1500000 + i % 2);
+            return !sum;
+        }"""
+    elf, sizes = build(source, "--stack", "32M"), []
+    for times in "1", "3":
+        result = profiled("run", elf, "--", times)
+        assert report()["total"] == result["cycles"]
+        sizes.append(Path("p.prof").stat().st_size)
+    assert sizes[1] < 1.05 * sizes[0]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_threads_go_by_the_variable_and_take_their_names_from_it(engine):
+    result = profiled("run", PROGRAMS / "tasks.c", "--thread-symbol", "current", "--engine", engine)
+    assert counts("thread", "--threads", "--focus", "burn") == {"early": 100 * 2002, "steady": 300 * 2002, "late": 50 * 2002}
+    assert sum(counts("thread", "--threads").values()) == result["cycles"]
+    on_timeline = Counter()
+    for _, name, _, facts in spans():
+        on_timeline[name] += facts["cycles"]
+    by_thread = counts("thread", "--threads")
+    assert all(on_timeline[name] == by_thread[name] for name in ("early", "steady", "late"))
+    assert on_timeline["[idle]"] == counts("function")["[idle]"] > 0
+    in_handler = sum(count for stack, count in stacks().items() if "[interrupt];tick" in stack)
+    assert 0 < in_handler - on_timeline["tick"] < 300  # the last one never returns
+
+
+def test_without_the_variable_threads_go_by_their_stacks():
+    profiled("run", PROGRAMS / "tasks.c")
+    found = counts("thread", "--threads", "--focus", "burn")
+    assert sorted(found.values()) == [150 * 2002, 300 * 2002]
+    assert all(re.fullmatch("stack 0x[0-9a-f]+ in tasks", name) for name in found)
+
+
+def test_a_number_can_stand_for_a_thread():
+    source = """
+        volatile unsigned char turn;
+        __attribute__((noinline)) void step(void) { __asm__ volatile("nop"); }
+        int main(void) { for (int i = 0; i < 6000; i++) { turn = i % 3 ? 2 : 1; step(); } }"""
+    profiled("run", build(source), "--thread-symbol", "turn")
+    assert counts("thread", "--threads", "--focus", "step") == {"thread 1": 2 * 2000, "thread 2": 2 * 4000}
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_external_accesses_are_counted_where_they_are_made(engine):
+    source = """
+        #include <outboard/device.h>
+        OB_IN(extmem) volatile int far[100];
+        volatile int near[100];
+        __attribute__((noinline)) void touch(volatile int *at) { for (int i = 0; i < 100; i++) at[i]++; }
+        int main(void) { for (int i = 0; i < 7; i++) touch(far), touch(near); }"""
+    profiled("run", build(source, "-m", "coral"), "--engine", engine)
+    assert counts("function", "--event", "external") == {"touch": 7 * 200}
+
+
+@pytest.mark.parametrize(
+    "ending, options, status, outcome",
+    [("*(volatile int *)0 = 0", [], 126, "fault"), ("for (;;) n++", ["--max-cycles", "100000"], 124, "limit")],
+)
+def test_a_run_that_ends_badly_leaves_its_profile(ending, options, status, outcome):
+    result = profiled("run", build(f"volatile int n; int main(void) {{ {ending}; }}"), *options, status=status)
+    assert (report()["total"], report()["outcome"]) == (result["cycles"], outcome)
+
+
+def test_so_does_one_that_is_interrupted():
+    elf = build('#include <stdio.h>\nvolatile int n; int main(void) { puts("go"); fflush(stdout); for (;;) n++; }')
+    command = [OUTBOARD, "run", elf, "--profile", "p.prof", "--json", "result.json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout.readline() == b"go\n"
+        process.send_signal(signal.SIGINT)
+    assert report()["total"] == json.loads(Path("result.json").read_text())["cycles"]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_each_hart_of_a_launch_accounts_for_all_its_cycles(threads):
+    write("in.bin", "x" * 96 * 96)
+    arguments = ["transpose", "--global", "3,3", "in:in.bin", "out:out.bin:u8:96x96", "local:2K"]
+    result = profiled("launch", ROOT / "examples/kernels/transpose.c", *arguments, "--threads", threads)
+    assert counts("hart", "--harts") == {hart: result["cycles"] for hart in range(4)}
+    assert report("--event", "instructions")["total"] == result["instructions"]
+    assert "[unknown]" not in "".join(stacks())
+    found = spans()
+    assert sum(name == "transpose" for _, name, _, _ in found) == 9
+    assert Counter(name for _, name, _, facts in found if facts.get("bytes") == 1024) == {"in": 9, "out": 9}
+
+
+@pytest.mark.parametrize("machine", ["vision", "refsi", "coral-soc"])
+def test_a_tiled_frame_shows_its_phases_and_its_transfers(machine):
+    result = profiled("tile", "-m", machine, "box3x3", ROOT / "examples/tiles/boat.png", "-o", "out.png")
+    assert report()["total"] == result["cycles"]
+    found = spans()
+    phases = [(start, name) for _, name, start, _ in found if re.match("pipe|steady", name)]
+    assert [name for _, name in sorted(phases)] == ["pipe-up", "steady state", "pipe-down"]
+    assert sum(facts.get("bytes", 0) for _, _, _, facts in found) >= 2 * Path("out.png").stat().st_size
+    waits = sum(facts["cycles"] for _, name, _, facts in found if name == "[DMA wait]")
+    assert waits == report("--event", "dma-wait")["total"]
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        (["--thread-symbol", "current"], "add --profile FILE"),
+        (["--profile", "p.prof", "--thread-symbol", "curent"], "current"),
+        (["--profile", "p.prof", "--thread-symbol", "tasks"], "'tasks' is neither"),
+        (["--profile", "no/folder"], "cannot write no/folder"),
+        (["--profile", "tasks.c"], "would overwrite"),
+    ],
+)
+def test_a_mistake_is_refused_before_the_run(options, message):
+    source = write("tasks.c", (PROGRAMS / "tasks.c").read_text())
+    assert message in outboard("run", source, *options, status=125).stderr
+    assert not Path("p.prof").exists()
