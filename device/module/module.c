@@ -119,8 +119,9 @@ void *ob_module_find(const ob_module *module, const char *name)
          at += sizeof(ob_module_export)) {
         const ob_module_export *entry = part_of(header, at);
         if (holds_name(header, entry->name) && is_same(part_of(header, entry->name), name))
-            return (void *)((entry->place & 1 ? (uintptr_t)header : (uintptr_t)module->ram) +
-                            entry->place / 2);
+            return (void *)((entry->place & OB_EXPORT_IN_FILE ? (uintptr_t)header
+                                                              : (uintptr_t)module->ram) +
+                            entry->place / 4);
     }
     return NULL;
 }
@@ -160,8 +161,9 @@ static ob_module_status fix_up(ob_module *module, const ob_module_header *header
 static void announce(const ob_module *module, uint32_t kind)
 {
     const ob_module_header *header = module->file;
-    ob_image_event event = {kind, (uint32_t)(uintptr_t)header,
-                            (uint32_t)(uintptr_t)module->ram + header->base, header->image};
+    /* NOLINTNEXTLINE(clang-analyzer-*): a module that is on the list has its file */
+    uint32_t base = (uint32_t)(uintptr_t)module->ram + header->base;
+    ob_image_event event = {kind, (uint32_t)(uintptr_t)header, base, header->image};
     ob_image_changed(&event);
 }
 

@@ -49,8 +49,8 @@ typedef struct ob_packed_import {
 
 typedef struct ob_packed_export {
     const char *name;
-    bool in_flash; /* else it is in the instance's RAM, as a function's thunk is */
-    uint32_t offset;
+    bool is_function;
+    bool is_constant; /* in flash */
 } ob_packed_export;
 
 typedef struct ob_packed_contents {
@@ -62,7 +62,7 @@ typedef struct ob_packed_contents {
 
     uint32_t file_size, code_size, file_align; /* the code has the constants with it */
     uint32_t ram_size, ram_align;              /* for each instance */
-    uint32_t table_size, thunk_size;           /* of that. Without the side file, these are 0 */
+    uint32_t table_size, thunk_size;           /* of that. Without the side file, the second is 0 */
     uint32_t zeros_size;
 
     const ob_packed_import *imports; /* each is sorted by name */
@@ -78,5 +78,25 @@ OB_API const ob_packed_contents *ob_packed_describe(const ob_packed *packed);
 /* Opens the machine that it was packed for. */
 OB_API ob_status ob_machine_for_packed(ob_machine **machine, const ob_packed *packed,
                                        const char *const *settings, ob_error *error);
+
+/* ---- Running ---- */
+
+/*
+ * Has each load of the program put a copy of the volume in the machine's flash. After a fault, the
+ * side files of loaded modules are looked for in `folders`, a NULL-terminated list or NULL, as well
+ * as beside the program and in the current folder.
+ */
+OB_API ob_status ob_image_add_volume(ob_image *image, const ob_machine *machine,
+                                     const ob_volume *volume, const char *const *folders,
+                                     ob_error *error);
+
+/*
+ * Builds a firmware that calls the module's `main`, and that has the volume added. The module has
+ * to be in that, at `path`. Its imports come from the C library, and from any sources in `build`,
+ * which may be NULL. The image has the module's symbols as well as its own.
+ */
+OB_API ob_status ob_build_runner(ob_image **image, const ob_machine *machine,
+                                 const ob_packed *packed, const ob_volume *volume, const char *path,
+                                 const ob_build_options *build, ob_error *error);
 
 #endif

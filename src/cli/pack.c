@@ -38,11 +38,11 @@ struct request {
 
 static void add_exports(struct request *request, const char *names)
 {
-    char *rest = strdup(names);
-    for (const char *name; (name = strtok_r(rest, ", ", &rest));) {
+    for (size_t length; (length = strcspn(names += strspn(names, ", "), ", ")); names += length) {
+        const char *name = strndup(names, length);
         request->exports =
             reallocarray(request->exports, request->export_count + 2, sizeof *request->exports);
-        if (!request->exports)
+        if (!request->exports || !name)
             abort();
         request->exports[request->export_count++] = name;
         request->exports[request->export_count] = NULL;
@@ -64,7 +64,8 @@ static bool take_own_option(struct parser *parser, struct request *request)
                           !ob_parse_number(&request->pack.stack_arguments, parser->value) &&
                           !complain("--stack-arguments takes a number, not '%s'", parser->value);
     else
-        return take_machine(parser, &request->machine) || take_build_option(parser, &request->build);
+        return take_machine(parser, &request->machine) ||
+               take_build_option(parser, &request->build);
     return true;
 }
 

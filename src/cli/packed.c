@@ -1,7 +1,7 @@
 #include "cli/packed.h"
 
+#include "cli/cargo.h"
 #include "cli/summary.h"
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,13 +23,11 @@ static void print_sizes(const ob_packed_contents *module)
     putchar('\n');
     show("RAM: %s bytes for each instance, aligned to %u", grouped(module->ram_size).text,
          module->ram_align);
-    if (module->side_file) {
-        print_size(module->table_size, "address table");
+    print_size(module->table_size, "address table");
+    if (module->side_file)
         print_size(module->thunk_size, "thunks");
-        print_size(copied - module->table_size - module->thunk_size, "data");
-    } else {
-        print_size(copied, "address table, thunks and data");
-    }
+    print_size(copied - module->table_size - module->thunk_size,
+               module->side_file ? "data" : "thunks and data");
     print_size(module->zeros_size, "bss");
 }
 
@@ -50,5 +48,86 @@ void print_packed(const char *path, const ob_packed_contents *module)
     printf("\nExports: %zu\n", module->export_count);
     for (const ob_packed_export *at = module->exports; at < module->exports + module->export_count;
          at++)
-        show("  %-5s + 0x%04x  %s", at->in_flash ? "flash" : "RAM", at->offset, at->name);
+        show("  %s  %s",
+             at->is_function   ? "function"
+             : at->is_constant ? "constant"
+                               : "variable",
+             at->name);
+}
+
+/* ---- run ---- */
+
+/* One of the files may be an image, to a copy of which the others are added. `first` may be NULL.
+ */
+static bool make_volume(ob_volume **volume, const struct list *flash, const ob_volume_item *first)
+{
+    struct cargo cargo = {0};
+    const char *image = NULL;
+    ob_error error;
+    for (size_t i = 0; i < flash->count; i++)
+        if (!image && ob_volume_recognises(flash->items[i]))
+            image = flash->items[i];
+        else if (!cargo_add(&cargo, "", flash->items[i]))
+            return false;
+    if (!cargo_read(&cargo))
+        return false;
+    if (first) {
+        cargo.items = reallocarray(cargo.items, cargo.count + 1, sizeof *cargo.items);
+        if (!cargo.items)
+            abort();
+        cargo.items[cargo.count++] = *first;
+    }
+    if (!image)
+        return succeeded(ob_volume_create(volume, NULL, cargo.items, cargo.count, &error), &error);
+    return succeeded(ob_volume_open(volume, image, &error), &error) &&
+           (!cargo.count ||
+            succeeded(ob_volume_place(*volume, cargo.items, cargo.count, &error), &error));
+}
+
+bool open_module(struct job *job, const struct list *flash, ob_machine **machine, ob_image **image)
+{
+    const char *const *settings = job->machine.settings.items;
+    ob_packed *packed;
+    ob_volume *volume;
+    ob_error error;
+    if (!succeeded(ob_packed_open(&packed, job->program, &error), &error) ||
+        !succeeded(job->machine.name ? ob_machine_open(machine, job->machine.name, settings, &error)
+                                     : ob_machine_for_packed(machine, packed, settings, &error),
+                   &error))
+        return false;
+
+    /* Its own name may be one that FAT cannot hold. */
+    const ob_packed_contents *module = ob_packed_describe(packed);
+    ob_volume_item item = {"MAIN.OBM", module->file, module->file_size};
+    struct list others = list_for((char **)job->inputs.items);
+    for (size_t i = 0; i < job->inputs.count; i++)
+        if (job->inputs.items[i] != job->program)
+            list_add(&others, job->inputs.items[i]);
+    job->build.arguments = others.items;
+    job->build.notice = print_line;
+    return make_volume(&volume, flash, &item) &&
+           succeeded(
+               ob_build_runner(image, *machine, packed, volume, item.path, &job->build, &error),
+               &error);
+}
+
+bool add_flash(const struct list *flash, const ob_machine *machine, ob_image *image)
+{
+    ob_volume *volume;
+    ob_error error;
+    if (!flash->count)
+        return true;
+    const char **folders = calloc(2 * flash->count + 1, sizeof *folders);
+    if (!folders)
+        abort();
+    for (size_t i = 0; i < flash->count; i++) {
+        const char *equals = strchr(flash->items[i], '=');
+        const char *file = equals ? equals + 1 : flash->items[i], *slash = strrchr(file, '/');
+        folders[2 * i] = file; /* it may be one itself */
+        folders[2 * i + 1] = slash ? strndup(file, (size_t)(slash + 1 - file)) : ".";
+    }
+    bool ok = make_volume(&volume, flash, NULL) &&
+              succeeded(ob_image_add_volume(image, machine, volume, folders, &error), &error);
+    free(folders);
+    return ok;
 }

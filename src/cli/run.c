@@ -1,5 +1,5 @@
 /* outboard run */
-#include "cli/job.h"
+#include "cli/packed.h"
 
 #include "cli/terminal.h"
 #include <stdio.h>
@@ -8,11 +8,12 @@
 static const char help[] =
     "usage: outboard run [-m MACHINE] PROGRAM [OPTIONS] [-- ARGUMENTS]\n"
     "\n"
-    "Runs an ELF file, or sources, which are first compiled as `outboard cc` would.\n"
+    "Runs an ELF file, a module, or sources, which are first compiled as `outboard cc` would.\n"
     "\n"
     "  -m MACHINE               a name or a machine file (default: the one it was built for)\n"
     "  --set SECTION.KEY=VALUE  change one value of the machine\n"
     "  --target TARGET          where to run it: sim, qemu, gdb:HOST:PORT or coral:HOST:PORT\n"
+    "  --flash [PATH=]FILE      put a file, a folder or a FAT image in the machine's flash\n"
     "  --in SYMBOL=SOURCE       write a variable: from a FILE, [TYPE:]VALUE,... or &SYMBOL\n"
     "  --out SYMBOL=FILE[:TYPE] save a variable afterwards\n"
     "  --print SYMBOL[:TYPE]    print a variable afterwards\n"
@@ -43,7 +44,7 @@ static const char help[] =
     "\n"
     "example: outboard run -m coral kernel.c --in input=in.npy --out output=out.npy --stats\n";
 
-static bool parse(struct job *job, char **arguments)
+static bool parse(struct job *job, struct list *flash, char **arguments)
 {
     struct parser parser = {.rest = arguments};
     while (parser_has_more(&parser) && !job->help) {
@@ -51,14 +52,16 @@ static bool parse(struct job *job, char **arguments)
             job->limits.arguments = (const char *const *)parser.rest;
             break;
         }
-        if (!take_job_option(&parser, job))
+        if (take_value(&parser, "--flash"))
+            list_add(flash, parser.value);
+        else if (!take_job_option(&parser, job))
             take_job_input(&parser, job, "run");
     }
     if (parser.failed || job->help)
         return !parser.failed;
     if (!job_check(job, "run"))
         return false;
-    if (ob_build_takes(job->program))
+    if (ob_build_takes(job->program) || ob_packed_recognises(job->program))
         return true;
     if (job->inputs.count > 1)
         return complain("%s is not source code, so '%s' cannot go with it; the program's own "
@@ -87,7 +90,8 @@ static bool open_program(struct job *job, ob_machine **machine, ob_image **image
 int command_run(char **arguments)
 {
     struct job job = job_for(arguments);
-    if (!parse(&job, arguments))
+    struct list flash = list_for(arguments);
+    if (!parse(&job, &flash, arguments))
         return STATUS_CANNOT_RUN;
     if (job.help)
         return fputs(help, stdout) < 0;
@@ -98,8 +102,10 @@ int command_run(char **arguments)
     ob_session *session;
     const ob_result *result;
     ob_error error;
-    if (!open_program(&job, &machine, &image) ||
-        !succeeded(ob_session_open(&session, machine, &job.session, &error), &error))
+    bool is_open = ob_packed_recognises(job.program)
+                       ? open_module(&job, &flash, &machine, &image)
+                       : open_program(&job, &machine, &image) && add_flash(&flash, machine, image);
+    if (!is_open || !succeeded(ob_session_open(&session, machine, &job.session, &error), &error))
         return STATUS_CANNOT_RUN;
     bool has_run = succeeded(ob_session_load(session, image, &error), &error) &&
                    job_prepare(&job, session, image, machine) &&

@@ -9,10 +9,14 @@ struct debug {
     const ob_image *image;
     struct Dwarf *dwarf;
     struct Dwarf_CFI_s *exception_frames;
+    struct debug *next; /* those of modules, opened on first need */
 };
 
 void debug_open(struct debug *debug, const ob_image *image);
 void debug_close(struct debug *debug);
+
+/* That of the image or module that holds `pc`, which is changed to match it. */
+struct debug *debug_holding(struct debug *debug, uint64_t *pc);
 
 /* The strings last until debug_close. Any may be NULL. */
 struct place {

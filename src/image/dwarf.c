@@ -120,9 +120,10 @@ static bool find_variable_at(Dwarf_Die *found, Dwarf *dwarf, uint64_t address)
 
 bool ob_image_layout(ob_layout *layout, const ob_image *image, const ob_symbol *symbol)
 {
-    Dwarf *dwarf = open_dwarf(image);
+    uint64_t address = symbol->address;
+    Dwarf *dwarf = open_dwarf(image_holding(image, &address));
     Dwarf_Die variable;
-    bool found = find_variable_at(&variable, dwarf, symbol->address) &&
+    bool found = find_variable_at(&variable, dwarf, address) &&
                  describe(layout, image, &variable) && ob_layout_bytes(layout) == symbol->size;
     dwarf_end(dwarf);
     return found;
@@ -195,6 +196,9 @@ static void find_copies(struct range_list *list, Dwarf_Die *scope, const char *n
 ob_status image_function_ranges(ob_range **ranges, size_t *count, const ob_image *image,
                                 const char *name, ob_error *error)
 {
+    if (image->module && image_function_ranges(ranges, count, image->module, name, NULL) == OB_OK)
+        return OB_OK;
+
     struct range_list list = {0};
     Dwarf *dwarf = open_dwarf(image);
     Dwarf_Die unit;
@@ -202,6 +206,9 @@ ob_status image_function_ranges(ob_range **ranges, size_t *count, const ob_image
          dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
         find_copies(&list, &unit, name, 0);
     dwarf_end(dwarf);
+    const struct move *move = &image->moves[MOVE_CODE];
+    for (size_t i = 0; i < list.count; i++)
+        list.items[i].address += move->range.address - move->linked_at;
 
     ob_symbol symbol;
     ob_status status = ob_image_symbol(&symbol, image, name, error);

@@ -248,6 +248,9 @@ void ob_image_free(ob_image *image)
 {
     if (!image)
         return;
+    ob_image_free(image->module);
+    strings_free(&image->side_folders);
+    free(image->volume);
     elf_end(image->elf);
     free(image->symbols);
     free(image->segments);

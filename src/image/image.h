@@ -3,6 +3,7 @@
 #define IMAGE_IMAGE_H
 
 #include "base/file.h"
+#include "base/text.h"
 #include <outboard/image.h>
 
 /* The section in which `outboard cc` records the machine file. */
@@ -29,6 +30,14 @@ struct symbol {
     bool global, code;
 };
 
+/* A part of a module: where it is, and where its debug information has it. */
+struct move {
+    ob_range range;
+    uint64_t linked_at;
+};
+
+enum { MOVE_CODE, MOVE_DATA, MOVE_COUNT };
+
 struct ob_image {
     char *name;
     struct bytes file;
@@ -45,7 +54,19 @@ struct ob_image {
     const char *machine_text; /* NULL if none is recorded */
     struct symbol landmarks[MAX_LANDMARKS];
     size_t landmark_count;
+
+    uint8_t *volume;             /* the bytes of the last segment, if that is a FAT volume */
+    struct strings side_folders; /* where the side files of its modules may be */
+
+    /* The first of the modules in its address space, or the next. Lookups try those first. */
+    struct ob_image *module;
+    struct move moves[MOVE_COUNT]; /* of a module, whose symbols are at their real addresses */
+    uint64_t build_id;
 };
+
+/* The module that holds an address, which is changed to match its debug information; else `image`.
+ */
+const ob_image *image_holding(const ob_image *image, uint64_t *address);
 
 /* The symbol with exactly this name, preferring a global one; NULL if there is none. */
 const struct symbol *image_find(const ob_image *image, const char *name);

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <stdlib.h>
 
 enum { MAX_SCOPE_DEPTH = 64 };
 
@@ -15,9 +16,24 @@ void debug_open(struct debug *debug, const ob_image *image)
 
 void debug_close(struct debug *debug)
 {
+    if (debug->next)
+        debug_close(debug->next);
+    free(debug->next);
     dwarf_cfi_end(debug->exception_frames);
     dwarf_end(debug->dwarf);
     *debug = (struct debug){0};
+}
+
+struct debug *debug_holding(struct debug *debug, uint64_t *pc)
+{
+    uint64_t linked = *pc;
+    const ob_image *image = image_holding(debug->image, &linked);
+    struct debug *at = debug;
+    for (; at && at->image != image; at = at->next)
+        if (!at->next && (at->next = malloc(sizeof *at->next)))
+            debug_open(at->next, image);
+    *pc = at ? linked : *pc;
+    return at ? at : debug;
 }
 
 /* The function that holds a pc, and then each that is inlined in the one before. */
@@ -86,13 +102,14 @@ size_t debug_places(struct debug *debug, uint64_t pc, struct place places[MAX_IN
 {
     struct nest nest = {pc, image_function_at(debug->image, pc)};
     Dwarf_Die unit;
+    debug = debug_holding(debug, &nest.pc);
     places[0] = (struct place){nest.symbol ? nest.symbol->name : NULL};
     if (!find_unit(debug, &nest, &unit))
         return 1;
 
     Dwarf_Attribute attribute;
     Dwarf_Files *files = NULL;
-    Dwarf_Line *row = dwarf_getsrc_die(&unit, pc);
+    Dwarf_Line *row = dwarf_getsrc_die(&unit, nest.pc);
     int line = 0;
     dwarf_getsrcfiles(&unit, &files, NULL);
     dwarf_lineno(row, &line);

@@ -7,8 +7,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+const ob_image *image_holding(const ob_image *image, uint64_t *address)
+{
+    for (const ob_image *module = image->module; module; module = module->module)
+        for (const struct move *at = module->moves; at < module->moves + MOVE_COUNT; at++)
+            if (range_holds(at->range.address, at->range.size, *address, 1)) {
+                *address += at->linked_at - at->range.address;
+                return module;
+            }
+    return image;
+}
+
+static const ob_image *holder_of(const ob_image *image, uint64_t address)
+{
+    return image_holding(image, &address);
+}
+
 const struct symbol *image_find(const ob_image *image, const char *name)
 {
+    const struct symbol *in_module = image->module ? image_find(image->module, name) : NULL;
+    if (in_module)
+        return in_module;
     /* ELF lists the local symbols first. */
     for (size_t i = image->symbol_count; i-- > 0;)
         if (strcmp(image->symbols[i].name, name) == 0)
@@ -19,6 +38,7 @@ const struct symbol *image_find(const ob_image *image, const char *name)
 const struct symbol *image_function_at(const ob_image *image, uint64_t pc)
 {
     const struct symbol *best = NULL;
+    image = holder_of(image, pc);
     for (size_t i = 0; i < image->symbol_count; i++) {
         const struct symbol *symbol = &image->symbols[i];
         if (!symbol->code || symbol->address > pc || pc >= symbol->section_end)
@@ -33,6 +53,7 @@ const struct symbol *image_function_at(const ob_image *image, uint64_t pc)
 
 const struct symbol *image_object_at(const ob_image *image, uint64_t address)
 {
+    image = holder_of(image, address);
     for (size_t i = image->symbol_count; i-- > 0;)
         if (range_holds(image->symbols[i].address, image->symbols[i].size, address, 1))
             return &image->symbols[i];
@@ -213,8 +234,12 @@ static uint64_t room_after(const ob_image *image, const struct symbol *label)
 ob_status ob_image_symbol(ob_symbol *symbol, const ob_image *image, const char *name,
                           ob_error *error)
 {
-    const struct symbol *found;
-    TRY(look_up(&found, image, name, error));
+    const struct symbol *found = NULL;
+    if (image->module && ob_image_symbol(symbol, image->module, name, NULL) == OB_OK)
+        return OB_OK;
+    ob_status status = look_up(&found, image, name, error);
+    if (!found)
+        return status;
     *symbol = (ob_symbol){found->name, found->address, found->size,
                           found->size ? found->size : room_after(image, found)};
     return OB_OK;

@@ -74,6 +74,7 @@ bool debug_unwind(struct debug *debug, uint64_t pc, const struct activation *cal
                   const struct stack_reader *reader, struct activation *caller)
 {
     Dwarf_Frame *frame;
+    debug = debug_holding(debug, &pc);
     if (dwarf_cfi_addrframe(debug->exception_frames, pc, &frame) != 0 &&
         dwarf_cfi_addrframe(dwarf_getcfi(debug->dwarf), pc, &frame) != 0)
         return false;

@@ -560,6 +560,18 @@ const struct region *machine_dma(const ob_machine *machine)
     return refsi ? refsi : machine_device(machine, REGION_CORAL_DMA);
 }
 
+ob_range machine_volume(const ob_machine *machine)
+{
+    for (const struct region *at = machine->regions; at < machine->regions + machine->region_count;
+         at++) {
+        bool is_shared = at == machine->toolchain.code || at == machine->toolchain.data_from;
+        uint64_t skipped = is_shared ? at->size / 2 : 0;
+        if (at->type == REGION_MEMORY && strcmp(at->name, "flash") == 0)
+            return (ob_range){at->base + skipped, at->size - skipped};
+    }
+    return (ob_range){0};
+}
+
 uint64_t machine_memory_run(const ob_machine *machine, uint64_t address, uint64_t size)
 {
     uint64_t run = 0;

@@ -100,6 +100,10 @@ const struct region *machine_memory_at(const ob_machine *machine, uint64_t addre
 const struct region *machine_device(const ob_machine *machine, enum region_type type);
 const struct region *machine_dma(const ob_machine *machine);
 
+/* Where a FAT volume goes: the memory called flash, or its upper half if the program is there too.
+ */
+ob_range machine_volume(const ob_machine *machine);
+
 /* How many of the bytes from `address` on lie in memory, which may be several adjacent ones. */
 uint64_t machine_memory_run(const ob_machine *machine, uint64_t address, uint64_t size);
 

@@ -76,7 +76,6 @@ void write_glue(FILE *out, const struct plan *plan)
         if (plan->functions[i].has_thunk)
             write_gate(out, plan, i);
 
-    fputs(".section .ob.base, \"aw\", %progbits\n.globl ob.base\nob.base:\n", out);
     fputs(".section .ob.thunks, \"aw\", %progbits\n.balign 4\n", out);
     for (size_t i = 0; i < plan->thunk_count; i++) {
         write_label(out, THUNK_LABEL, i);
@@ -92,12 +91,12 @@ void write_module_script(FILE *out, const struct plan *plan)
             "    " MODULE_HEADER_SECTION " %#x : { KEEP(*(.ob.header)) }\n"
             "    .text : { *(.ob.text) }\n"
             "    .rodata : { *(.ob.rodata) }\n"
-            "    .got %#x : { *(.ob.base) *(.got) }\n"
+            "    . = %#x;\n"
             "    .thunks : { *(.ob.thunks) }\n"
             "    .data : { *(SORT_BY_ALIGNMENT(.ob.data)) }\n"
             "    .bss : { *(SORT_BY_ALIGNMENT(.ob.bss)) *(COMMON) }\n"
-            "    .got.plt 0 (INFO) : { *(.got.plt) }\n"
-            "    /DISCARD/ : { *(.ob.unused .MIPS.abiflags .reginfo .pdr) }\n"
+
+            "    /DISCARD/ : { *(.ob.unused .ARM.exidx* .MIPS.abiflags .reginfo .pdr .got) }\n"
             "}\n",
             MODULE_FILE_ADDRESS, MODULE_BASE_ADDRESS);
     for (size_t i = 0; i < plan->import_count; i++)

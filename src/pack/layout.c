@@ -22,13 +22,11 @@ struct layout {
     struct span flash, ram;
     struct pointer *pointers, *slots; /* the slots lie below the base, from the top down */
     size_t pointer_count, slot_count;
-    uint8_t *ram_bytes; /* from the base on */
 };
 
 static bool takes_memory(const struct object_section *section)
 {
-    return section->header->sh_flags & SHF_ALLOC && section->header->sh_size &&
-           section->header->sh_addr;
+    return section->header->sh_flags & SHF_ALLOC && section->header->sh_size;
 }
 
 static bool is_in_ram(const struct object_section *section)
@@ -43,10 +41,15 @@ static uint32_t round_up(uint32_t size)
 
 /* ---- Addresses ---- */
 
+static bool is_label(const struct object *linked, const Elf32_Sym *symbol, const char *prefix)
+{
+    return strncmp(object_symbol_name(linked, symbol), prefix, strlen(prefix)) == 0;
+}
+
 static int origin_of(const struct object *linked, const Elf32_Sym *symbol)
 {
     const struct object_section *section = object_home(linked, symbol);
-    if (strncmp(object_symbol_name(linked, symbol), IMPORT_LABEL, strlen(IMPORT_LABEL)) == 0)
+    if (is_label(linked, symbol, IMPORT_LABEL))
         return ORIGIN_IMPORT + (int)((symbol->st_value - IMPORT_ADDRESS) / IMPORT_SPACING);
     return !section ? ORIGIN_NONE : is_in_ram(section) ? ORIGIN_RAM : ORIGIN_FILE;
 }
@@ -75,13 +78,6 @@ int32_t layout_slot(struct layout *layout, int origin, uint32_t address)
     return slot.offset;
 }
 
-void layout_add_pointer(struct layout *layout, int origin, uint32_t offset_from_base)
-{
-    uint32_t word = (uint32_t)load_le(layout->ram_bytes + offset_from_base, 4);
-    layout->pointers[layout->pointer_count++] = (struct pointer){
-        origin, (int32_t)offset_from_base, word_in_order(layout->linked->big_endian, word)};
-}
-
 static ob_status relocate(struct layout *layout, const struct object_section *section,
                           ob_error *error)
 {
@@ -89,7 +85,7 @@ static ob_status relocate(struct layout *layout, const struct object_section *se
     for (size_t i = 0; i < section->relocation_count; i++) {
         struct relocation at = object_relocation(layout->linked, section, i);
         struct patch patch = {at.type, section->header->sh_addr + at.offset,
-                              object_word(layout->linked, section, at.offset),
+                              object_word(layout->linked, section, at.offset), at.symbol->st_value,
                               origin_of(layout->linked, at.symbol)};
         const char *reason = NULL;
         if (patch.origin == ORIGIN_NONE)
@@ -97,7 +93,8 @@ static ob_status relocate(struct layout *layout, const struct object_section *se
         if (!is_in_ram(section))
             reason = cpu->rewrite(layout, &patch);
         else if (cpu->use_of(at.type) == USE_POINTER)
-            layout_add_pointer(layout, patch.origin, patch.address - MODULE_BASE_ADDRESS);
+            layout->pointers[layout->pointer_count++] = (struct pointer){
+                patch.origin, (int32_t)(patch.address - MODULE_BASE_ADDRESS), patch.word};
         if (reason)
             return FAIL(error, OB_ERROR_FIT, "'%s' %s",
                         object_name_at(layout->linked, section, at.offset), reason);
@@ -162,24 +159,19 @@ static void put_word(struct writer *writer, uint32_t word)
 static uint32_t put_name(struct writer *writer, const char *name)
 {
     uint32_t at = writer->name_at;
-    writer->name_at = (uint32_t)((uint8_t *)stpcpy((char *)writer->file + at, name) + 1 - writer->file);
+    writer->name_at =
+        (uint32_t)((uint8_t *)stpcpy((char *)writer->file + at, name) + 1 - writer->file);
     return at;
 }
 
 /* Leaves the pointers in the order of their fixups, and returns how many fixups there are. */
 static uint32_t sort_pointers(struct layout *layout)
 {
-    size_t count = 0, changes = 0;
-    qsort(layout->pointers, layout->pointer_count, sizeof *layout->pointers, by_origin);
-    for (const struct pointer *at = layout->pointers; at < layout->pointers + layout->pointer_count;
-         at++) {
-        const struct pointer *last = count ? &layout->pointers[count - 1] : NULL;
-        changes += at->origin != (last ? last->origin : ORIGIN_RAM);
-        if (!last || by_origin(at, last))
-            layout->pointers[count++] = *at;
-    }
-    layout->pointer_count = count;
-    return (uint32_t)(count + changes);
+    size_t count = layout->pointer_count;
+    qsort(layout->pointers, count, sizeof *layout->pointers, by_origin);
+    for (size_t i = 0; i < layout->pointer_count; i++)
+        count += layout->pointers[i].origin != (i ? layout->pointers[i - 1].origin : ORIGIN_RAM);
+    return (uint32_t)count;
 }
 
 static void put_fixups(struct writer *writer, const struct layout *layout, uint32_t data)
@@ -210,8 +202,9 @@ static void put_exports(struct writer *writer, const struct layout *layout)
             at->function ? path_format(THUNK_LABEL ".%zu", at->function->thunk).text : at->name);
         int origin = origin_of(layout->linked, symbol);
         put_word(writer, put_name(writer, at->name));
-        put_word(writer,
-                 2 * offset_from_origin(layout, origin, symbol->st_value) + (origin == ORIGIN_FILE));
+        put_word(writer, 4 * offset_from_origin(layout, origin, symbol->st_value) +
+                             (origin == ORIGIN_FILE ? OB_EXPORT_IN_FILE : 0) +
+                             (at->function ? OB_EXPORT_FUNCTION : 0));
     }
 }
 
@@ -261,9 +254,9 @@ static ob_status write_file(struct bytes *file, struct layout *layout, const cha
     header.data = round_up(layout->flash.size);
     header.fixups = header.data + header.base + round_up(layout->ram.stored);
     header.exports = header.fixups + 4 * sort_pointers(layout);
-    header.names = header.exports + (uint32_t)(layout->plan->export_count * sizeof(ob_module_export));
-    header.image.size =
-        header.names + round_up((uint32_t)size_of_names(layout->plan, machine)) + 4;
+    header.names =
+        header.exports + (uint32_t)(layout->plan->export_count * sizeof(ob_module_export));
+    header.image.size = header.names + round_up((uint32_t)size_of_names(layout->plan, machine)) + 4;
     memcpy(header.image.id, &id, sizeof header.image.id);
     memcpy(header.image.name, name, MIN(strlen(name), sizeof header.image.name));
     module_header_to(stamp, &header);
@@ -281,11 +274,19 @@ static ob_status write_file(struct bytes *file, struct layout *layout, const cha
     return OB_OK;
 }
 
+/* A disassembler would show them in place of the names that the user knows. */
+static void hide_labels(struct object *linked)
+{
+    for (Elf32_Sym *at = linked->symbols; at < linked->symbols + linked->symbol_count; at++)
+        if (is_label(linked, at, FUNCTION_LABEL) || is_label(linked, at, STUB_LABEL))
+            at->st_name = 0;
+}
+
 ob_status layout_module(struct bytes *file, const struct plan *plan, struct object *linked,
                         const char *name, const char *machine, ob_error *error)
 {
-    struct layout layout = {plan, linked, {MODULE_FILE_ADDRESS, .align = 4},
-                            {MODULE_BASE_ADDRESS, .align = 4}};
+    struct layout layout = {
+        plan, linked, {MODULE_FILE_ADDRESS, .align = 4}, {MODULE_BASE_ADDRESS, .align = 4}};
     size_t most = measure(&layout) + 1;
     if ((uint64_t)layout.flash.size + layout.ram.size > MAX_MODULE_SIZE / 2)
         return FAIL(error, OB_ERROR_FIT,
@@ -295,15 +296,15 @@ ob_status layout_module(struct bytes *file, const struct plan *plan, struct obje
     struct strings owned = {0};
     layout.pointers = strings_adopt(&owned, calloc(most, sizeof *layout.pointers));
     layout.slots = strings_adopt(&owned, calloc(most, sizeof *layout.slots));
-    layout.ram_bytes = strings_adopt(&owned, calloc(layout.ram.stored + 1, 1));
+
     ob_status status = owned.failed ? OUT_OF_MEMORY(error) : OB_OK;
-    if (status == OB_OK)
-        copy_sections(layout.ram_bytes, &layout, &layout.ram);
+
     for (size_t i = 0; i < linked->section_count && status == OB_OK; i++)
         if (takes_memory(&linked->sections[i]))
             status = relocate(&layout, &linked->sections[i], error);
     if (status == OB_OK)
         status = write_file(file, &layout, name, machine, error);
+    hide_labels(linked);
     strings_free(&owned);
     return status;
 }

@@ -5,6 +5,8 @@
  */
 #include "pack/packer.h"
 
+#include "base/error.h"
+
 enum { GP = 28, THUNK_SIZE = 24, HOME_AREA = 16, ERET = 0x42000018 };
 
 static enum use use_of(unsigned type)
@@ -45,7 +47,8 @@ static int32_t addend(const struct object *object, const struct object_section *
     return (int32_t)(word << 16);
 }
 
-/* What is used of libgcc needs no table. If it were still marked so, the linker would add veneers. */
+/* What is used of libgcc needs no table. If it were still marked so, the linker would add veneers.
+ */
 static void prepare(struct object *object)
 {
     enum { STO_PIC = 0x20 };
@@ -54,9 +57,41 @@ static void prepare(struct object *object)
         object->symbols[i].st_other &= (unsigned char)~STO_PIC;
 }
 
+/* Whether an instruction sets gp, as a shared library's does, or reaches small data through it. */
+static bool uses_gp(uint32_t word)
+{
+    enum { ADDIU = 9, LUI = 15, FIRST_ACCESS = 32 };
+    unsigned opcode = word >> 26;
+    return opcode == LUI ? (word >> 16 & 31) == GP
+                         : (opcode == ADDIU || opcode >= FIRST_ACCESS) && (word >> 21 & 31) == GP;
+}
+
+static ob_status check_firmware(const ob_image *firmware, ob_error *error)
+{
+    for (const struct symbol *at = firmware->symbols;
+         at < firmware->symbols + firmware->symbol_count; at++) {
+        size_t size = 0;
+        const uint8_t *code = image_bytes_at(firmware, at->address, &size);
+        if (!at->code || at->address == firmware->entry)
+            continue;
+        for (size_t offset = 0; offset + 4 <= MIN(size, at->size); offset += 4)
+            if (uses_gp(word_in_order(firmware->big_endian, (uint32_t)load_le(code + offset, 4))))
+                return FAIL(error, OB_ERROR_UNSUPPORTED,
+                            "'%s' in %s uses gp, where a module keeps its base; leave it out, or "
+                            "compile it with -G0 -mno-abicalls",
+                            at->name, firmware->name);
+    }
+    return OB_OK;
+}
+
+/* The lower half is 0, but the linker wants one. */
 static void write_stub(FILE *out, size_t import)
 {
-    fprintf(out, "    lui $t9, %%hi(" IMPORT_LABEL ".%zu)\n    jr $t9\n    nop\n", import);
+    fprintf(out,
+            "    lui $t9, %%hi(" IMPORT_LABEL ".%zu)\n"
+            "    jr $t9\n"
+            "    addiu $t9, $t9, %%lo(" IMPORT_LABEL ".%zu)\n",
+            import, import);
 }
 
 /* Only a call can find the pc. The thunks start at the base. */
@@ -121,8 +156,7 @@ static const char *rewrite(struct layout *layout, struct patch *patch)
     }
     int32_t slot = layout_slot(layout, patch->origin, upper);
     patch->word = lw | registers | (uint16_t)slot;
-    return slot < INT16_MIN ? "needs more addresses than the table can hold; split the module in two"
-                            : NULL;
+    return slot < INT16_MIN ? TABLE_IS_FULL : NULL;
 }
 
 const struct cpu cpu_mips32 = {
@@ -130,12 +164,14 @@ const struct cpu cpu_mips32 = {
     /* A jump table would be pointers, and so cost RAM. */
     .options = (const char *const[]){"-fno-pic", "-mno-abicalls", "-G0", "-mno-long-calls",
                                      "-fno-jump-tables", NULL},
+    .helpers = "module/module_mips.c",
     .register_bytes = HOME_AREA,
     .largest_by_value = UINT32_MAX,
     .use_of = use_of,
     .examine = examine,
     .addend = addend,
     .prepare = prepare,
+    .check_firmware = check_firmware,
     .preamble = ".set noreorder\n.macro call function\njal \\function\nnop\n.endm\n",
     .call = "call",
     .prologue = "    addiu $sp, $sp, -24\n"

@@ -133,6 +133,12 @@ void object_retarget(const struct object_section *section, size_t index, size_t 
         ((Elf32_Rela *)entry)->r_addend = addend;
 }
 
+void object_retype(const struct object_section *section, size_t index, unsigned type)
+{
+    Elf32_Rel *entry = entry_at(section, index);
+    entry->r_info = ELF32_R_INFO(ELF32_R_SYM(entry->r_info), type);
+}
+
 /* ---- Names ---- */
 
 static uint32_t add_name(const struct object_names *names, const char *name)
@@ -186,9 +192,10 @@ const struct object_section *object_home(const struct object *object, const Elf3
 const char *object_name_at(const struct object *object, const struct object_section *section,
                            uint32_t offset)
 {
+    uint32_t address = section->header->sh_addr + offset;
     for (const Elf32_Sym *at = object->symbols; at < object->symbols + object->symbol_count; at++)
         if (object_home(object, at) == section &&
-            range_holds(at->st_value & ~1U, at->st_size, section->header->sh_addr + offset, 1))
+            range_holds(at->st_value & ~1U, at->st_size, address, 1))
             return object_symbol_name(object, at);
     return section->name;
 }

@@ -1,4 +1,5 @@
-/* A 32-bit ELF file that is edited in place: an object, or an executable that kept its relocations. */
+/* A 32-bit ELF file that is edited in place: an object, or an executable that kept its relocations.
+ */
 #ifndef PACK_OBJECT_H
 #define PACK_OBJECT_H
 
@@ -52,6 +53,8 @@ struct relocation object_relocation(const struct object *object,
 void object_retarget(const struct object_section *section, size_t index, size_t symbol,
                      int32_t addend);
 
+void object_retype(const struct object_section *section, size_t index, unsigned type);
+
 /* Adds the global symbol PREFIX.NUMBER: a label at `place` or, if that is NULL, a reference. */
 size_t object_add_symbol(struct object *object, const char *prefix, size_t number,
                          const Elf32_Sym *place);
@@ -76,7 +79,5 @@ uint32_t object_word(const struct object *object, const struct object_section *s
                      uint32_t offset);
 void object_set_word(const struct object *object, const struct object_section *section,
                      uint32_t offset, uint32_t word);
-
-
 
 #endif

@@ -14,14 +14,6 @@ struct packing {
     struct path combined, linked;
 };
 
-static void add_words(struct strings *list, const char *const *words)
-{
-    for (; words && *words; words++)
-        strings_add(list, "%s", *words);
-}
-
-#define ADD_WORDS(list, ...) add_words(list, (const char *const[]){__VA_ARGS__, NULL})
-
 static bool has_word(const char *const *words, const char *word)
 {
     for (; words && *words; words++)
@@ -34,13 +26,14 @@ static bool has_word(const char *const *words, const char *word)
 static ob_status run_compiler(struct build *build, struct strings *arguments, const char *output,
                               ob_error *error)
 {
-    ob_status status = OB_OK;
-    if (arguments->failed)
-        status = OUT_OF_MEMORY(error);
+    struct strings said = {0};
+    ob_status status = arguments->failed ? OUT_OF_MEMORY(error) : OB_OK;
     build->options.arguments = (const char *const *)arguments->items;
     build->request = request_parse(build->options.arguments);
     if (status == OB_OK)
-        status = build_compile(build, output, NULL, error);
+        status = build_compile(build, output, &said, error);
+    link_relay(build, &said, true);
+    strings_free(&said);
     strings_free(arguments);
     return status;
 }
@@ -51,10 +44,10 @@ static ob_status run_compiler(struct build *build, struct strings *arguments, co
 static void add_compiler_options(struct strings *list, const char *const *users,
                                  const struct cpu *cpu)
 {
-    ADD_WORDS(list, "-fvisibility=hidden", "-D__PICOLIBC_ERRNO_FUNCTION=__errno");
-    add_words(list, users);
-    add_words(list, cpu->options);
-    ADD_WORDS(list, "-ffunction-sections", "-fdata-sections", "-fno-lto", "-g");
+    ADD(list, "-fvisibility=hidden", "-D__PICOLIBC_ERRNO_FUNCTION=__errno");
+    add_all(list, users);
+    add_all(list, cpu->options);
+    ADD(list, "-ffunction-sections", "-fdata-sections", "-fno-lto", "-g");
 }
 
 /* The list of dependencies is the module's, and not that of an object which the user never sees. */
@@ -67,7 +60,22 @@ static void add_dependency_options(struct strings *list, const struct packing *p
         return;
     strings_add(list, "-MF%.*s.d", stem, packing->output);
     if (!packing->build.request.names_target)
-        ADD_WORDS(list, "-MQ", packing->output);
+        ADD(list, "-MQ", packing->output);
+}
+
+static ob_status add_helpers(struct strings *list, const struct build *build, const struct cpu *cpu,
+                             ob_error *error)
+{
+    struct strings sources = {0}, options = {0};
+    if (!cpu->helpers)
+        return OB_OK;
+    ADD(&sources, cpu->helpers);
+    add_all(&options, cpu->options);
+    ADD(list, "-Wl,--start-lib", build_object_of(build, cpu->helpers).text, "-Wl,--end-lib");
+    ob_status status = build_objects(&sources, &options, build, error);
+    strings_free(&sources);
+    strings_free(&options);
+    return status;
 }
 
 static ob_status combine(struct packing *packing, ob_error *error)
@@ -76,11 +84,14 @@ static ob_status combine(struct packing *packing, ob_error *error)
     struct strings list = {0};
     add_dependency_options(&list, packing);
     add_compiler_options(&list, packing->arguments, packing->plan.cpu);
-    ADD_WORDS(&list, "-r", "-nostdlib", "-Wl,--unique");
+    ADD(&list, "-r", "-nostdlib", "-Wl,--unique");
     for (const char *const *name = packing->plan.options->exports; name && *name; name++)
-        ADD_WORDS(&list, "-u", *name); /* it may be in an archive */
-    ADD_WORDS(&list, "-lgcc");
-    ob_status status = add_library_folders(&list, build, LIBC_FULL, error);
+        ADD(&list, "-u", *name); /* it may be in an archive */
+    ADD(&list, "-x", "none", "-Wno-unused-command-line-argument");
+    ob_status status = add_helpers(&list, build, packing->plan.cpu, error);
+    ADD(&list, "-lgcc");
+    if (status == OB_OK)
+        status = add_library_folders(&list, build, LIBC_FULL, error);
     if (status == OB_OK)
         return run_compiler(build, &list, packing->combined.text, error);
     strings_free(&list);
@@ -118,11 +129,13 @@ static ob_status link_with_glue(struct object *linked, struct packing *packing, 
 
     struct strings list = {0};
     for (const char *const *word = packing->arguments; *word; word++)
-        if (strncmp(*word, "-m", 2) == 0 && strcmp(*word, "-mllvm") != 0)
-            ADD_WORDS(&list, *word);
-    add_words(&list, packing->plan.cpu->options);
-    ADD_WORDS(&list, "-g0", path_of_resource("device/module/stamp.c").text, packing->combined.text,
-              glue.text, "-nostdlib", "-T", script.text, "-Wl,--emit-relocs,-e,0");
+        if ((strncmp(*word, "-m", 2) == 0 && strcmp(*word, "-mllvm") != 0 &&
+             strcmp(*word, "-meabi") != 0) ||
+            strcmp(*word, "-EB") == 0 || strcmp(*word, "-EL") == 0)
+            ADD(&list, *word);
+    add_all(&list, packing->plan.cpu->options);
+    ADD(&list, "-g0", path_of_resource("device/module/stamp.c").text, packing->combined.text,
+        glue.text, "-nostdlib", "-T", script.text, "-Wl,--emit-relocs,-e,0");
     TRY(run_compiler(build, &list, packing->linked.text, error));
     return object_open(linked, packing->linked.text, error);
 }
@@ -164,6 +177,11 @@ static ob_status check_request(const struct packing *packing, ob_error *error)
         return FAIL(error, OB_ERROR_ARGUMENT,
                     "a module has no linker script, stack or heap of its own; those are the "
                     "firmware's");
+    if (packing->plan.has_c_library && *build->newlib.text)
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "the C library of %s cannot go in a module; leave -lc out, and import from the "
+                    "firmware",
+                    build->machine->name);
     TRY(request_check_output(packing->arguments, packing->output, error));
     TRY(request_check_output(packing->arguments, side_file.text, error));
     TRY(ob_check_writable(packing->output, error));
@@ -201,14 +219,19 @@ static ob_status compile_only(const struct packing *packing, ob_error *error)
     return status;
 }
 
-ob_status ob_pack(const ob_machine *machine, const ob_build_options *build,
-                  const ob_pack_options *options, ob_error *error)
+const struct cpu *cpu_numbered(unsigned number)
 {
     /* ORDER: the OB_CPU numbers */
     static const struct cpu *const cpus[] = {NULL, &cpu_thumb2, &cpu_rv32, &cpu_mips32,
                                              &cpu_mips32};
+    return cpus[number];
+}
+
+ob_status ob_pack(const ob_machine *machine, const ob_build_options *build,
+                  const ob_pack_options *options, ob_error *error)
+{
     ob_pack_options own = OB_PACK_OPTIONS_INIT;
-    struct packing packing = {.plan = {cpus[module_cpu_of(machine)], &own}};
+    struct packing packing = {.plan = {cpu_numbered(module_cpu_of(machine)), &own}};
     TRY(options_adopt(&own, sizeof own, options, error));
     if (!packing.plan.cpu)
         return FAIL(error, OB_ERROR_UNSUPPORTED,

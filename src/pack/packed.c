@@ -13,9 +13,10 @@ ob_module_header module_header_from(const void *bytes)
 {
     ob_module_header header;
     memcpy(&header, bytes, sizeof header);
-    uint32_t *words[] = {&header.features, &header.image.size, &header.file_align,
-                         &header.base_align, &header.ram_size, &header.base, &header.data,
-                         &header.fixups, &header.exports, &header.names};
+    uint32_t *words[] = {&header.features,   &header.image.size, &header.file_align,
+                         &header.base_align, &header.ram_size,   &header.base,
+                         &header.data,       &header.fixups,     &header.exports,
+                         &header.names};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         *words[i] = word_in_order(header.cpu == OB_CPU_MIPS32_BIG, *words[i]);
     return header;
@@ -34,7 +35,11 @@ uint32_t module_crc(const struct bytes *file)
 
 unsigned module_cpu_of(const ob_machine *machine)
 {
-    return machine->isa.xlen == 32 ? OB_CPU_RV32 : 0;
+    switch (machine->family->kind) {
+    case FAMILY_ARM: return OB_CPU_THUMB2;
+    case FAMILY_MIPS: return machine->big_endian ? OB_CPU_MIPS32_BIG : OB_CPU_MIPS32_LITTLE;
+    default: return machine->isa.xlen == 32 ? OB_CPU_RV32 : 0;
+    }
 }
 
 const char *module_cpu_name(unsigned cpu)
@@ -93,7 +98,8 @@ static ob_status read_header(ob_packed *packed, ob_error *error)
 {
     const struct bytes *file = &packed->file;
     const ob_module_header *header = &packed->header;
-    if (!file->size || memcmp(file->data, OB_MODULE_MAGIC, MIN(file->size, sizeof header->magic)) != 0)
+    if (!file->size ||
+        memcmp(file->data, OB_MODULE_MAGIC, MIN(file->size, sizeof header->magic)) != 0)
         return FAIL(error, OB_ERROR_FORMAT, "%s is %snot a module; make one with `outboard pack`",
                     packed->path, file->size ? "" : "empty, ");
     if (file->size >= sizeof *header)
@@ -157,14 +163,15 @@ static ob_status read_exports(ob_packed *packed, ob_error *error)
         size_t at = header->exports + i * sizeof(ob_module_export);
         const char *name = name_at(packed, word_at(packed, at));
         uint32_t place = word_at(packed, at + 4);
-        if (!name || place / 2 > (place & 1 ? header->data : header->ram_size))
+        if (!name || place / 4 > (place & OB_EXPORT_IN_FILE ? header->data : header->ram_size))
             return damaged(packed, "an export is out of bounds", error);
         if (strcmp(name, OB_MODULE_INIT) == 0)
             contents->has_constructors = true;
         else if (strcmp(name, OB_MODULE_FINI) == 0)
             contents->has_destructors = true;
         else
-            packed->exports[contents->export_count++] = (ob_packed_export){name, place & 1, place / 2};
+            packed->exports[contents->export_count++] =
+                (ob_packed_export){name, place & OB_EXPORT_FUNCTION, place & OB_EXPORT_IN_FILE};
     }
     qsort(packed->exports, contents->export_count, sizeof *packed->exports, by_name);
     return OB_OK;
@@ -172,19 +179,14 @@ static ob_status read_exports(ob_packed *packed, ob_error *error)
 
 /* ---- The whole ---- */
 
-static uint32_t section_size(const ob_image *image, const char *name)
-{
-    size_t size;
-    return image_section(image, name, &size) ? (uint32_t)size : 0;
-}
-
 static void describe(ob_packed *packed)
 {
     static const char *const float_abis[] = {"soft", "single", "double"}; /* ORDER: OB_FLOAT_ABI */
     const ob_module_header *header = &packed->header;
     ob_packed_contents *contents = &packed->contents;
+    size_t thunk_size = 0;
     contents->file = packed->file.data;
- contents->format = header->format;
+    contents->format = header->format;
     contents->cpu = module_cpu_name(header->cpu);
     contents->float_abi = float_abis[header->float_abi];
     contents->machine = name_at(packed, header->names);
@@ -199,10 +201,10 @@ static void describe(ob_packed *packed)
     contents->imports = packed->imports;
     contents->exports = packed->exports;
     contents->side_file = packed->side_file;
-    if (packed->side_file) {
-        contents->table_size = header->base + section_size(packed->side_file, ".got");
-        contents->thunk_size = section_size(packed->side_file, ".thunks");
-    }
+    contents->table_size = header->base;
+    if (packed->side_file)
+        image_section(packed->side_file, ".thunks", &thunk_size);
+    contents->thunk_size = (uint32_t)thunk_size;
 }
 
 static ob_status read_packed(ob_packed *packed, const char *path, ob_error *error)
@@ -279,8 +281,9 @@ ob_status ob_machine_for_packed(ob_machine **machine, const ob_packed *packed,
     if (packed->side_file && packed->side_file->machine_text)
         return ob_machine_for_image(machine, packed->side_file, settings, error);
     TRY(ob_machine_each(compare_name, &search, error));
-    return search.found ? ob_machine_open(machine, search.name, settings, error)
-                        : FAIL(error, OB_ERROR_NOT_FOUND,
-                               "%s was packed for '%s', which is not built in; give its file with -m",
-                               packed->path, search.name);
+    return search.found
+               ? ob_machine_open(machine, search.name, settings, error)
+               : FAIL(error, OB_ERROR_NOT_FOUND,
+                      "%s was packed for '%s', which is not built in; give its file with -m",
+                      packed->path, search.name);
 }

@@ -7,7 +7,8 @@
 #include "machine/machine.h"
 #include <outboard/pack.h>
 
-/* Where the side file has a module's first byte, and what its base register points to. */
+/* Where the side file has a module's first byte, and the base: the first of its RAM after the
+ * table. */
 enum { MODULE_FILE_ADDRESS = 0x10000000, MODULE_BASE_ADDRESS = 0x60000000 };
 
 enum { MAX_MODULE_SIZE = 128 << 20 };

@@ -53,7 +53,7 @@ enum { ORIGIN_NONE = -1, ORIGIN_RAM, ORIGIN_FILE, ORIGIN_IMPORT };
 /* A relocation in linked code. */
 struct patch {
     unsigned type;
-    uint32_t address, word;
+    uint32_t address, word, symbol;
     int origin; /* of its symbol */
 };
 
@@ -68,6 +68,7 @@ struct layout;
 struct cpu {
     const char *base_register;
     const char *const *options; /* for the compiler */
+    const char *helpers;        /* a source under device/ that replaces some of libgcc; or NULL */
     uint32_t register_bytes;    /* of arguments */
     uint32_t largest_by_value;  /* a larger argument is passed by its address */
     uint32_t float_abi_flags;   /* in e_flags */
@@ -75,11 +76,12 @@ struct cpu {
     enum use (*use_of)(unsigned type);
     struct instruction (*examine)(uint32_t word);
 
-    /* These three may be NULL. The first removes an addend that is in the code if `clear` is set. */
+    /* These three may be NULL. The first removes an addend that is in the code if `clear` is set.
+     */
     int32_t (*addend)(const struct object *object, const struct object_section *section,
                       size_t index, bool clear);
     void (*prepare)(struct object *object);
- ob_status (*check_firmware)(const ob_image *firmware, ob_error *error);
+    ob_status (*check_firmware)(const ob_image *firmware, ob_error *error);
 
     /* Assembly. A thunk refers to its gate as .Lgate, with its number. */
     const char *preamble, *call;
@@ -93,6 +95,9 @@ struct cpu {
 };
 
 extern const struct cpu cpu_thumb2, cpu_rv32, cpu_mips32;
+
+/* By one of the OB_CPU numbers; NULL for 0. */
+const struct cpu *cpu_numbered(unsigned number);
 
 /* ---- survey.c ---- */
 
@@ -110,7 +115,8 @@ struct function {
     uint32_t stack_bytes;
 };
 
-struct export {
+struct export
+{
     const char *name;
     const struct function *function; /* NULL for a variable */
 };
@@ -159,17 +165,17 @@ ob_status measure_arguments(bool *any, struct plan *plan, const struct object *l
 /* The offset from the base register of a word of the table that will hold this address. */
 int32_t layout_slot(struct layout *layout, int origin, uint32_t address);
 
-/* For a word of the linker's own table. */
-void layout_add_pointer(struct layout *layout, int origin, uint32_t offset_from_base);
+#define TABLE_IS_FULL                                                                             \
+    "needs more addresses than the table can hold, which has one for each import and each 4 KiB " \
+    "in use; split the module in two"
 
 /* Makes the file, which the caller frees, and edits `linked` into its side file. */
 ob_status layout_module(struct bytes *file, const struct plan *plan, struct object *linked,
                         const char *name, const char *machine, ob_error *error);
 
-
-
 /* ---- firmware.c ---- */
 
-ob_status check_against_firmware(const struct plan *plan, const struct object *linked, ob_error *error);
+ob_status check_against_firmware(const struct plan *plan, const struct object *linked,
+                                 ob_error *error);
 
 #endif

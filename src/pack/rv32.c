@@ -101,9 +101,7 @@ static const char *rewrite(struct layout *layout, struct patch *patch)
     }
     int32_t slot = layout_slot(layout, patch->origin, upper);
     patch->word = (uint32_t)slot << 20 | registers | LW;
-    return slot < -2048 ? "needs more than the 512 addresses that the table can hold, which is one "
-                          "for each import and each 4 KiB that is used; split the module in two"
-                        : NULL;
+    return slot < -2048 ? TABLE_IS_FULL : NULL;
 }
 
 const struct cpu cpu_rv32 = {

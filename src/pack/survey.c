@@ -17,9 +17,9 @@ struct fate {
 struct survey {
     struct plan *plan;
     struct object *object;
-    size_t own_symbols; /* those after them have been added */
-    struct fate *fates; /* for each section */
-    size_t *numbers;    /* for each symbol: 1 more than that of its import or its function */
+    size_t own_symbols;       /* those after them have been added */
+    struct fate *fates;       /* for each section */
+    size_t *numbers;          /* for each symbol: 1 more than that of its import or its function */
     size_t *used, used_count; /* sections, in the order in which they were found */
 };
 
@@ -192,8 +192,8 @@ static const char *why_not_imported(const char *name)
     if (strncmp(name, "__start_", 8) == 0 || strncmp(name, "__stop_", 7) == 0)
         return "a module has no sections of its own naming; gather the entries in an array";
     if (strcmp(name, "_gp_disp") == 0)
-        return "it was compiled for a shared library; compile it with `outboard pack -c`, or leave "
-               "it out";
+        return "that is for a shared library; compile it with `outboard pack -c` or, if it is "
+               "libgcc's, do without it: -fcx-limited-range, pow for __builtin_powi, no -ftrapv";
     return NULL;
 }
 
@@ -225,11 +225,15 @@ static const char *objection(const struct survey *survey, enum use use, enum hom
     const struct object_section *section = object_home(survey->object, symbol);
     bool imported = is_import(survey, symbol);
     const char *name = object_symbol_name(survey->object, symbol);
-    if (ELF32_ST_TYPE(symbol->st_info) == STT_TLS || (section && section->header->sh_flags & SHF_TLS))
+    if (ELF32_ST_TYPE(symbol->st_info) == STT_TLS ||
+        (section && section->header->sh_flags & SHF_TLS))
         return "a module has no thread-local variables; make it an ordinary one, of which each "
                "instance has its own";
     if (imported && why_not_imported(name))
         return why_not_imported(name);
+    if (use == USE_POINTER && from == HOME_CODE && to == HOME_CODE && !is_function)
+        return "the address of a label is in its code, which is never patched; take labels only "
+               "from a static table that is volatile, and compile with -fno-jump-tables";
     if (use == USE_POINTER && from == HOME_CODE && symbol->st_shndx != SHN_ABS)
         return "the address is in its code, which is never patched; " NOT_FOR_MODULES;
     if (use != USE_POINTER && use != USE_DISTANCE && from != HOME_CODE)
@@ -247,8 +251,9 @@ static const char *target_name(const struct survey *survey, const struct relocat
 {
     const char *name = object_symbol_name(survey->object, relocation->symbol);
     const struct object_section *section = object_home(survey->object, relocation->symbol);
-    return *name || !section ? name
-                             : object_name_at(survey->object, section, (uint32_t)relocation->addend);
+    return *name || !section
+               ? name
+               : object_name_at(survey->object, section, (uint32_t)relocation->addend);
 }
 
 static ob_status follow(struct survey *survey, const struct object_section *section, size_t index,
@@ -337,10 +342,11 @@ static ob_status check_base_register(struct survey *survey, ob_error *error)
         uint32_t at = 0;
         if (need && is_code(section) &&
             find_instruction(&at, survey, section, section->header->sh_size, true))
-            return FAIL(error, OB_ERROR_BUILD,
-                        "'%s' uses %s for itself, but a module needs it to reach '%s'; " NOT_FOR_MODULES,
-                        object_name_at(survey->object, section, at),
-                        survey->plan->cpu->base_register, need);
+            return FAIL(
+                error, OB_ERROR_BUILD,
+                "'%s' uses %s for itself, but a module needs it to reach '%s'; " NOT_FOR_MODULES,
+                object_name_at(survey->object, section, at), survey->plan->cpu->base_register,
+                need);
     }
     return OB_OK;
 }
@@ -423,7 +429,8 @@ static int by_priority(const void *one, const void *other)
     return difference ? (difference > 0) - (difference < 0) : (a > b) - (a < b);
 }
 
-/* The tables themselves are dropped, so that they take no RAM and their functions need no thunks. */
+/* The tables themselves are dropped, so that they take no RAM and their functions need no thunks.
+ */
 static ob_status add_sequence(struct sequence *sequence, struct survey *survey, bool at_end,
                               ob_error *error)
 {

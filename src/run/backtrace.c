@@ -186,7 +186,8 @@ static bool is_in_handler(const struct climb *climb, const ob_trap *trap,
 
 static bool is_in_main(const struct climb *climb)
 {
-    const struct symbol *main = climb->session->symbols.main;
+    const ob_image *module = climb->session->callers_modules;
+    const struct symbol *main = module ? image_find(module, "main") : climb->session->symbols.main;
     return main && range_holds(main->address, main->size, climb->at.pc - !climb->exact, 1);
 }
 

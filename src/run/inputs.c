@@ -101,6 +101,13 @@ ob_status ob_session_write_symbol(ob_session *session, const char *name, const v
     ob_symbol symbol;
     TRY(locate(&symbol, session, name, size, error));
     const ob_image *image = session->image;
+    if (image->module &&
+        ranges_overlap(image->module->moves[MOVE_CODE].range.address,
+                       image->module->moves[MOVE_CODE].range.size, symbol.address, size))
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "'%s' is in the module's file, which its CRC keeps from being changed; make it "
+                    "a variable",
+                    name);
     bool overwritten = start_up_overwrites(image, symbol.address, size);
     /* On a slow bus, the write that start-up code would only undo is left out. */
     ob_status status = overwritten && calls_for_inputs(session)

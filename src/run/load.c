@@ -104,9 +104,11 @@ static struct conventions find_conventions(const ob_session *session)
 {
     const ob_image *image = session->image;
     return (struct conventions){
-        .main = image_landmark(image, "main"),
+        /* ORDER: device/runner/runner.c, which is what an image that has a module is */
+        .main = image_landmark(image, image->module ? "ob_runner_enter" : "main"),
         .abort = image_find(image, "abort"),
-        .constructors = find_constructors(image),
+        .constructors =
+            image->module ? image_find(image, "ob_image_changed") : find_constructors(image),
         .tohost = find_variable(session, "tohost", 8),
         .fromhost = find_variable(session, "fromhost", 8),
         .fromhost_ready = find_variable(session, "fromhost_ready", 1),
@@ -147,7 +149,7 @@ ob_status ob_session_load(ob_session *session, const ob_image *image, ob_error *
 {
     TRY(image_check_fit(image, session->machine, error));
     session_unload(session);
-    session->image = image;
+    session->image = modules_expect(session, image);
     session->symbols = find_conventions(session);
     session->progress = (struct progress){0};
     ob_status status = load(session, error);

@@ -63,6 +63,7 @@ void scene_open(struct scene *scene, ob_session *session, ob_fault *fault, const
     scene->has_registers &= trap || session_registers(session, scene->at.x);
 
     uint32_t bits;
+    modules_discover(session);
     *fault = (ob_fault){.pc = scene->at.pc, .address = scene->at.pc, .hart = hart};
     if (fetch_instruction(session, fault->pc, &bits))
         fault->instruction =

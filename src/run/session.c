@@ -118,6 +118,7 @@ void session_unload(ob_session *session)
     strings_free(&session->notes);
     debug_close(&session->debug);
     listing_close(&session->listing);
+    modules_forget(session);
     session->image = NULL;
 }
 

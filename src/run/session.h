@@ -68,8 +68,10 @@ struct ob_session {
     struct target target;
 
     const ob_image *image;
-    ob_image blank;  /* stands in for it under a command buffer */
-    ob_range buffer; /* of commands, if that is what is running */
+    ob_image blank;                  /* stands in for it under a command buffer */
+    ob_image with_modules;           /* or for a program that loads modules */
+    const ob_image *callers_modules; /* those in that which are not the session's to free */
+    ob_range buffer;                 /* of commands, if that is what is running */
     struct conventions symbols;
     struct deferred_input *inputs; /* oldest first */
 
@@ -115,6 +117,15 @@ ob_status session_copy_segments(ob_session *session, const ob_image *image, ob_e
 /* ---- program.c ---- */
 
 ob_status program_announce(ob_session *session, ob_error *error);
+
+/* ---- modules.c ---- */
+
+/* What is to be the session's image, if this one is loaded. */
+const ob_image *modules_expect(ob_session *session, const ob_image *image);
+
+/* Adds to that any modules that the program has loaded by now. */
+void modules_discover(ob_session *session);
+void modules_forget(ob_session *session);
 
 /* ---- inputs.c ---- */
 

@@ -20,14 +20,19 @@ static int by_value(const void *a, const void *b)
 /* A label in assembly may be a function with no size, and is taken for one if it is global. */
 static ob_status list_bounds(struct usage *usage, const ob_image *image, ob_error *error)
 {
-    usage->bounds = calloc(2 * (image->symbol_count + 1), sizeof *usage->bounds);
+    size_t most = 1;
+    for (const ob_image *part = image; part; part = part->module)
+        most += 2 * part->symbol_count;
+    usage->bounds = calloc(most, sizeof *usage->bounds);
     if (!usage->bounds)
         return OUT_OF_MEMORY(error);
-    for (const struct symbol *at = image->symbols; at < image->symbols + image->symbol_count; at++)
-        if (at->code && (at->size || at->global)) {
-            usage->bounds[usage->bound_count++] = at->address;
-            usage->bounds[usage->bound_count++] = at->address + at->size;
-        }
+    for (; image; image = image->module)
+        for (const struct symbol *at = image->symbols; at < image->symbols + image->symbol_count;
+             at++)
+            if (at->code && (at->size || at->global)) {
+                usage->bounds[usage->bound_count++] = at->address;
+                usage->bounds[usage->bound_count++] = at->address + at->size;
+            }
     qsort(usage->bounds, usage->bound_count, sizeof *usage->bounds, by_value);
     return OB_OK;
 }

@@ -196,7 +196,7 @@ static void append_advice(const struct build *build, const struct strings *said,
 }
 
 /* The compiler's warnings come first, and are of use even when the linker's words are not. */
-static void relay(const struct build *build, const struct strings *said, bool with_linker)
+void link_relay(const struct build *build, const struct strings *said, bool with_linker)
 {
     for (size_t i = 0; i < said->count && build->options.notice; i++) {
         if (!with_linker && strncmp(said->items[i], "ld.lld", strlen("ld.lld")) == 0)
@@ -254,7 +254,7 @@ ob_status link_program(ob_image **image, struct build *build, const char *draft,
         status = OB_ERROR_FIT;
     else if (status == OB_ERROR_BUILD)
         append_advice(build, &said, error);
-    relay(build, &said, status != OB_ERROR_FIT);
+    link_relay(build, &said, status != OB_ERROR_FIT);
     strings_free(&said);
     TRY(status);
     TRY(ob_image_open(image, draft, error));

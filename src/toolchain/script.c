@@ -182,6 +182,12 @@ void write_linker_script(FILE *out, const struct build *build)
     fputs("}\n", out);
     if (machine->family->kind == FAMILY_ARM) /* picolibc needs to know where lld counts from */
         fputs("__arm32_tls_tcb_offset = MAX(8, MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)));\n", out);
+    ob_range volume = machine_volume(machine);
+    if (volume.size)
+        fprintf(out,
+                "PROVIDE(__volume_start__ = 0x%" PRIx64 ");\nPROVIDE(__volume_end__ = 0x%" PRIx64
+                ");\n",
+                volume.address, volume.address + volume.size);
     write_heap_and_stack(out, build);
     if (!build->unlimited)
         write_limits(out, &machine->toolchain);

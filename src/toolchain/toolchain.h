@@ -122,6 +122,9 @@ bool newlib_provide(const struct build *build, const struct strings *said, bool 
 /* Links a program at `draft` and opens it. The image is the caller's to free, whatever happens. */
 ob_status link_program(ob_image **image, struct build *build, const char *draft, ob_error *error);
 
+/* Passes on what the compiler has said, less what is no news. */
+void link_relay(const struct build *build, const struct strings *said, bool with_linker);
+
 /* ---- overflow.c ---- */
 
 /* Says what a program that was linked without limits lacks. Returns that memory, or NULL. */

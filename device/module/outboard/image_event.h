@@ -26,7 +26,7 @@ typedef struct ob_image_identity {
 typedef struct ob_image_event {
     uint32_t kind;
     uint32_t code; /* the address of the file, which instances share */
-    uint32_t base; /* what this instance's base register holds; its thunks and data follow */
+    uint32_t base; /* where this instance's address table ends, and its thunks and data start */
     ob_image_identity image;
 } ob_image_event;
 

@@ -71,8 +71,8 @@ typedef struct ob_module_header {
     uint8_t format, cpu, float_abi, spare;
     uint32_t features;
     ob_image_identity image;
-    uint32_t file_align, base_align;       /* powers of two */
-    uint32_t ram_size, base;               /* the data, then zeros; the base is an offset in it */
+    uint32_t file_align, base_align; /* powers of two */
+    uint32_t ram_size, base;         /* the data, then zeros; the base is where the table ends */
     uint32_t data, fixups, exports, names; /* each part ends where the next one starts */
 } ob_module_header;
 
@@ -89,8 +89,10 @@ enum {
 
 typedef struct ob_module_export {
     uint32_t name;
-    uint32_t place; /* an offset, times 2; plus 1 if it is in the file, and not in the RAM */
+    uint32_t place; /* an offset, times 4, plus any of these */
 } ob_module_export;
+
+enum { OB_EXPORT_IN_FILE = 1, OB_EXPORT_FUNCTION = 2 }; /* else it is in the RAM, and a variable */
 
 /* The exports that run the constructors and the destructors, if there are any. */
 #define OB_MODULE_INIT ".init"
