@@ -35,21 +35,23 @@ void report(int seed, const char *format, ...)
 #elif defined __riscv
 #define BASE "s11"
 #endif
-#ifdef BASE
-#define WITH_OTHER_BASE(statement)                    \
-    register uint32_t base __asm__(BASE) = 0xdead000; \
-    __asm__ volatile("" : "+r"(base));                \
-    statement;                                        \
-    __asm__ volatile("" : "+r"(base));                \
-    if (base != 0xdead000)                            \
+#if defined STATIC
+#define WITH_OTHER_BASE(statement) statement
+#elif defined BASE
+#define WITH_OTHER_BASE(statement)                \
+    register uint32_t base __asm__(BASE) = 0xbad; \
+    __asm__ volatile("" : "+r"(base));            \
+    statement;                                    \
+    __asm__ volatile("" : "+r"(base));            \
+    if (base != 0xbad)                            \
     abort()
 #else
 #define WITH_OTHER_BASE(statement)                                                        \
     uint32_t old, base;                                                                   \
-    __asm__ volatile("move %0, $gp\n\tli $gp, 0xdead000" : "=r"(old) : : "memory");       \
+    __asm__ volatile("move %0, $gp\n\tli $gp, 0xbad" : "=r"(old) : : "memory");           \
     statement;                                                                            \
     __asm__ volatile("move %0, $gp\n\tmove $gp, %1" : "=&r"(base) : "r"(old) : "memory"); \
-    if (base != 0xdead000)                                                                \
+    if (base != 0xbad)                                                                    \
     abort()
 #endif
 
@@ -145,6 +147,62 @@ void firmware_meddle(int seed)
     is_meddling = false;
 }
 
+/* ---- Calls from an interrupt ---- */
+
+#define REGISTER(address) (*(volatile uint32_t *)(address))
+
+static void (*volatile tick)(void);
+static volatile int ticks_left;
+
+static void set_timer(bool on)
+{
+#if defined __arm__
+    REGISTER(0xe000e014) = 500;
+    REGISTER(0xe000e010) = on ? 7 : 0;
+#elif defined __riscv
+    REGISTER(0x2004000) = REGISTER(0x200bff8) + 50;
+    REGISTER(0x2004004) = 0;
+    __asm__ volatile("csrw mie, %0" : : "r"(on << 7));
+#else
+    uint32_t count;
+    __asm__ volatile("mfc0 %0, $9" : "=r"(count));
+    __asm__ volatile("mtc0 %0, $11" : : "r"(count + (on ? 1000 : -1000)));
+#endif
+}
+
+#if defined __arm__
+void SysTick_Handler(void)
+#elif defined __riscv
+__attribute__((interrupt, aligned(4))) static void on_timer(void)
+#else
+void ob_interrupt(void)
+#endif
+{
+    tick();
+    set_timer(--ticks_left);
+}
+
+static int spin(int instance)
+{
+    return ((int (*)(const volatile int *))ob_module_find(&instances[instance], "spin"))(
+        &ticks_left);
+}
+
+static void check_interrupts(void)
+{
+    tick = (void (*)(void))ob_module_find(&instances[1], "tick");
+    ticks_left = 5;
+    set_timer(true);
+#if defined __riscv
+    __asm__ volatile("csrw mtvec, %0\n\tcsrsi mstatus, 8" : : "r"(on_timer));
+#elif defined __mips__
+    __asm__ volatile("mtc0 %0, $12\n\tehb" : : "r"(1 << 29 | 0x8001));
+#endif
+    CHECK(spin(0) == 0 && spin(1) == 5 * 2);
+}
+
+/* ---- Turns ---- */
+
 static void check_events(ob_fat_span file)
 {
     for (int i = 0; i < 4; i++) {
@@ -173,6 +231,7 @@ static void take_turns(ob_fat_span file, unsigned turn)
         sorted[i] = sort(i);
     for (int i = 0; i < 4; i++)
         ((void (*)(void))ob_module_find(&instances[i % 2], "exercise"))();
+    check_interrupts();
     CHECK(meddlings > 8 && !ob_module_find(&instances[0], "compare"));
     for (int i = 0; i < 2; i++) {
         const char *motto = ob_module_find(&instances[i], "motto");

@@ -84,7 +84,7 @@ static int choose(int x)
 
 static int interpret(const char *program)
 {
-    static const void *const labels[] = {&&increment, &&twice, &&end};
+    static const void *const volatile labels[] = {&&increment, &&twice, &&end};
     int value = seed;
     goto *labels[*program++ - '0'];
 increment:
@@ -185,6 +185,21 @@ static void try_arithmetic(void)
            (long long)((float)negative * 0.3F), (unsigned long long)((double)big * 0.7));
     report(seed, "maths %d %d", (int)(1e6 * sin(seed + 0.5)),
            (int)(1e4F * sqrtf((float)seed + 1.5F)));
+}
+
+static volatile int ticks;
+
+OB_EXPORT void tick(void)
+{
+    ticks += seed;
+}
+
+/* It is to be interrupted, by calls to either instance. */
+OB_EXPORT int spin(const volatile int *left)
+{
+    while (*left)
+        counts[100] += ticks;
+    return ticks;
 }
 
 OB_EXPORT void exercise(void)
