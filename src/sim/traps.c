@@ -79,8 +79,9 @@ bool traps_enter(struct hart *hart, uint64_t cause, uint64_t value, uint64_t han
     ob_trap *trap = make_room(hart);
     trap_describe(hart, trap, cause, value);
     hart->jumped_from = NO_PC;
+    trap->handler = handler;
     if (!trap_is_exception(trap))
-        return (trap->handler = handler) != OB_UNKNOWN;
+        return true;
     count_repeats(hart, trap);
     trap->handler = traps->endless ? OB_UNKNOWN : handler;
     traps->last = *trap;
