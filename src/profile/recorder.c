@@ -187,6 +187,13 @@ void recorder_unload(struct recorder *recorder, uint64_t text, uint64_t data, ui
         }
 }
 
+void recorder_unload_modules(struct recorder *recorder, uint64_t time)
+{
+    for (size_t i = recorder->load_count; i-- > 0;)
+        if (recorder->loads[i].text.size)
+            end_load(recorder, i, time);
+}
+
 /* ---- Locations ---- */
 
 /* The image is 0 if the address is in none. */
@@ -469,8 +476,7 @@ static void add_names(struct recorder *recorder)
     }
 }
 
-ob_status recorder_save(struct recorder *recorder, const struct ending *ending, const char *path,
-                        ob_error *error)
+static ob_status complete(struct recorder *recorder, const struct ending *ending, ob_error *error)
 {
     ob_profile *profile = &recorder->profile;
     profile->about.duration = ending->time;
@@ -480,5 +486,21 @@ ob_status recorder_save(struct recorder *recorder, const struct ending *ending, 
     if (profile_ran_out_of_memory(profile) || recorder->handles.table.failed ||
         recorder->turns.table.failed || recorder->owners.table.failed)
         return OUT_OF_MEMORY(error);
-    return profile_write(profile, path, error);
+    return OB_OK;
+}
+
+ob_status recorder_save(struct recorder *recorder, const struct ending *ending, const char *path,
+                        ob_error *error)
+{
+    TRY(complete(recorder, ending, error));
+    return profile_write(&recorder->profile, path, error);
+}
+
+ob_status recorder_finish(ob_profile *profile, struct recorder *recorder,
+                          const struct ending *ending, ob_error *error)
+{
+    TRY(complete(recorder, ending, error));
+    *profile = recorder->profile;
+    recorder->profile = (ob_profile){0};
+    return OB_OK;
 }

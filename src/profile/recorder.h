@@ -68,6 +68,9 @@ void recorder_load(struct recorder *recorder, const struct placement *placement,
 /* Ends the latest load with this text address and data. For a whole program, both are 0. */
 void recorder_unload(struct recorder *recorder, uint64_t text, uint64_t data, uint64_t time);
 
+/* Ends every load that has a `text`, when there is no telling which of them are still there. */
+void recorder_unload_modules(struct recorder *recorder, uint64_t time);
+
 /* ---- Locations, stacks and threads. Each is a small number, and asking twice gives the same. */
 
 typedef uint32_t location_id, stack_id, thread_id;
@@ -138,5 +141,10 @@ struct ending {
  */
 ob_status recorder_save(struct recorder *recorder, const struct ending *ending, const char *path,
                         ob_error *error);
+
+/* In place of the last save: hands the profile over. The recorder can then only be freed. */
+struct ob_profile;
+ob_status recorder_finish(struct ob_profile *profile, struct recorder *recorder,
+                          const struct ending *ending, ob_error *error);
 
 #endif

@@ -1,0 +1,49 @@
+/* Turns what the device's sampler has put in its ring into a profile. The device is not trusted. */
+#ifndef PROFILE_RING_H
+#define PROFILE_RING_H
+
+#include "../../device/module/outboard/image_event.h"
+#include "../../device/sampler/outboard/sample_ring.h"
+#include "profile/recorder.h"
+
+enum { MAX_RING_SIZE = 256 << 20 };
+
+/*
+ * The ring has no clock but its samples, so each of them, lost or not, counts as one period. Fill
+ * in the members up to `context`.
+ */
+struct ring_reader {
+    struct recorder *recorder;
+    const ob_image *program;
+    void (*image_changed)(void *context, const ob_image_event *event, uint64_t time);
+    void (*thread_found)(void *context, uint64_t handle); /* may be NULL */
+    void *context;
+
+    uint64_t time;    /* of the last event */
+    uint64_t horizon; /* of the next sample */
+    uint64_t thread;
+    uint64_t samples, gaps;
+    uint32_t lost; /* as the last header had it */
+};
+
+/* For the recording. */
+extern const char *const ring_events[];
+
+/* Whether the bytes start as a ring does, in the program's byte order. There must be four. */
+bool ring_starts_at(const void *bytes, const ob_image *program);
+
+/* Checks all of it. A message goes on from "the ring". */
+ob_status ring_header_from(ob_ring *header, const void *bytes, const ob_image *program,
+                           ob_error *error);
+
+/* Where the records are, oldest first, as offsets from the first slot. The second may be empty. */
+void ring_parts(ob_range parts[2], const ob_ring *header);
+
+/* Takes those parts, joined. What comes before any damage is recorded. Messages are as above. */
+ob_status ring_read(struct ring_reader *reader, const ob_ring *header, const uint8_t *records,
+                    size_t size, ob_error *error);
+
+/* Of what a report cannot show for itself. `notice` may be NULL. */
+void ring_warn(const struct ring_reader *reader, ob_notice_fn *notice, void *context);
+
+#endif
