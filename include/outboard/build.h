@@ -17,9 +17,12 @@ typedef struct ob_build_options {
     bool verbose;         /* report each command before it runs */
     ob_notice_fn *notice; /* those commands, and the compiler's warnings and errors */
     void *context;
+
+    /* Unless it is 0, the program samples itself from its start, at this mean period in cycles. */
+    uint64_t sample_period;
 } ob_build_options;
 
-#define OB_BUILD_OPTIONS_INIT {sizeof(ob_build_options), NULL, NULL, 0, 0, false, NULL, NULL}
+#define OB_BUILD_OPTIONS_INIT {sizeof(ob_build_options), NULL, NULL, 0, 0, false, NULL, NULL, 0}
 
 /* Builds a file. On failure, whatever was at the output's path is left as it was. */
 OB_API ob_status ob_build(const ob_machine *machine, const ob_build_options *options,

@@ -2,7 +2,7 @@
 #ifndef OUTBOARD_REPORT_H
 #define OUTBOARD_REPORT_H
 
-#include <outboard/base.h>
+#include <outboard/image.h>
 #include <stdio.h>
 
 typedef struct ob_profile ob_profile;
@@ -14,6 +14,16 @@ OB_API bool ob_profile_recognises(const char *path);
 /* Reads the whole file. It needs no other: not the program, and not its sources. */
 OB_API ob_status ob_profile_open(ob_profile **profile, const char *path, ob_error *error);
 OB_API void ob_profile_free(ob_profile *profile);
+
+/*
+ * Makes a profile of a file that has the sampler's ring, or several, as docs/sampling.md describes.
+ * `program` has to be what filled it. Modules' side files are looked for in `folders`, which ends
+ * with NULL, then beside the program and in the current folder. `folders` and `notice` may be NULL.
+ */
+OB_API ob_status ob_profile_open_ring(ob_profile **profile, const char *path,
+                                      const ob_image *program, const char *const *folders,
+                                      ob_notice_fn *notice, void *context, ob_error *error);
+OB_API ob_status ob_profile_save(const ob_profile *profile, const char *path, ob_error *error);
 
 /* Gives a notice for each source file that has changed since the program was built or profiled. */
 OB_API void ob_profile_check_sources(const ob_profile *profile, ob_notice_fn *notice,

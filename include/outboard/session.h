@@ -74,6 +74,9 @@ typedef struct ob_session_options {
      * whose value tells the program's threads apart. Either may be NULL.
      */
     const char *profile, *thread_symbol;
+    /* Unless it is 0, the profile is made by the program's sampler, at this mean period in cycles.
+     */
+    uint64_t sample_period;
 } ob_session_options;
 
 #define OB_SESSION_OPTIONS_INIT  \
@@ -99,7 +102,8 @@ typedef struct ob_session_options {
      0,                          \
      NULL,                       \
      NULL,                       \
-     NULL}
+     NULL,                       \
+     0}
 
 typedef struct ob_run_options {
     size_t size; /* of this struct, so that it can grow */

@@ -15,6 +15,7 @@ static const char help[] =
     "  --set SECTION.KEY=VALUE  change one value of the machine\n"
     "  --stack SIZE             the stack's size\n"
     "  --heap SIZE              the heap's size (default: all that is left)\n"
+    "  --sample CYCLES          link the sampler in, and start it before main\n"
     "  -v                       print the commands, and keep the files that they name\n"
     "\n"
     "Anything else goes to clang, after -O2 -g. With -T your linker script is used, with\n"
@@ -41,7 +42,8 @@ int command_cc(char **arguments)
             options.output = parser.value;
         else if (strncmp(*parser.rest, "-o", 2) == 0)
             options.output = *parser.rest++ + 2;
-        else if (!take_machine(&parser, &choice) && !take_build_option(&parser, &options))
+        else if (!take_machine(&parser, &choice) && !take_build_option(&parser, &options) &&
+                 !take_positive(&parser, "--sample", &options.sample_period))
             take_compiler_argument(&parser, &passed);
     }
     if (parser.failed)

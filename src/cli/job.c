@@ -86,6 +86,8 @@ static bool take_own_option(struct parser *parser, struct job *job)
         job->session.profile = parser->value;
     else if (take_value(parser, "--thread-symbol"))
         job->session.thread_symbol = parser->value;
+    else if (take_positive(parser, "--sample", &job->session.sample_period))
+        job->build.sample_period = job->session.sample_period;
     else if (take_value(parser, "--json"))
         job->json = parser->value;
     else if (take_value(parser, "--dump"))

@@ -34,6 +34,10 @@ static const char help[] =
     "  --format FORMAT        text, json, html, folded, pprof, gmon or trace\n"
     "                         (default: by the name of FILE, or else text)\n"
     "  -o FILE                instead of stdout\n"
+    "In place of PROFILE, a dump of the sampler's ring:\n"
+    "  --program ELF          the firmware that filled it\n"
+    "  --modules FOLDER       where else its modules' side files are\n"
+    "  --save FILE            keep it as a profile too\n"
     "\n"
     "example: outboard report app.prof -o app.html\n"
     "         outboard report new.prof --diff old.prof --threshold 2\n";
@@ -50,8 +54,9 @@ enum { FORMAT_COUNT = sizeof formats / sizeof *formats };
 
 struct request {
     const char *path, *baseline, *format, *output;
+    const char *program, *saved; /* for a ring */
     ob_report_options options;
-    struct list images, threads, harts, focus, ignore;
+    struct list images, threads, harts, focus, ignore, modules;
     double threshold; /* negative if there is none */
     bool assembly, help;
 };
@@ -131,6 +136,12 @@ static bool take_option(struct parser *parser, struct request *request)
         request->format = parser->value;
     else if (take_value(parser, "-o"))
         request->output = parser->value;
+    else if (take_value(parser, "--program"))
+        request->program = parser->value;
+    else if (take_value(parser, "--modules"))
+        list_add(&request->modules, parser->value);
+    else if (take_value(parser, "--save"))
+        request->saved = parser->value;
     else
         return take_view(parser, request) || take_filter(parser, request) ||
                take_positive(parser, "--top", &options->top) ||
@@ -189,6 +200,12 @@ static bool parse(struct request *request, char **arguments)
     if (is_same_file(request->output, request->path) ||
         is_same_file(request->output, request->baseline))
         return complain("-o %s would overwrite a profile; give another name", request->output);
+    if (!request->program && (request->saved || request->modules.count))
+        return complain("--save and --modules are for a dump of a ring; add --program ELF");
+    if (is_same_file(request->saved, request->path) ||
+        is_same_file(request->saved, request->program) ||
+        is_same_file(request->output, request->program))
+        return complain("that would overwrite the ring or its program; give another name");
     if (request->assembly)
         request->options.view = OB_VIEW_ASSEMBLY;
     return choose_format(request);
@@ -205,12 +222,25 @@ static bool is_within_threshold(const ob_report *report, const struct request *r
                     request->threshold);
 }
 
+static ob_status open_profile(ob_profile **profile, const struct request *request, ob_error *error)
+{
+    ob_image *program;
+    if (!request->program)
+        return ob_profile_open(profile, request->path, error);
+    ob_status status = ob_image_open(&program, request->program, error);
+    if (status == OB_OK)
+        status = ob_profile_open_ring(profile, request->path, program, request->modules.items,
+                                      print_notice, NULL, error);
+    return status == OB_OK && request->saved ? ob_profile_save(*profile, request->saved, error)
+                                             : status;
+}
+
 static int perform(struct request *request)
 {
     ob_profile *profile, *baseline = NULL;
     ob_report *report;
     ob_error error;
-    if (!succeeded(ob_profile_open(&profile, request->path, &error), &error) ||
+    if (!succeeded(open_profile(&profile, request, &error), &error) ||
         (request->baseline &&
          !succeeded(ob_profile_open(&baseline, request->baseline, &error), &error)))
         return STATUS_FAILURE;
@@ -232,6 +262,7 @@ int command_report(char **arguments)
     request.options.harts = (request.harts = list_for(arguments)).items;
     request.options.focus = (request.focus = list_for(arguments)).items;
     request.options.ignore = (request.ignore = list_for(arguments)).items;
+    request.modules = list_for(arguments);
     if (!parse(&request, arguments))
         return STATUS_USAGE;
     return request.help ? fputs(help, stdout) < 0 : perform(&request);

@@ -26,6 +26,7 @@ static const char help[] =
     "  --region FUNCTION        the same, for one function and all that it calls\n"
     "  --profile FILE           count every cycle by instruction and call, for outboard report\n"
     "  --thread-symbol SYMBOL   ... and by this variable's value, as with pxCurrentTCB\n"
+    "  --sample CYCLES          ... or sample it on any target, by a timer of about that period\n"
     "  --check                  find uses of memory that was never written, and other hidden bugs\n"
     "  --no-stack-check         let the program run past the end of its stack\n"
     "  --gdb [HOST:]PORT        wait for a debugger before the first instruction\n"

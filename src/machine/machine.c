@@ -374,6 +374,8 @@ static ob_status read_toolchain(ob_machine *machine, struct section section)
         toolchain->libc = get_choice(&section, "libc", libc_names);
     if (machine->family->kind == FAMILY_RISCV)
         toolchain->runtime = get_choice(&section, "runtime", runtime_names);
+    if (machine->family->kind == FAMILY_ARM)
+        get_number(&section, "tim5", &toolchain->tim5, 1, UINT32_MAX);
     if (machine->variant)
         toolchain->soft_float = get_soft_float(&section, machine->variant);
     TRY(finish(&section));

@@ -63,6 +63,7 @@ struct toolchain {
     uint64_t scratch_size;            /* the most of that they get */
     unsigned libc;                    /* enum libc */
     unsigned runtime;                 /* enum runtime */
+    uint64_t tim5;                    /* on an STM32F4: the hertz of that spare timer; else 0 */
     bool soft_float;                  /* on Arm: no code uses the FPU */
 };
 

@@ -254,7 +254,9 @@ static ob_status unwrap(struct packer *body, const struct bytes *file, const cha
                         ob_error *error)
 {
     if (!file->size || memcmp(file->data, MAGIC, MIN(file->size, MAGIC_SIZE)) != 0)
-        return FAIL(error, OB_ERROR_FORMAT, "%s is %s a profile; make one with --profile FILE",
+        return FAIL(error, OB_ERROR_FORMAT,
+                    "%s is %s a profile; make one with --profile FILE, or for a dump of the "
+                    "sampler's ring add --program ELF",
                     path, file->size ? "not" : "empty, not");
     uint64_t format = file->size < HEADER_SIZE ? FORMAT : load_le(file->data + MAGIC_SIZE, 4);
     if (format != FORMAT)

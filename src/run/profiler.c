@@ -7,8 +7,10 @@ enum { MAX_THREAD_NAME = 64 };
 
 static void profiler_close(ob_session *session)
 {
-    if (session->profiler)
-        recorder_free(session->profiler->recorder);
+    if (!session->profiler)
+        return;
+    recorder_free(session->profiler->recorder);
+    side_files_free(&session->profiler->side_files);
     free(session->profiler);
     session->profiler = NULL;
 }
@@ -18,8 +20,10 @@ static ob_status profiler_open(ob_session *session, ob_error *error)
     profiler_close(session);
     if (!(session->profiler = calloc(1, sizeof *session->profiler)))
         return OUT_OF_MEMORY(error);
-    const struct recording recording = {session->machine->name, session->image->name, exact_events,
-                                        .hertz = session->machine->frequency};
+    uint64_t period = session->options.sample_period;
+    const struct recording recording = {session->machine->name, session->image->name,
+                                        period ? ring_events : exact_events, period,
+                                        session->machine->frequency};
     ob_status status = recorder_open(&session->profiler->recorder, &recording, error);
     if (status != OB_OK)
         profiler_close(session);
@@ -114,10 +118,14 @@ ob_status profiler_end(ob_session *session, const ob_result *result, ob_error *e
     struct profiler *profiler = session->profiler;
     if (!profiler)
         return OB_OK;
-    usage_collect(session);
-    uint64_t cycles = session_counters(session).cycles;
-    session->progress.profiled_until = cycles == OB_UNKNOWN ? profiler->clock : cycles;
-    profiler->time = profiler_time(profiler, session->progress.profiled_until);
+    if (session->options.sample_period) {
+        profiler->time = session->progress.profiled_until = sampled_end(session);
+    } else {
+        usage_collect(session);
+        uint64_t cycles = session_counters(session).cycles;
+        session->progress.profiled_until = cycles == OB_UNKNOWN ? profiler->clock : cycles;
+        profiler->time = profiler_time(profiler, session->progress.profiled_until);
+    }
     profiler->is_paused = true;
     if (!profiler->in_series || !profiler->outcome ||
         profiler->outcome == outcomes[OB_OUTCOME_EXIT])

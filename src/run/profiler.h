@@ -2,7 +2,8 @@
 #ifndef RUN_PROFILER_H
 #define RUN_PROFILER_H
 
-#include "profile/recorder.h"
+#include "profile/ring.h"
+#include "run/modules.h"
 #include "run/session.h"
 
 struct profiler {
@@ -23,6 +24,12 @@ struct profiler {
 
     bool in_phase;
     struct event phase;
+
+    struct side_files side_files;
+
+    /* If it is sampled. */
+    struct ring_reader reader;
+    ob_error ring_damage;
 };
 
 static inline uint64_t profiler_time(const struct profiler *profiler, uint64_t clock)
@@ -51,5 +58,17 @@ void exact_count(ob_session *session, const ob_sample *sample);
 
 /* Its context is the session. */
 event_fn exact_listen;
+
+/* ---- sampled.c: each but the last does nothing unless the session samples ---- */
+
+/* After a load: finds the program's sampler. Before a start: tells it what is wanted. */
+ob_status sampled_prepare(ob_session *session, ob_error *error);
+ob_status sampled_request(ob_session *session, ob_error *error);
+
+/* Empties the ring. */
+void sampled_collect(ob_session *session);
+
+/* The same, for the last time in a run. Returns the profile's time. */
+uint64_t sampled_end(ob_session *session);
 
 #endif

@@ -26,6 +26,18 @@ void ob_session_interrupt(ob_session *session)
 /* ---- The timeout, and progress ---- */
 
 #define PROGRESS_INTERVAL 0.25
+#define RING_INTERVAL 0.005
+
+static bool polls_ring(const ob_session *session)
+{
+    return session->symbols.sampler && session_is_polled(session);
+}
+
+/* Whether there is anything to do while the core runs. */
+static bool needs_looks(const ob_session *session)
+{
+    return session->target.ops.halt && (session->options.progress || polls_ring(session));
+}
 
 struct watchdog {
     ob_session *session;
@@ -48,11 +60,15 @@ static void *watch(void *context)
 {
     struct watchdog *watchdog = context;
     ob_session *session = watchdog->session;
-    for (double next; session->options.progress &&
-                      (next = seconds_now() + PROGRESS_INTERVAL) < watchdog->deadline;) {
+    double interval = polls_ring(session) ? RING_INTERVAL : PROGRESS_INTERVAL;
+    for (double next, reported = seconds_now();
+         needs_looks(session) && (next = seconds_now() + interval) < watchdog->deadline;) {
         if (!sleep_until(watchdog, next))
             return NULL;
-        session->progress_is_due = true;
+        if (session->options.progress && next >= reported + PROGRESS_INTERVAL) {
+            session->progress_is_due = true;
+            reported = next;
+        }
         session->target.ops.halt(session->target.self);
     }
     if (sleep_until(watchdog, watchdog->deadline))
@@ -69,7 +85,7 @@ static ob_status watchdog_start(struct watchdog *watchdog, ob_session *session, 
     if (timeout > 0 && !session->target.ops.halt)
         return FAIL(error, OB_ERROR_UNSUPPORTED,
                     "this target cannot be halted, so it cannot have a timeout");
-    if (timeout <= 0 && !(session->options.progress && session->target.ops.halt))
+    if (timeout <= 0 && !needs_looks(session))
         return OB_OK;
     watchdog->session = session;
     sem_init(&watchdog->cancelled, 0, 0);
@@ -93,8 +109,9 @@ ob_status session_set_breakpoints(ob_session *session, const uint64_t *addresses
                                   ob_error *error)
 {
     const struct target *target = &session->target;
+    enum { UNTIL_MAIN = 2 }; /* of these */
     const struct symbol *own[] = {session->symbols.constructors, session->symbols.main,
-                                  session->symbols.abort};
+                                  session->symbols.abort, session->symbols.ring_full};
     uint64_t *all = calloc(count + COUNT_OF(own), sizeof *all);
     if (!all)
         return OUT_OF_MEMORY(error);
@@ -103,7 +120,7 @@ ob_status session_set_breakpoints(ob_session *session, const uint64_t *addresses
     size_t total = count;
     bool is_past_main = session->progress.reached_main && session_is_remote(session);
     for (size_t i = 0; i < COUNT_OF(own); i++)
-        if (own[i] && (!is_past_main || own[i] == session->symbols.abort))
+        if (own[i] && (!is_past_main || i >= UNTIL_MAIN))
             all[total++] = own[i]->address;
     free(session->breakpoints);
     session->breakpoints = all;
@@ -136,8 +153,10 @@ static bool serve_breakpoint(ob_session *session, const ob_stop *stop)
         at->pc = pc;
         session->progress.aborted |= (uint64_t)session_registers(session, at->x) << stop->hart;
     }
+    if (session->symbols.ring_full && pc == session->symbols.ring_full->address)
+        sampled_collect(session);
     ob_error *failure = &session->failure;
-    if (inputs_apply(session, pc, failure) != OB_OK ||
+    if (failure->status != OB_OK || inputs_apply(session, pc, failure) != OB_OK ||
         (session_is_remote(session) && session_set_breakpoints(session, NULL, 0, failure) != OB_OK))
         return false;
     for (size_t i = 0; i < session->breakpoint_count; i++)
@@ -234,6 +253,8 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
             target->ops.halt(target->self); /* it may have come before the core was started */
         *stop = (ob_stop){0};
         TRY(target->ops.wait(target->self, &wait, stop, error));
+        if (polls_ring(session))
+            sampled_collect(session);
         TRY(check_target(session, error));
         report_progress(session);
 
@@ -345,6 +366,7 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
     if (tohost)
         guest_write_number(session, tohost->address, htif_word_size(tohost), 0);
     TRY(arguments_apply(session, error));
+    TRY(sampled_request(session, error));
     if (session_is_remote(session))
         TRY(session_set_breakpoints(session, NULL, 0, error));
     TRY(session->target.ops.start(session->target.self, session->image->entry, error));

@@ -2,6 +2,7 @@
 #include "run/profiler.h"
 
 #include "base/error.h"
+#include "toolchain/toolchain.h"
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -53,6 +54,12 @@ static ob_status attach(ob_session *session, ob_error *error)
     if (options->thread_symbol && !options->profile)
         return FAIL(error, OB_ERROR_ARGUMENT,
                     "--thread-symbol is for a profile, and there is none; add --profile FILE");
+    if (options->sample_period && !options->profile)
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "--sample needs a file for its profile; add --profile FILE");
+    if (options->sample_period)
+        TRY(sampler_check(session->machine, options->sample_period, error));
+    bool is_exact = options->profile && !options->sample_period;
     if (options->profile)
         TRY(ob_check_writable(options->profile, error));
     TRY(files_open(&session->files, options->directory, error));
@@ -62,8 +69,8 @@ static ob_status attach(ob_session *session, ob_error *error)
                               options->perf_map ? add_to_perf_map : NULL,
                               .context = session,
                               .threads = options->check ? 1 : options->threads,
-                              .listen = options->profile ? exact_listen : NULL,
-                              .tally = options->profile  ? TALLY_CALLS
+                              .listen = is_exact ? exact_listen : NULL,
+                              .tally = is_exact          ? TALLY_CALLS
                                        : !options->usage ? TALLY_NOTHING
                                        : options->region ? TALLY_REGION
                                                          : TALLY_INSTRUCTIONS};
@@ -85,7 +92,7 @@ ob_status ob_session_open(ob_session **result, const ob_machine *machine,
     session->machine = machine;
     session->options = own;
     ob_status status = attach(session, error);
-    if (status == OB_OK && own.profile && !session->target.ops.sample)
+    if (status == OB_OK && own.profile && !own.sample_period && !session->target.ops.sample)
         status =
             FAIL(error, OB_ERROR_UNSUPPORTED,
                  "only the simulator can count every cycle for a profile; add --sample CYCLES");

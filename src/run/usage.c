@@ -44,6 +44,7 @@ ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *er
     free(usage->bounds);
     *usage = (struct usage){0};
     TRY(profiler_prepare(session, error));
+    TRY(sampled_prepare(session, error));
     if (session->options.region || session->options.profile)
         TRY(list_bounds(usage, image, error));
     if (!session->options.region)
@@ -58,7 +59,8 @@ void usage_plan(const ob_session *session, ob_instruments *instruments)
     instruments->bound_count = session->usage.bound_count;
     instruments->region = session->usage.ranges;
     instruments->region_count = session->usage.range_count;
-    instruments->thread_variable = session->thread_variable;
+    if (!session->options.sample_period)
+        instruments->thread_variable = session->thread_variable;
 }
 
 static bool in_function(const struct usage *usage, uint64_t pc)
@@ -92,7 +94,8 @@ static void add_sample(void *context, const ob_sample *sample)
     ob_usage_add(&session->progress.whole, &sample->usage);
     if (in_region(&session->usage, sample))
         ob_usage_add(&session->progress.region, &sample->usage);
-    exact_count(session, sample);
+    if (!session->options.sample_period)
+        exact_count(session, sample);
 }
 
 void usage_collect(ob_session *session)

@@ -314,6 +314,10 @@ ob_status build_open(struct build *build, const ob_machine *machine,
     TRY(options_adopt(&build->options, sizeof build->options, options, error));
     build->request = request_parse(build->options.arguments);
     build->libraries = build->request.libraries;
+    if (build->options.sample_period) {
+        TRY(sampler_check(machine, build->options.sample_period, error));
+        build->libraries |= libraries_named("sampler");
+    }
     if (!build->request.first_input && !build->request.asks)
         return FAIL(error, OB_ERROR_ARGUMENT, "there is nothing to build: name a source file");
     TRY(flavour_choose(&build->flavour, machine, &build->request, error));

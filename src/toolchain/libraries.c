@@ -43,6 +43,7 @@ static const struct library {
     {"frames"},
     {"module"},
     {"runner"},
+    {"sampler"},
     {"tile", "dma", favour_speed},
     {"vision", NULL, favour_speed},
 };
@@ -105,5 +106,5 @@ ob_status add_libraries(struct strings *link, const struct build *build, ob_erro
     for (unsigned i = 0; i < COUNT_OF(libraries); i++)
         if (wanted >> i & 1)
             TRY(add_library(link, &libraries[i], build, error));
-    return OB_OK;
+    return wanted & libraries_named("sampler") ? add_sampler(link, build, error) : OB_OK;
 }

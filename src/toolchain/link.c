@@ -23,6 +23,9 @@ static bool add_missing(struct build *build, const struct strings *said)
 {
     bool had_support = build->with_support;
     unsigned had_libraries = build->libraries;
+    for (size_t i = 0; i < said->count; i++)
+        if (sampler_gives_way(build, said->items[i]))
+            return true;
     if (*build->newlib.text && newlib_provide(build, said, false))
         return true;
     for (size_t i = 0; i < said->count; i++)

@@ -58,6 +58,7 @@ struct build {
     const char *name;        /* of the program, as the user knows it */
     bool with_support;       /* link the parts of the runtime that few programs need */
     unsigned libraries;      /* those of libraries.c that are to be linked */
+    bool spares_systick;     /* the program has a handler for it, so the sampler cannot */
     bool unlimited;          /* link as if every memory were large enough */
     bool is_trial;           /* it only answers a question, and must leave no file behind */
     unsigned compiled_parts; /* of the runtime, a bit for each */
@@ -94,6 +95,17 @@ void add_library_headers(struct strings *command, const char *device);
 unsigned libraries_named(const char *name);
 unsigned libraries_missed(const char *line);
 ob_status add_libraries(struct strings *link, const struct build *build, ob_error *error);
+
+/* ---- sampler.c ---- */
+
+/* Whether the machine can take samples at this period. */
+ob_status sampler_check(const ob_machine *machine, uint64_t period, ob_error *error);
+
+/* Adds what the library `sampler` needs besides. */
+ob_status add_sampler(struct strings *link, const struct build *build, ob_error *error);
+
+/* Returns true if this line of the linker's has made the sampler choose another timer. */
+bool sampler_gives_way(struct build *build, const char *line);
 
 /* ---- cache.c ---- */
 

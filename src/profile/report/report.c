@@ -17,10 +17,8 @@ static bool make_printable(ob_profile *profile)
     return true;
 }
 
-ob_status ob_profile_open(ob_profile **profile, const char *path, ob_error *error)
+static ob_status finish_opening(ob_profile **profile, ob_status status, ob_error *error)
 {
-    *profile = calloc(1, sizeof **profile);
-    ob_status status = *profile ? profile_read(*profile, path, error) : OUT_OF_MEMORY(error);
     if (status == OB_OK && !make_printable(*profile))
         status = OUT_OF_MEMORY(error);
     if (status != OB_OK) {
@@ -28,6 +26,29 @@ ob_status ob_profile_open(ob_profile **profile, const char *path, ob_error *erro
         *profile = NULL;
     }
     return status;
+}
+
+ob_status ob_profile_open(ob_profile **profile, const char *path, ob_error *error)
+{
+    *profile = calloc(1, sizeof **profile);
+    return finish_opening(
+        profile, *profile ? profile_read(*profile, path, error) : OUT_OF_MEMORY(error), error);
+}
+
+ob_status profile_adopt(ob_profile **profile, struct recorder *recorder,
+                        const struct ending *ending, const char *path, ob_error *error)
+{
+    *profile = calloc(1, sizeof **profile);
+    ob_status status =
+        *profile ? recorder_finish(*profile, recorder, ending, error) : OUT_OF_MEMORY(error);
+    if (status == OB_OK && !((*profile)->path = strdup(path)))
+        status = OUT_OF_MEMORY(error);
+    return finish_opening(profile, status, error);
+}
+
+ob_status ob_profile_save(const ob_profile *profile, const char *path, ob_error *error)
+{
+    return profile_write(profile, path, error);
 }
 
 void ob_profile_free(ob_profile *profile)

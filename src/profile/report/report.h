@@ -202,4 +202,10 @@ uint64_t comparable(const struct selection *selection, uint64_t value);
 /* Every lane's number, as a timeline shows them from the top. From malloc. */
 uint32_t *lanes_in_order(const ob_profile *profile);
 
+/* ---- report.c ---- */
+
+/* Finishes a recording, and opens it as if it had been saved at `path`. */
+ob_status profile_adopt(ob_profile **profile, struct recorder *recorder,
+                        const struct ending *ending, const char *path, ob_error *error);
+
 #endif
