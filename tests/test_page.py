@@ -72,20 +72,19 @@ def test_summary_and_table(page, scene):
 
 def test_flame_graph_zooms(page, scene):
     def shares():
-        whole = tab.box("#flame")["width"]
-        return dict(tab.each("#flame button", f"[it.ariaLabel.split(',')[0] + it.offsetTop, it.offsetWidth / {whole}]"))
+        boxes = tab.each("#boxes button", "[it.ariaLabel, it.offsetTop / it.offsetHeight, it.offsetWidth]")
+        return {(label.split(",")[0], row): width / boxes[0][2] for label, row, width in boxes}
 
     def weight(*path):
         return scene.sums(lambda count: [count.functions[: len(path)] == list(path)])[True]
 
     tab = page(scene.path)
-    assert shares()["walk44"] == pytest.approx(weight("main", "walk") / scene.total, abs=0.002)
-    tab.click("#flame button", "walk")
-    assert shares()["walk44"] == pytest.approx(1, abs=0.002) and "filter44" not in shares()
-    assert shares()["walk66"] == pytest.approx(weight("main", "walk", "walk") / weight("main", "walk"), abs=0.002)
-    assert text(tab, "#source-title") == "walk"
+    assert shares()["walk", 1] == pytest.approx(weight("main", "walk") / scene.total, abs=0.002)
+    tab.click("#boxes button", "walk")
+    assert tab.each("#trunk button") == ["everything", "main"] and text(tab, "#source-title") == "walk"
+    assert shares()["filter", 1] == pytest.approx(weight("main", "walk", "filter") / weight("main", "walk"), abs=0.002)
     tab.click("#unzoom")
-    assert "filter44" in shares()
+    assert ("main", 0) in shares()
 
 
 def test_source_and_assembly(page, scene):
@@ -116,6 +115,7 @@ def test_timeline_shows_the_pipeline(page, program):
 
     tab = page(record(pipeline(program, 10000)))
     end = 10000900
+    assert tab.each("#key div") == ["pipe-up", "steady state", "pipe-down", "filter", "in", "out"]
     tab.click("#stops button", "Pipe-up")
     assert shown() == [0, 8000]
     assert [is_painted(300, lane) for lane in (1, 2, 3)] == [False, True, False]

@@ -356,7 +356,8 @@ static json_t *scopes(struct page *page)
     append(page, list, scope(page, page->chosen, "all", "everything", page->detail));
     add_scopes(page, list, "thread", OB_BY_THREAD);
     add_scopes(page, list, "hart", OB_BY_HART);
-    add_scopes(page, list, "image", OB_BY_IMAGE);
+    if (page->profile->images.count > 2)
+        add_scopes(page, list, "image", OB_BY_IMAGE);
     return list;
 }
 

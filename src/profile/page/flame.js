@@ -1,6 +1,6 @@
 // The tree of calls, with callers above. Each box is as wide as its share of the one zoomed to.
 
-const FLAME_ROW = 22;
+const [FLAME_ROW, FULL_BAR] = [22, 0.998];
 const flame = { nodes: [], zoomed: null, focused: null };
 
 function growFlame() {
@@ -26,49 +26,53 @@ function describeNode(node, x, y) {
     node.parent && `${about.inlined ? "inlined, in" : "in"} ${data.images[about.image]}`);
 }
 
-function flameBox(node, left, width, pixels) {
+function flameButton(node, { roomy = true, style = {} }, ...label) {
   const classes = {
-    above: !node.parent || node.depth < flame.zoomed.depth,
     inlined: node.parent && data.functions[node.id].inlined,
     unmatched: node.parent && !matchesSearch(node.id),
-    chosen: node.parent && node.id === state.chosen && width * pixels > 10,
+    chosen: node.parent && node.id === state.chosen && roomy,
   };
-  node.box = make("button", {
+  return (node.box = make("button", {
     type: "button",
     tabIndex: -1,
     className: Object.keys(classes).filter((name) => classes[name]).join(" "),
     ariaLabel: `${nodeName(node)}, ${percent(node.value)}`,
     onclick: () => zoomFlame(node),
     onpointermove: (pointer) => describeNode(node, pointer.clientX, pointer.clientY),
-    style: {
-      left: `${100 * left}%`,
-      width: `${100 * width}%`,
-      top: `${FLAME_ROW * node.depth}px`,
-      "--colour": node.parent ? functionColour(node.id) : "",
-    },
-  }, width * pixels > 28 && nodeName(node), width * pixels > 7 * nodeName(node).length + 60 && make("span", {}, percent(node.value)));
-  return node.box;
+    style,
+  }, ...label));
 }
 
+function flameBox(node, row, left, width, pixels) {
+  const [name, room] = [nodeName(node), width * pixels];
+  const colour = node.parent ? functionColour(node.id) : "var(--grey)";
+  const style = { left: `${100 * left}%`, width: `${100 * width}%`, top: `${FLAME_ROW * row}px`, "--colour": colour };
+  return flameButton(node, { roomy: room > 10, style },
+    room > 28 && name, room > 7 * name.length + 60 && make("span", {}, percent(node.value)));
+}
+
+// Callers that would only be one full bar above another are a line of names instead.
 function drawFlame() {
   const hadFocus = $("flame").contains(document.activeElement);
-  const pixels = $("flame").clientWidth;
-  const boxes = [];
-  let depth = 0;
+  const pixels = $("boxes").clientWidth;
+  const [trunk, boxes] = [[], []];
+  let [base, rows] = [flame.zoomed, 0];
+  while (base.children[0]?.value >= FULL_BAR * flame.zoomed.value) base = base.children[0];
   for (const node of flame.nodes) node.box = null;
-  for (let node = flame.zoomed.parent; node; node = node.parent) boxes.unshift(flameBox(node, 0, 1, pixels));
-  for (const pending = [[flame.zoomed, 0, 1]]; pending.length; ) {
+  for (let node = base.parent; node; node = node.parent) trunk.unshift(flameButton(node, {}, nodeName(node)));
+  for (const pending = [[base, 0, 1]]; pending.length; ) {
     let [node, left, width] = pending.pop();
-    boxes.push(flameBox(node, left, width, pixels));
-    depth = Math.max(depth, node.depth);
+    boxes.push(flameBox(node, node.depth - base.depth, left, width, pixels));
+    rows = Math.max(rows, node.depth - base.depth + 1);
     for (const child of node.children) {
-      const share = child.value / flame.zoomed.value;
+      const share = child.value / base.value;
       if (share * pixels >= 2) pending.push([child, left, share]);
       left += share;
     }
   }
-  $("flame").replaceChildren(...boxes);
-  $("flame").style.height = `${FLAME_ROW * (depth + 1)}px`;
+  $("trunk").replaceChildren(...trunk);
+  $("boxes").replaceChildren(...boxes);
+  $("boxes").style.height = `${FLAME_ROW * rows}px`;
   $("unzoom").hidden = !flame.zoomed.parent;
   if (!flame.focused.box) flame.focused = flame.zoomed;
   flame.focused.box.tabIndex = 0;

@@ -3,7 +3,8 @@
 const totalOf = (event) => state.scope.totals[data.events.indexOf(event)];
 
 function figures() {
-  const list = [[grouped(total()), data.events[state.event]]];
+  const harts = state.scope.kind === "all" ? data.scopes.filter((scope) => scope.kind === "hart").length : 0;
+  const list = [[grouped(total()), data.events[state.event] + (harts ? " on all harts" : "")]];
   const [cycles, instructions] = [totalOf("cycles"), totalOf("instructions")];
   if (data.period) {
     list.push([grouped(data.period), "cycles apart"], [grouped(data.lost), "lost"]);
@@ -88,12 +89,13 @@ function warnings() {
 }
 
 function startSummary() {
-  document.title = `${data.program} on ${data.machine} · Outboard`;
-  $("program").textContent = data.program;
+  const program = baseName(data.program ?? "");
+  document.title = `${program} on ${data.machine} · Outboard`;
+  Object.assign($("program"), { textContent: program, title: data.program });
   $("about").textContent = `on ${data.machine} · ${data.period ? "sampled" : "exact"} profile`;
   $("warnings").append(...warnings().map((text) => make("p", { className: "warning" }, text)));
 
-  $("event").append(...data.events.map((name) => make("option", {}, name)));
+  $("event").append(...data.events.map((name, event) => make("option", { disabled: !data.scopes[0].totals[event] }, name)));
   $("scope").append(...data.scopes.map(({ kind, name }) =>
     make("option", {}, kind === "thread" || kind === "image" ? `${kind}: ${name}` : name)));
   for (const select of [$("event"), $("scope")]) select.parentElement.hidden = select.length < 2;

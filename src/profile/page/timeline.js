@@ -1,6 +1,7 @@
 // Lanes of spans against time, on a canvas. What is too small to see is drawn as how busy it is.
 
-const [GUTTER, MARGIN, AXIS, LANE, GAP] = [132, 62, 22, 22, 4];
+const [GUTTER, MARGIN, AXIS] = [132, 62, 22];
+const [LANE, GAP] = data.lanes.length > 8 ? [15, 2] : [22, 4];
 const PHASES = { "pipe-up": 5, "steady state": 2, "pipe-down": 7 };
 const FIXED_COLOURS = { ...PHASES, in: 0, out: 3, transfer: 6, "[DMA wait]": 4 };
 
@@ -239,12 +240,20 @@ function addStops() {
   $("stops").append(...view.stops.map((stop) => stop.button));
 }
 
+function addKey() {
+  const MOST_NAMED = 16;
+  const colours = new Map(lanes.flatMap((lane) => lane.spans.map(({ name }) => [name, spanColour(lane, name)])));
+  $("key").append(...[...colours].slice(0, MOST_NAMED).map(([name, colour]) =>
+    make("div", { className: "swatch", style: { "--colour": colour } }, name)));
+}
+
 function startTimeline() {
   const canvas = $("timeline");
   $("timeline-panel").hidden = !lanes.length;
   if (!lanes.length) return;
   canvas.ariaLabel = `Timeline of ${lanes.map((lane) => lane.name).join(", ")}`;
   addStops();
+  addKey();
   followPointer(canvas);
   $("zoom-in").onclick = () => zoomTime(0.5);
   $("zoom-out").onclick = () => zoomTime(2);

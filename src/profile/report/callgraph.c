@@ -114,8 +114,9 @@ static void print_line(const struct graph *graph, bool indented, uint64_t value,
     const struct selection *selection = graph->selection;
     const ob_profile *profile = selection->profile;
     int width = column_width(selection_total(selection), event_name(profile, selection->event));
-    fprintf(out, "%s%-*" PRIu64 "%-9.4f%-24s %s%s\n", indented ? "  " : "", width, value,
-            percent_of(value, whole), image_name(profile, profile->functions.at[function].image),
+    fprintf(out, "%s%-*" PRIu64 "%-9.4f%-*s %s%s\n", indented ? "  " : "", width, value,
+            percent_of(value, whole), selection->name_width,
+            image_name(profile, profile->functions.at[function].image),
             function_name(profile, function), mark ? mark : inlined_mark(selection, function));
 }
 

@@ -112,7 +112,10 @@ static ob_status select_baseline(ob_report *report, ob_error *error)
     const char *event = ob_report_total(report).event;
     if (strcmp(event, "cycles") == 0 && baseline->about.period)
         event = NULL;
-    return selection_open(&report->baseline, baseline, event, &report->options, error);
+    TRY(selection_open(&report->baseline, baseline, event, &report->options, error));
+    report->chosen.name_width = report->baseline.name_width =
+        MAX(report->chosen.name_width, report->baseline.name_width);
+    return OB_OK;
 }
 
 static ob_status prepare(ob_report *report, const ob_profile *profile,

@@ -20,6 +20,7 @@ struct selection {
     size_t count;
     uint64_t totals[MAX_EVENTS], unfiltered;
     bool *standalone; /* by function: it has code of its own, and is not only inlined */
+    int name_width;   /* of the columns of images and threads */
 };
 
 struct ob_report {
@@ -80,6 +81,9 @@ double percent_of(uint64_t part, uint64_t whole);
 
 /* That of a left-aligned column of counts up to `most`, with the blanks that follow it. */
 int column_width(uint64_t most, const char *title);
+
+/* opreport's, or what the longest name of an image or a thread needs, within reason. */
+int name_width(const ob_profile *profile);
 
 /* Whether the `rank`th row, from 0, passes --top and --min-percent. */
 bool row_is_shown(const ob_report *report, size_t rank, uint64_t value, uint64_t whole);

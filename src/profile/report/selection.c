@@ -202,6 +202,7 @@ ob_status selection_open(struct selection *selection, const ob_profile *profile,
         return no_such_event(profile, event, error);
     *selection = (struct selection){profile, (unsigned)number, !options->no_inline,
                                     calloc(profile->counts.count, sizeof(uint32_t))};
+    selection->name_width = name_width(profile);
     selection->standalone = calloc(profile->functions.count, sizeof(bool));
     if (!selection->counts || !selection->standalone)
         return OUT_OF_MEMORY(error);

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 
-enum { PERCENT_WIDTH = 9, NAME_WIDTH = 24, LINE_WIDTH = 27 };
+enum { PERCENT_WIDTH = 9, LINE_WIDTH = 27 };
 
 static int by_value(const void *left, const void *right)
 {
@@ -51,7 +51,7 @@ void row_print(const struct selection *selection, const struct row *row, unsigne
         print_cell(row ? text : "hart", 5, by &= ~OB_BY_HART, out);
     }
     if (by & OB_BY_THREAD)
-        print_cell(row ? thread_name(profile, row->thread) : "thread name", NAME_WIDTH,
+        print_cell(row ? thread_name(profile, row->thread) : "thread name", selection->name_width,
                    by &= ~OB_BY_THREAD, out);
     if (by & OB_BY_LINE) {
         snprintf(text, sizeof text, "(no location information)");
@@ -61,7 +61,7 @@ void row_print(const struct selection *selection, const struct row *row, unsigne
         print_cell(row ? text : "linenr info", LINE_WIDTH, by, out);
     }
     if (by & OB_BY_IMAGE)
-        print_cell(row ? image_name(profile, row->image) : "image name", NAME_WIDTH,
+        print_cell(row ? image_name(profile, row->image) : "image name", selection->name_width,
                    by & OB_BY_SYMBOL, out);
     if (by & OB_BY_SYMBOL)
         fprintf(out, "%s%s", row ? function_name(profile, row->function) : "symbol name",

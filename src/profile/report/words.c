@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-enum { JSON_FORMAT = 1 };
+enum { JSON_FORMAT = 1, MIN_NAME_WIDTH = 24, MAX_NAME_WIDTH = 48 };
 
 const char *event_name(const ob_profile *profile, unsigned event)
 {
@@ -96,6 +96,16 @@ int column_width(uint64_t most, const char *title)
 {
     int widest = MAX(snprintf(NULL, 0, "%" PRIu64, most), (int)strnlen(title, 64));
     return MAX(widest + 2, 9);
+}
+
+int name_width(const ob_profile *profile)
+{
+    size_t width = MIN_NAME_WIDTH;
+    for (uint32_t i = 1; i < profile->images.count; i++)
+        width = MAX(width, strnlen(image_name(profile, i), MAX_NAME_WIDTH));
+    for (thread_id i = 1; i < profile->threads.count; i++)
+        width = MAX(width, strnlen(thread_name(profile, i), MAX_NAME_WIDTH));
+    return (int)width;
 }
 
 bool row_is_shown(const ob_report *report, size_t rank, uint64_t value, uint64_t whole)
