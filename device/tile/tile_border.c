@@ -14,13 +14,20 @@ static void copy_across(uint8_t *to, const uint8_t *from, size_t count)
     }
 }
 
-static void copy_down(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
-                      size_t count)
+static void copy_down(uint8_t *to, const uint8_t *from, size_t stride, size_t count)
 {
-    for (size_t vl; count; count -= vl, to += vl * to_stride, from += vl * from_stride) {
+    for (size_t vl; count; count -= vl, to += vl * stride, from += vl * stride) {
         vl = __riscv_vsetvl_e8m1(count);
-        vuint8m1_t column = __riscv_vlse8_v_u8m1(from, (ptrdiff_t)from_stride, vl);
-        __riscv_vsse8_v_u8m1(to, (ptrdiff_t)to_stride, column, vl);
+        vuint8m1_t column = __riscv_vlse8_v_u8m1(from, (ptrdiff_t)stride, vl);
+        __riscv_vsse8_v_u8m1(to, (ptrdiff_t)stride, column, vl);
+    }
+}
+
+static void fill_down(uint8_t *to, uint8_t byte, size_t stride, size_t count)
+{
+    for (size_t vl; count; count -= vl, to += vl * stride) {
+        vl = __riscv_vsetvl_e8m1(count);
+        __riscv_vsse8_v_u8m1(to, (ptrdiff_t)stride, __riscv_vmv_v_x_u8m1(byte, vl), vl);
     }
 }
 #else
@@ -29,11 +36,16 @@ static void copy_across(uint8_t *to, const uint8_t *from, size_t count)
     memcpy(to, from, count);
 }
 
-static void copy_down(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
-                      size_t count)
+static void copy_down(uint8_t *to, const uint8_t *from, size_t stride, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        to[i * to_stride] = from[i * from_stride];
+        to[i * stride] = from[i * stride];
+}
+
+static void fill_down(uint8_t *to, uint8_t byte, size_t stride, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        to[i * stride] = byte;
 }
 #endif
 
@@ -62,8 +74,10 @@ static void add_columns(const ob_tile_setup *setup, const ob_tile_image *image, 
         if (!repeats)
             put_constant(to, image->type, setup->constant);
         for (size_t byte = 0; byte < size; byte++)
-            copy_down(to + byte, image->stride, (repeats ? edge : to) + byte,
-                      repeats ? image->stride : 0, (size_t)image->height);
+            if (repeats)
+                copy_down(to + byte, edge + byte, image->stride, (size_t)image->height);
+            else
+                fill_down(to + byte, to[byte], image->stride, (size_t)image->height);
     }
 }
 
@@ -108,7 +122,7 @@ void ob_tile_extend(const ob_tile_setup *setup, const ob_tile_image *image,
         return;
     }
     if (sides->left)
-        copy_down(first - 1, stride, first, stride, rows);
+        copy_down(first - 1, first, stride, rows);
     if (sides->right)
-        copy_down(last + 1, stride, last, stride, rows);
+        copy_down(last + 1, last, stride, rows);
 }

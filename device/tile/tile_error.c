@@ -4,8 +4,8 @@
 /* %i, %v, %x and %y stand for the error's numbers, and %t for its value as a type. */
 static const char *const error_texts[] = {
     [OB_TILE_OK] = "no error",
-    [OB_TILE_BAD_SETUP] = "a set-up needs sides of 1 to 16777216, an engine, scratch memory, a "
-                          "mode, and kernels that each have a function and an operand",
+    [OB_TILE_BAD_SETUP] = ("a set-up needs sides of 1 to 16777216, an engine, scratch memory, a "
+                           "mode, and kernels that each have a function and an operand"),
     [OB_TILE_TOO_LONG] =
         "a chain has at most 16 kernels, 12 inputs and outputs, and 32 images in all",
     [OB_TILE_BAD_CHAIN] = "kernel %i has to take the %v images that come before it, in their types",
@@ -18,10 +18,11 @@ static const char *const error_texts[] = {
     [OB_TILE_BAD_SIZE] = "image %i needs %xx%y pixels",
     [OB_TILE_BAD_TYPE] = "image %i needs pixels of %t",
     [OB_TILE_BAD_STRIDE] = "image %i needs a stride of at least %v bytes",
-    [OB_TILE_IN_PLACE] = "image %i needs memory of its own, since it would overwrite an input that "
-                         "is yet to be read",
-    [OB_TILE_DMA_FAILED] = "a transfer failed; the images and the scratch memory have to be where "
-                           "the engine can reach them",
+    [OB_TILE_IN_PLACE] =
+        ("image %i needs memory of its own, since it would overwrite an input that "
+         "is yet to be read"),
+    [OB_TILE_DMA_FAILED] = ("a transfer failed; the images and the scratch memory have to be where "
+                            "the engine can reach them"),
     [OB_TILE_KERNEL_FAILED] = "kernel %i returned %v for the tile at %x,%y",
 };
 

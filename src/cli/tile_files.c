@@ -134,7 +134,8 @@ static void clamp_to_bytes(ob_array *array, const char *path)
     size_t changed = 0;
     for (size_t i = 0, count = ob_layout_count(&array->layout); i < count; i++) {
         double value = value_at(array, i);
-        uint8_t byte = value > UINT8_MAX ? UINT8_MAX : value > 0 ? (uint8_t)(value + 0.5) : 0;
+        unsigned halves = value > UINT8_MAX ? 2 * UINT8_MAX : value > 0 ? (unsigned)(2 * value) : 0;
+        uint8_t byte = (uint8_t)((halves + 1) / 2);
         changed += byte != value;
         ((uint8_t *)array->data)[i] = byte;
     }

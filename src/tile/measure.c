@@ -165,12 +165,14 @@ static ob_status try_heights(struct sweep *sweep, uint32_t width, ob_error *erro
     enum { SMALLEST_SHARE = 12 };
     uint64_t planned = (uint64_t)sweep->trials->width * sweep->trials->height;
     uint32_t whole = (uint32_t)sweep->tiling->job.height;
-    ob_tiling_trial *trial = sweep->trials;
-    for (uint32_t height = 1; trial && trial->height < whole + (trial == sweep->trials);
-         height = next_height(height))
-        if ((uint64_t)width * height * SMALLEST_SHARE >= planned || height >= whole)
-            TRY(try_shape(&trial, sweep, width, MIN(height, whole), error));
-    return OB_OK;
+    for (uint32_t height = 1;; height = next_height(height)) {
+        ob_tiling_trial *trial;
+        if ((uint64_t)width * height * SMALLEST_SHARE < planned && height < whole)
+            continue;
+        TRY(try_shape(&trial, sweep, width, MIN(height, whole), error));
+        if (!trial || height >= whole)
+            return OB_OK;
+    }
 }
 
 static int by_cycles(const void *left, const void *right)
@@ -198,7 +200,8 @@ ob_status ob_tiling_sweep(ob_tiling_trial trials[OB_MAX_TRIALS], size_t *count, 
         trial->is_by_ti_rule = true;
 
     TRY(try_heights(&sweep, trials->width, error));
-    TRY(try_heights(&sweep, width, error));
+    for (uint32_t columns = 1; columns <= 3; columns++)
+        TRY(try_heights(&sweep, (width + columns - 1) / columns, error));
     for (uint32_t narrower = 1U << (bit_length(width) - 1); narrower >= 64; narrower /= 2)
         TRY(try_heights(&sweep, narrower, error));
     qsort(trials, *count = sweep.count, sizeof *trials, by_cycles);
