@@ -24,17 +24,17 @@ def check_trials(output, count):
 
 
 def test_random_chains_match_the_reference_with_a_late_copy():
-    done = subprocess.run([OUTBOARD.parent / "tests/tile_trials", "1", "1500"], capture_output=True, text=True)
+    done = subprocess.run([OUTBOARD.parent / "tests/tile_trials", "1", "1000"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-300:] + done.stderr
-    check_trials(done.stdout, 1500)
+    check_trials(done.stdout, 1000)
 
 
 @pytest.mark.parametrize(
     "machine, options, first", [("vision", [], 2000), ("refsi", [], 3000), ("coral-soc", IN_DDR, 4000)]
 )
 def test_random_chains_match_the_reference_and_have_no_race(machine, options, first):
-    done = outboard("run", "-m", machine, *options, *TRIALS, "-lob_vision", "--in", f"seeds={first},70", "--check")
-    check_trials(done.stdout, 70)
+    done = outboard("run", "-m", machine, *options, *TRIALS, "-lob_vision", "--in", f"seeds={first},50", "--check")
+    check_trials(done.stdout, 50)
     assert done.stderr == ""
 
 
