@@ -490,3 +490,11 @@ def test_a_busy_port(serve, counting):
 @pytest.mark.parametrize("address", ["", "port", "65536", "-1", "127.0.0.1:", "::1:5", "[::1"])
 def test_a_bad_address(counting, address):
     assert "is not an address" in outboard("run", counting(), "--gdb", address, status=125).stderr
+
+
+def test_a_module_is_debugged_where_it_was_loaded(serve):
+    outboard("pack", "-O0", write("counting.c", COUNTING), "-o", "my app.obm")
+    server = serve("my app.obm")
+    said = server.gdb("break add if amount == 4", "continue", "print total", "backtrace", "set var rounds = 4", "continue")
+    assert re.search(r"\$1 = 6\n#0  add \(amount=4\) at counting.c:\d+\n#1 .* in main ", said), said
+    server.end(10)

@@ -220,6 +220,7 @@ def test_run_refuses_what_it_cannot_run():
     assert "has room for 1,024" in refusal(sample, "--set", "flash.size=1K")
     assert "has no main" in refusal(pack("const int table[] = {1};"))
     assert "is in the module's file" in refusal(pack("const int x = 1; int main() {}", "--export", "x"), "--in", "x=2")
+    assert "did you mean 'total'" in refusal(pack("int total; int main() { return total; }"), "--print", "totl")
     Path("cut.obm").write_bytes(sample.read_bytes()[:-1])
     assert "cut.obm is truncated" in refusal("cut.obm")
 
@@ -286,6 +287,7 @@ def test_objects_archives_assembly_and_the_c_library_go_in():
         ('int puts(); int f() { asm("" ::: "s11"); return puts() + 1; }', ["-w"], "'f' uses s11.*'puts'"),
         ("float sinf(float); float f(float x) { return sinf(x); }", ["-m", "stm32f4", "-lc"], "never patched.*import it"),
         ("_Complex double f(_Complex double x) { return x * x; }", ["-m", "malta"], "'__muldc3'.*-fcx-limited-range"),
+        ("int x;", ["-m", "stm32f4", "-mcpu=cortex-m0", "-mfloat-abi=soft"], "for Thumb-2.*another -mcpu"),
         ("int main() {}", ["-m", "virt64"], "virt64 is rv64.*Thumb-2"),
     ],
 )

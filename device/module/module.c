@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+typedef uint32_t __attribute__((may_alias)) any_word;
+
 /* A pointer in a packed struct. */
 typedef struct __attribute__((packed, may_alias)) {
     uint32_t value;
@@ -63,9 +65,10 @@ static const void *part_of(const ob_module_header *header, uint32_t offset)
 /* The CRC says nothing of whoever computed it, so the offsets are checked as well. */
 static bool is_in_bounds(const ob_module_header *header, uint32_t end)
 {
-    return (header->fixups | header->exports) % 4 == 0 && header->data <= header->fixups &&
-           header->fixups <= header->exports && header->exports <= header->names &&
-           header->names < end && *(const char *)part_of(header, end - 1) == '\0' &&
+    return (header->base | header->data | header->fixups | header->exports) % 4 == 0 &&
+           header->data <= header->fixups && header->fixups <= header->exports &&
+           header->exports <= header->names && header->names < end &&
+           *(const char *)part_of(header, end - 1) == '\0' &&
            header->fixups - header->data <= header->ram_size;
 }
 
@@ -175,12 +178,13 @@ static void call_if_exported(const ob_module *module, const char *name)
 }
 
 /* Volatile, or a compiler would turn it into calls to a C library. */
-static void fill(volatile unsigned char *ram, const ob_module_header *header, uint32_t copied,
-                 unsigned char rest)
+static void fill(const ob_module *module, const ob_module_header *header, uint32_t copied,
+                 uint32_t rest)
 {
-    const unsigned char *data = part_of(header, header->data);
-    for (uint32_t at = 0; at < header->ram_size; at++)
-        ram[at] = at < copied ? data[at] : rest;
+    volatile any_word *ram = (volatile any_word *)module->ram;
+    const any_word *data = part_of(header, header->data);
+    for (uint32_t i = 0, count = header->ram_size / 4; i < count; i++)
+        ram[i] = i < copied / 4 ? data[i] : rest;
 }
 
 ob_module_status ob_module_load(ob_module *module, const void *file, size_t size, void *ram,
@@ -193,11 +197,11 @@ ob_module_status ob_module_load(ob_module *module, const void *file, size_t size
     if (status != OB_MODULE_OK)
         return status;
 
-    size_t gap = -((uintptr_t)ram + header->base) & (header->base_align - 1);
+    size_t gap = -((uintptr_t)ram + header->base) & ((header->base_align - 1) | 3);
     if (gap > ram_size || header->ram_size > ram_size - gap)
         return OB_MODULE_NO_ROOM;
     module->ram = (unsigned char *)ram + gap;
-    fill(module->ram, header, header->fixups - header->data, 0);
+    fill(module, header, header->fixups - header->data, 0);
     status = fix_up(module, header, symbols);
     if (status != OB_MODULE_OK)
         return status;
@@ -226,7 +230,7 @@ void ob_module_unload(ob_module *module)
         call_if_exported(module, OB_MODULE_FINI);
         announce(module, OB_IMAGE_UNLOADED);
         *link_to(module) = module->next; /* a destructor may have unloaded others */
-        fill(module->ram, module->file, 0, 0xff);
+        fill(module, module->file, 0, UINT32_MAX);
         OB_MODULE_SYNC(module->ram, module->file->fixups - module->file->data);
     }
     module->file = NULL;

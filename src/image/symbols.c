@@ -238,8 +238,8 @@ ob_status ob_image_symbol(ob_symbol *symbol, const ob_image *image, const char *
     if (image->module && ob_image_symbol(symbol, image->module, name, NULL) == OB_OK)
         return OB_OK;
     ob_status status = look_up(&found, image, name, error);
-    if (!found)
-        return status;
+    if (!found) /* with a module, what is wrong with the name there matters more */
+        return image->module ? ob_image_symbol(symbol, image->module, name, error) : status;
     *symbol = (ob_symbol){found->name, found->address, found->size,
                           found->size ? found->size : room_after(image, found)};
     return OB_OK;

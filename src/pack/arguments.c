@@ -35,8 +35,8 @@ static bool find_declaration(Dwarf_Die *function, Dwarf *dwarf, uint32_t address
     bool found = false;
     for (Dwarf_CU *at = NULL;
          dwarf && !found && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
-        found = dwarf_srclang(&unit) != DW_LANG_Mips_Assembler &&
-                dwarf_haspc(&unit, address) > 0 && find_function(function, &unit, address, 0);
+        found = dwarf_srclang(&unit) != DW_LANG_Mips_Assembler && dwarf_haspc(&unit, address) > 0 &&
+                find_function(function, &unit, address, 0);
     return found && (!dwarf_attr(function, DW_AT_abstract_origin, &origin) ||
                      dwarf_formref_die(&origin, function));
 }
@@ -48,7 +48,8 @@ static bool type_of(Dwarf_Die *type, Dwarf_Die *entry)
            dwarf_peel_type(type, type) == 0;
 }
 
-/* A result that is not a plain word may come back through a pointer, which is the first argument. */
+/* A result that is not a plain word may come back through a pointer, which is the first argument.
+ */
 static uint64_t hidden_bytes(Dwarf_Die *function)
 {
     Dwarf_Die type;

@@ -79,9 +79,10 @@ ob_status check_against_firmware(const struct plan *plan, const struct object *l
                     firmware->big_endian ? "big" : "little");
     if ((elf32_getehdr(firmware->elf)->e_flags ^ linked->header->e_flags) &
         plan->cpu->float_abi_flags)
-        return FAIL(error, OB_ERROR_ARGUMENT,
-                    "%s has another float ABI; give the -mabi or -mfloat-abi that it was built with",
-                    firmware->name);
+        return FAIL(
+            error, OB_ERROR_ARGUMENT,
+            "%s has another float ABI; give the -mabi or -mfloat-abi that it was built with",
+            firmware->name);
     if (!firmware->symbol_count)
         return FAIL(error, OB_ERROR_NOT_FOUND,
                     "%s has no symbols to check against; use a build that was not stripped",

@@ -88,7 +88,7 @@ void write_module_script(FILE *out, const struct plan *plan)
 {
     fprintf(out,
             "SECTIONS {\n"
-            "    " MODULE_HEADER_SECTION " %#x : { KEEP(*(.ob.header)) }\n"
+            "    " MODULE_HEADER_SECTION " %#x : { KEEP(*(" MODULE_HEADER_SECTION ")) }\n"
             "    .text : { *(.ob.text) }\n"
             "    .rodata : { *(.ob.rodata) }\n"
             "    . = %#x;\n"

@@ -230,9 +230,9 @@ static uint64_t build_id(const struct object *linked)
     return hash;
 }
 
-static const struct object_section *header_section(const struct object *linked)
+const struct object_section *header_section(const struct object *object)
 {
-    const struct object_section *section = linked->sections;
+    const struct object_section *section = object->sections;
     while (strcmp(section->name, MODULE_HEADER_SECTION) != 0)
         section++;
     return section;
@@ -245,8 +245,6 @@ static ob_status write_file(struct bytes *file, struct layout *layout, const cha
     uint8_t *stamp = header_section(linked)->bytes;
     ob_module_header header = module_header_from(stamp);
     uint64_t id = build_id(linked);
-    if (!header.cpu)
-        return FAIL(error, OB_ERROR_UNSUPPORTED, NO_SUCH_CPU);
     header.file_align = layout->flash.align;
     header.base_align = layout->ram.align;
     header.base = table_size(layout);

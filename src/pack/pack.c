@@ -11,7 +11,7 @@ struct packing {
     const char *const *arguments; /* the user's */
     const char *output;
     struct plan plan;
-    struct path combined, linked;
+    struct path stamp, combined, linked;
 };
 
 static bool has_word(const char *const *words, const char *word)
@@ -48,6 +48,32 @@ static void add_compiler_options(struct strings *list, const char *const *users,
     add_all(list, users);
     add_all(list, cpu->options);
     ADD(list, "-ffunction-sections", "-fdata-sections", "-fno-lto", "-g");
+}
+
+/* Those of the user's that choose the CPU, for code that is not the user's. */
+static void add_cpu_options(struct strings *list, const struct packing *packing)
+{
+    for (const char *const *word = packing->arguments; *word; word++)
+        if ((strncmp(*word, "-m", 2) == 0 && strcmp(*word, "-mllvm") != 0 &&
+             strcmp(*word, "-meabi") != 0) ||
+            strcmp(*word, "-EB") == 0 || strcmp(*word, "-EL") == 0)
+            ADD(list, *word);
+    add_all(list, packing->plan.cpu->options);
+}
+
+/* Has the compiler say what the module is for, which may be no CPU that has modules. */
+static ob_status stamp(struct packing *packing, ob_error *error)
+{
+    struct strings list = {0};
+    struct object object;
+    add_cpu_options(&list, packing);
+    ADD(&list, "-g0", "-c", path_of_resource("device/module/stamp.c").text);
+    TRY(run_compiler(&packing->build, &list, packing->stamp.text, error));
+    ob_status status = object_open(&object, packing->stamp.text, error);
+    if (status == OB_OK && !module_header_from(header_section(&object)->bytes).cpu)
+        status = FAIL(error, OB_ERROR_UNSUPPORTED, NO_SUCH_CPU "; choose another -mcpu or -march");
+    object_close(&object);
+    return status;
 }
 
 /* The list of dependencies is the module's, and not that of an object which the user never sees. */
@@ -128,14 +154,9 @@ static ob_status link_with_glue(struct object *linked, struct packing *packing, 
     TRY(generate(&script, write_module_script, &packing->plan, error));
 
     struct strings list = {0};
-    for (const char *const *word = packing->arguments; *word; word++)
-        if ((strncmp(*word, "-m", 2) == 0 && strcmp(*word, "-mllvm") != 0 &&
-             strcmp(*word, "-meabi") != 0) ||
-            strcmp(*word, "-EB") == 0 || strcmp(*word, "-EL") == 0)
-            ADD(&list, *word);
-    add_all(&list, packing->plan.cpu->options);
-    ADD(&list, "-g0", path_of_resource("device/module/stamp.c").text, packing->combined.text,
-        glue.text, "-nostdlib", "-T", script.text, "-Wl,--emit-relocs,-e,0");
+    add_cpu_options(&list, packing);
+    ADD(&list, "-g0", packing->stamp.text, packing->combined.text, glue.text, "-nostdlib", "-T",
+        script.text, "-Wl,--emit-relocs,-e,0");
     TRY(run_compiler(build, &list, packing->linked.text, error));
     return object_open(linked, packing->linked.text, error);
 }
@@ -191,13 +212,15 @@ static ob_status check_request(const struct packing *packing, ob_error *error)
 static ob_status make_module(struct packing *packing, ob_error *error)
 {
     struct object linked = {-1};
+    packing->stamp = path_format("%s/stamp.o", packing->build.scratch.text);
     packing->combined = path_format("%s/combined.o", packing->build.scratch.text);
     packing->linked = path_format("%s/module.elf", packing->build.scratch.text);
     packing->plan.has_c_library = has_word(packing->arguments, "-lc");
     TRY(check_request(packing, error));
     TRY(combine(packing, error));
-    ob_status status = survey(packing, error);
-    if (status == OB_OK && (status = link_module(&linked, packing, error)) == OB_OK)
+    ob_status status = stamp(packing, error);
+    if (status == OB_OK && (status = survey(packing, error)) == OB_OK &&
+        (status = link_module(&linked, packing, error)) == OB_OK)
         status = finish(&linked, packing, error);
     if (status != OB_OK)
         error_prefix(error, "cannot pack %s: ", packing->output);

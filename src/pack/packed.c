@@ -86,10 +86,10 @@ static bool parts_are_sound(const ob_packed *packed)
     return module_cpu_name(header->cpu) && header->float_abi <= OB_FLOAT_ABI_DOUBLE &&
            is_power_of_two(header->file_align) && is_power_of_two(header->base_align) &&
            header->base_align <= MAX_MODULE_SIZE && header->ram_size <= MAX_MODULE_SIZE &&
-           (header->fixups | header->exports) % 4 == 0 && sizeof *header <= header->data &&
-           header->data <= header->fixups && header->fixups <= header->exports &&
-           header->exports <= header->names && header->names < header->image.size - 4 &&
-           !packed->file.data[header->image.size - 5] &&
+           (header->base | header->data | header->fixups | header->exports) % 4 == 0 &&
+           sizeof *header <= header->data && header->data <= header->fixups &&
+           header->fixups <= header->exports && header->exports <= header->names &&
+           header->names < header->image.size - 4 && !packed->file.data[header->image.size - 5] &&
            header->base <= header->fixups - header->data &&
            header->fixups - header->data <= header->ram_size;
 }

@@ -14,7 +14,7 @@ enum { MODULE_FILE_ADDRESS = 0x10000000, MODULE_BASE_ADDRESS = 0x60000000 };
 enum { MAX_MODULE_SIZE = 128 << 20 };
 
 /* In the side file. It is a copy of the module's header. */
-#define MODULE_HEADER_SECTION ".header"
+#define MODULE_HEADER_SECTION ".ob.header" /* ORDER: device/module/stamp.c */
 
 #define NO_SUCH_CPU "modules are for Thumb-2, RV32I and MIPS32 before release 6"
 

@@ -162,6 +162,9 @@ ob_status measure_arguments(bool *any, struct plan *plan, const struct object *l
 
 /* ---- layout.c ---- */
 
+/* That of device/module/stamp.c, which the object has to have. */
+const struct object_section *header_section(const struct object *object);
+
 /* The offset from the base register of a word of the table that will hold this address. */
 int32_t layout_slot(struct layout *layout, int origin, uint32_t address);
 

@@ -3,7 +3,10 @@
 
 #include "base/error.h"
 #include "base/net.h"
+#include "image/sections.h"
+#include "pack/packed.h"
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -177,6 +180,20 @@ static void converse(struct debugger *debugger)
 
 /* ---- Before and after ---- */
 
+/* The option that shows GDB where a module's sections will be; empty if it has no side file. */
+static struct path module_option(const ob_image *module)
+{
+    if (!module || !module->file.size)
+        return (struct path){0};
+    struct path option = path_format(" -ex 'add-symbol-file \"%s\"", module->name);
+    for (struct section section = {0}; image_next_section(module, &section);) {
+        const struct move *move = &module->moves[section.address >= MODULE_BASE_ADDRESS];
+        option = path_format("%s -s %s 0x%" PRIx64, option.text, section.name,
+                             section.address + move->range.address - move->linked_at);
+    }
+    return path_format("%s'", option.text);
+}
+
 static void invite(const ob_session *session, int listener)
 {
     struct net_name name = net_name_of(listener);
@@ -188,8 +205,9 @@ static void invite(const ob_session *session, int listener)
     if (session->options.notice)
         session->options.notice(
             session->options.context,
-            path_format("waiting for GDB on %s; run: gdb-multiarch%s -ex 'target remote %s'",
-                        name.text, file.text, name.text)
+            path_format("waiting for GDB on %s; run: gdb-multiarch%s -ex 'target remote %s'%s",
+                        name.text, file.text, name.text,
+                        module_option(session->callers_modules).text)
                 .text);
 }
 

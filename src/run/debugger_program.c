@@ -18,7 +18,8 @@ enum { DESCRIPTOR = 1 };
 bool debugger_serves_program(const ob_session *session)
 {
     const char *name = session->image->name;
-    return session->image->file.size && (ob_build_takes(name) || access(name, R_OK) != 0);
+    return session->image->file.size &&
+           (session->callers_modules || ob_build_takes(name) || access(name, R_OK) != 0);
 }
 
 bool request_program_name(struct debugger *debugger, struct fields *fields)
