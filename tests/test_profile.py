@@ -208,3 +208,30 @@ def test_a_mistake_is_refused_before_the_run(options, message):
     source = write("tasks.c", (PROGRAMS / "tasks.c").read_text())
     assert message in outboard("run", source, *options, status=125).stderr
     assert not Path("p.prof").exists()
+
+
+TAKES_TURNS = """
+#include <outboard/module.h>
+#include <string.h>
+extern const char first[], second[];
+asm(".section .rodata; .balign 4; first: .incbin \\"a.obm\\"; .balign 4; second: .incbin \\"b.obm\\"; .zero 1024; .text");
+int main(void)
+{
+    static uint32_t file[256], ram[16];
+    static ob_module module;
+    for (int i = 0; i < 4; i++) {
+        ob_module_load(&module, memcpy(file, i % 2 ? second : first, sizeof file), sizeof file, ram, sizeof ram, 0);
+        ((void (*)(void))ob_module_find(&module, i % 2 ? "b" : "a"))();
+        ob_module_unload(&module);
+    }
+}
+"""
+
+
+def test_modules_that_take_turns_at_one_address_keep_their_own_counts():
+    for name, rounds in (("a", 1000), ("b", 300)):
+        body = f'asm("li t0, {rounds}; 1: addi t0, t0, -1; bnez t0, 1b; ret");'
+        outboard("pack", write("m.c", f"__attribute__((naked)) void {name}(void) {{ {body} }}"), "-o", f"{name}.obm")
+    profiled("run", build(TAKES_TURNS))
+    rows = {(row["image"], row["function"]): row["count"] for row in report()["rows"]}
+    assert (rows["a.obm", "a"], rows["b.obm", "b"]) == (2 * (2 * 1000 + 2), 2 * (2 * 300 + 2))

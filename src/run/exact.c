@@ -148,3 +148,19 @@ void exact_listen(void *context, const struct event *announced)
     else
         recorder_event(profiler->recorder, &event);
 }
+
+/* What has been counted so far belongs to whatever was loaded until now. */
+void exact_follow_module(ob_session *session)
+{
+    enum { FIRST_ARGUMENT = 10 };
+    struct profiler *profiler = session->profiler;
+    ob_image_event event;
+    uint64_t address;
+    if (!profiler || ob_session_get_register(&address, session, FIRST_ARGUMENT, NULL) != OB_OK ||
+        !guest_read(session, address, &event, sizeof event) ||
+        (event.kind != OB_IMAGE_LOADED && event.kind != OB_IMAGE_UNLOADED))
+        return;
+    usage_collect(session);
+    side_files_record(&profiler->side_files, profiler->recorder, session->image, &event,
+                      profiler_time(profiler, session_counters(session).cycles));
+}

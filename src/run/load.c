@@ -107,6 +107,9 @@ static struct conventions find_conventions(const ob_session *session)
         /* ORDER: device/runner/runner.c, which is what an image that has a module is */
         .main = image_landmark(image, image->module ? "ob_runner_enter" : "main"),
         .abort = image_find(image, "abort"),
+        .image_changed = session->options.profile && !session->options.sample_period
+                             ? image_find(image, "ob_image_changed")
+                             : NULL,
         .constructors =
             image->module ? image_find(image, "ob_image_changed") : find_constructors(image),
         .tohost = find_variable(session, "tohost", 8),

@@ -95,7 +95,9 @@ ob_status profiler_begin(ob_session *session, bool in_series, ob_error *error)
     if (!profiler->program && session->image != &session->blank) {
         profiler->program = session->image;
         profiler->thread_name = image_pointee_name(session->image, session->thread_variable);
-        recorder_load(profiler->recorder, &(struct placement){session->image}, profiler->time);
+        /* The firmware that is built around a module goes by that module's name elsewhere. */
+        struct placement whole = {session->image, session->callers_modules ? "[firmware]" : NULL};
+        recorder_load(profiler->recorder, &whole, profiler->time);
     }
     profiler->in_series = in_series;
     profiler->clock = session->progress.profiled_until;

@@ -59,6 +59,9 @@ void exact_count(ob_session *session, const ob_sample *sample);
 /* Its context is the session. */
 event_fn exact_listen;
 
+/* On entry to the loader's ob_image_changed. */
+void exact_follow_module(ob_session *session);
+
 /* ---- sampled.c: each but the last does nothing unless the session samples ---- */
 
 /* After a load: finds the program's sampler. Before a start: tells it what is wanted. */

@@ -111,7 +111,8 @@ ob_status session_set_breakpoints(ob_session *session, const uint64_t *addresses
     const struct target *target = &session->target;
     enum { UNTIL_MAIN = 2 }; /* of these */
     const struct symbol *own[] = {session->symbols.constructors, session->symbols.main,
-                                  session->symbols.abort, session->symbols.ring_full};
+                                  session->symbols.abort, session->symbols.ring_full,
+                                  session->symbols.image_changed};
     uint64_t *all = calloc(count + COUNT_OF(own), sizeof *all);
     if (!all)
         return OUT_OF_MEMORY(error);
@@ -155,6 +156,8 @@ static bool serve_breakpoint(ob_session *session, const ob_stop *stop)
     }
     if (session->symbols.ring_full && pc == session->symbols.ring_full->address)
         sampled_collect(session);
+    if (session->symbols.image_changed && pc == session->symbols.image_changed->address)
+        exact_follow_module(session);
     ob_error *failure = &session->failure;
     if (failure->status != OB_OK || inputs_apply(session, pc, failure) != OB_OK ||
         (session_is_remote(session) && session_set_breakpoints(session, NULL, 0, failure) != OB_OK))

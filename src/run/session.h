@@ -31,6 +31,7 @@ struct conventions {
     const struct symbol *arguments, *console, *stack_end;    /* our own */
     const struct symbol *host_flags, *trap_record;           /* our own, on Coral */
     const struct symbol *sampler, *ring_full;                /* only if it is sampled */
+    const struct symbol *image_changed;                      /* only if its profile is exact */
     ob_range stack, heap;                                    /* of size 0 if they are not known */
     bool starts_at_null;
     uint64_t null_code; /* how much of the null page holds functions */
