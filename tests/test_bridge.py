@@ -332,6 +332,11 @@ def test_a_foreign_program_gets_data_and_the_mirrored_trap(elf, server):
     assert FOREIGN.splitlines()[fault["line"] - 1].strip() == "lw a0, (a0)"
 
 
+def test_a_trap_is_a_fault_whatever_ret_was_left_with(server):
+    outboard("cc", "-m", "coral", "-nostdlib", write("stale.S", FOREIGN.replace("0x0badd00d", "7")), "-o", "stale.elf")
+    outboard("run", "stale.elf", f"--target=coral:127.0.0.1:{server.port}", "--in=how=i32:0x50000000", status=126)
+
+
 def test_a_foreign_programs_calls_are_each_answered_once(elf, server):
     done = outboard("run", elf("eager"), Mock(2, ServedChip(server.port)).target, "--timeout=20", status=5)
     assert done.stdout == "0123456789"

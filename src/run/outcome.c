@@ -212,7 +212,8 @@ static int32_t status_at_ebreak(ob_session *session, const ob_stop *stop)
     bool has_a0 = ob_session_get_register(&a0, session, X_A0, NULL) == OB_OK;
     if (session->symbols.ret)
         guest_read(session, session->symbols.ret->address, &returned, sizeof returned);
-    if (returned && returned != CORAL_NOT_RETURNED && (!has_a0 || (int32_t)a0 == returned))
+    bool is_fresh = has_a0 ? (int32_t)a0 == returned : !stop->in_trap;
+    if (returned && returned != CORAL_NOT_RETURNED && is_fresh)
         return returned;
     return is_in_exit(session, stop) ? (int32_t)a0 : 0;
 }

@@ -17,7 +17,7 @@ const ob_traps *session_traps(const ob_session *session)
 void traps_choose(ob_session *session, ob_stop *stop)
 {
     const ob_traps *traps = session_traps(session);
-    if (!traps->depth || (session->buffer.size && !stop->in_kernel))
+    if (!traps->depth || !session->image || (session->buffer.size && !stop->in_kernel))
         return;
     unsigned live = backtrace_live_traps(session, stop->pc);
     for (size_t i = 0; i < traps->depth; i++) {
