@@ -137,3 +137,7 @@ no_arguments:
 ob_arguments:
         .word   0
         .size   ob_arguments, 4
+
+/* QEMU is dozens of times slower at a store to a page that also holds code. */
+    .data
+    .balign 4096

@@ -197,13 +197,18 @@ static void touch_stack_guard(struct remote *remote, uint64_t address, ob_stop *
 static ob_status take_watch(struct remote *remote, const struct halt *halt, ob_stop *stop,
                             ob_error *error)
 {
-    if (halt->watch == WATCH_LOAD)
-        return points_unpatch(remote, halt->watched, error);
-    if (!range_holds(remote->doorbell.address, remote->doorbell.size, halt->watched, 1)) {
+    /* Start-up code reads much of flash once, which is no reason to slow a page for good. */
+    enum { LOADS_TO_BEAR = 64 };
+    if (halt->watch == WATCH_LOAD) {
+        if (++remote->stray_loads > LOADS_TO_BEAR)
+            return points_unpatch(remote, halt->watched, error);
+    } else if (range_holds(remote->doorbell.address, remote->doorbell.size, halt->watched, 1)) {
+        stop->reason = OB_STOP_DOORBELL;
+    } else {
         touch_stack_guard(remote, halt->watched, stop);
         return OB_OK;
     }
-    stop->reason = OB_STOP_DOORBELL; /* but the store has yet to be made */
+    /* The access has yet to be made. */
     TRY(points_lift(remote, (ob_range){0, UINT64_MAX}, error));
     return remote_step(remote, error);
 }
@@ -263,6 +268,9 @@ static ob_status interpret(struct remote *remote, struct halt *halt, ob_stop *st
         stop->reason = OB_STOP_SEMIHOSTING;
         stop->pc = pc + core->instruction_size;
         registers_set(remote, core->pc, stop->pc);
+        /* If our halt has crossed a patch's watchpoint, QEMU aborts at the next, bar a step. */
+        remote->must_step =
+            remote->qemu && core == &cortex_m_core && halt->signal == SIGNAL_INTERRUPT;
     } else if (halt->watch) {
         return take_watch(remote, halt, stop, error);
     } else if (halt->signal != SIGNAL_INTERRUPT) {

@@ -63,7 +63,8 @@ struct remote {
     struct kept_block kept[16];
     struct point points[MAX_POINTS];
     size_t point_count;
-    bool must_step; /* it is at a point that it has stopped for already */
+    unsigned stray_loads; /* by the program itself, of a word that is watched for a patch */
+    bool must_step;       /* it is at a point that it has stopped for already */
     struct registers registers;
 
     bool in_trap;

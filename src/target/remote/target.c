@@ -70,7 +70,7 @@ static ob_status start(struct remote *remote, uint64_t entry, ob_error *error)
     TRY(remote_flush(remote, error));
     remote->registers.valid = false;
     TRY(registers_fetch(remote, error));
-    remote->handler_count = 0;
+    remote->handler_count = remote->stray_loads = 0;
     TRY(remote->core->start(remote, entry, error));
     remote->has_started = true;
     remote->listens_unprompted = false;
