@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 
+import boards
 import bridge
 import fat
 import flat
@@ -238,6 +239,10 @@ class Bench:
         run(["clang-19", "-O2", str(BENCH / "launch/harness.c"), *linking, "-o", costs])
         print(run([costs, elf]).output.decode(), end="")
 
+    def boards(self) -> None:
+        boards.overhead(self.outboard, self.scratch, self.options.tries)
+        boards.loading(self.outboard, self.scratch, self.options.tries)
+
     def bridge(self) -> None:
         bridge.round_trips(self.outboard, self.scratch)
         guest = Guest("", "coral-highmem", [])
@@ -294,7 +299,7 @@ class Bench:
 
 
 def main() -> None:
-    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "fat", "bridge", "reports"]
+    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "fat", "boards", "bridge", "reports"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")
