@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from conftest import outboard
+from conftest import outboard, result_of
 from scripted import EVENTS, SOURCE, Program, Scene, foreign_program, output_of, pipeline, record
 
 pytest_plugins = ["scripted"]
@@ -93,6 +93,17 @@ def test_gprof_has_calls_and_counts_too_large_for_its_bins(machine):
     graph = gprof(program)
     assert "Mcycles" in graph
     assert re.search(r"6000\.00 +0\.00 +30/40 +walk", graph) and re.search(r"2000\.00 +0\.00 +10/40 +main", graph)
+
+
+def test_gprof_and_pprof_read_a_real_run():
+    changes = {"walk(sink)": "walk(sink + 3)", "norm(i, sink)": "norm(i, sink) & 7", "return sink": "return 0"}
+    program = Program("shop.c", re.sub("|".join(map(re.escape, changes)), lambda found: changes[found[0]], SOURCE))
+    result = result_of(program.elf, "--profile", "a.prof")
+    outboard("report", "a.prof", "-o", "gmon.out")
+    outboard("report", "a.prof", "-o", "a.pb.gz")
+    flat = flat_profile(program)
+    assert flat["filter"][1] == 5 and pprof_top("-sample_index", "calls", "-noinlines")["filter"][0] == 5
+    assert sum(cells[0] for cells in flat.values()) == pprof_top()["_start"][1] == result["cycles"]
 
 
 # ---- Chrome's trace format ----

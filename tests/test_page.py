@@ -1,11 +1,12 @@
 """The HTML page, as someone with a mouse or a keyboard uses it in Chromium."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 from browser import Browser
-from conftest import outboard
+from conftest import ROOT, outboard
 from scripted import SOURCE, Program, pipeline, record
 
 pytest_plugins = ["scripted"]
@@ -133,6 +134,16 @@ def test_timeline_shows_the_pipeline(page, program):
     tab.mouse("mouseMoved", *right)
     tab.mouse("mouseReleased", *right)
     assert shown() == pytest.approx([2000000, 3000000], abs=15000)
+
+
+def test_a_real_pipeline(page):
+    outboard("tile", "gaussian3x3", ROOT / "examples/tiles/boat.png", "-o", "a.png", "--profile", "a.prof", "--json", "a.json")
+    tab = page("a.prof")
+    assert text(tab, "#figures dd") == f"{json.loads(Path('a.json').read_text())['cycles']:,}"
+    assert tab.each("#stops button") == ["Whole run", "Pipe-up", "Steady state", "Pipe-down"]
+    assert {"in", "out", "[DMA wait]"} <= set(tab.each("#key div"))
+    tab.click("#boxes button", "ob_vision_gaussian_tile")
+    assert "ob_vision_gaussian_tile(" in text(tab, "#listing .code")
 
 
 def test_keyboard_alone(page, scene, program):

@@ -386,7 +386,7 @@ def test_tables_that_lie_never_crash_a_report():
     numbers_start = body.index(read_as_documented(sample)["strings"][-1].encode() + b"\0")
     reports = [*VIEWS, *EXPORTS, ["--summary"], ["--diff", sample, "--lines"], ["--annotate", "*", "--format", "json"]]
     dice, opened = random.Random(1), 0
-    for turn in range(int(os.environ.get("TURNS", 10 * len(reports)))):
+    for turn in range(10 * len(reports)):
         damaged = bytearray(body)
         for _ in range(dice.randrange(1, 4)):
             at = dice.randrange(numbers_start, len(damaged))
