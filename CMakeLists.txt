@@ -55,22 +55,27 @@ set_source_files_properties(src/profile/page/page.c PROPERTIES OBJECT_DEPENDS "$
 
 add_library(outboard SHARED)
 target_link_libraries(outboard PRIVATE outboard_core)
-target_include_directories(outboard PUBLIC include)
-set_target_properties(outboard PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${OUTBOARD_LIB} SOVERSION 0)
+target_include_directories(outboard PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(outboard PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${OUTBOARD_LIB}
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+add_library(outboard::outboard ALIAS outboard)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(outboard_cli ${cli_sources})
 target_include_directories(outboard_cli PRIVATE src)
 target_link_libraries(outboard_cli PRIVATE outboard)
 set_target_properties(outboard_cli PROPERTIES OUTPUT_NAME outboard)
+add_executable(outboard::cli ALIAS outboard_cli)
 
 # It is never unloaded, since a host may unload its HAL with the device open.
 file(GLOB driver_sources CONFIGURE_DEPENDS src/refsidrv/*.c)
 add_library(refsidrv SHARED ${driver_sources} src/cli/stats.c)
-target_include_directories(refsidrv PUBLIC include PRIVATE src)
+target_include_directories(refsidrv PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_link_libraries(refsidrv PRIVATE outboard Threads::Threads)
 target_link_options(refsidrv PRIVATE LINKER:-z,nodelete)
-set_target_properties(refsidrv PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${OUTBOARD_LIB})
+set_target_properties(refsidrv PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${OUTBOARD_LIB}
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+add_library(outboard::refsidrv ALIAS refsidrv)
 
 find_program(LLVM_CONFIG llvm-config-19)
 if(OUTBOARD_JIT AND LLVM_CONFIG)
@@ -91,6 +96,8 @@ if(EXISTS "${llvm_includedir}/llvm-c/Core.h")
 elseif(OUTBOARD_JIT)
     message(WARNING "Without the package llvm-19-dev there is no JIT, and only the interpreter runs")
 endif()
+
+include(cmake/install.cmake)
 
 if(OUTBOARD_TESTS)
     enable_testing()

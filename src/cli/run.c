@@ -7,6 +7,7 @@
 
 static const char help[] =
     "usage: outboard run [-m MACHINE] PROGRAM [OPTIONS] [-- ARGUMENTS]\n"
+    "       outboard run [OPTIONS] -- PROGRAM [ARGUMENTS]\n"
     "\n"
     "Runs an ELF file, a module, or sources, which are first compiled as `outboard cc` would.\n"
     "\n"
@@ -50,6 +51,8 @@ static bool parse(struct job *job, struct list *flash, char **arguments)
     struct parser parser = {.rest = arguments};
     while (parser_has_more(&parser) && !job->help) {
         if (take_flag(&parser, "--")) {
+            if (!job->program && *parser.rest) /* as CTest calls an emulator */
+                list_add(&job->inputs, job->program = *parser.rest++);
             job->limits.arguments = (const char *const *)parser.rest;
             break;
         }

@@ -1,0 +1,119 @@
+"""The main job, done from outside the checkout: from the package, from a clone, and under CMake."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import OUTBOARD, ROOT, write
+
+BUILD = OUTBOARD.parent
+SNIPPETS = re.findall(r"```cmake\n(.*?)```", (ROOT / "docs/projects.md").read_text(), re.S)
+
+
+def run(*command, **variables):
+    done = subprocess.run([*map(str, command)], env={**os.environ, **variables}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("package")
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder, "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd")
+    return next(folder.glob("outboard_*.deb"))
+
+
+@pytest.fixture(scope="module")
+def prefix(package):
+    run("dpkg-deb", "--extract", package, package.parent / "root")
+    return (package.parent / "root/usr").rename(package.parent / "moved to here")
+
+
+def try_harness(tool, harness, **variables):
+    shutil.copy(ROOT / "examples/scale.c", ".")
+    run(tool, "cc", "-m", "coral", "scale.c", "-o", "scale.elf")
+    assert run(harness, "scale.elf", **variables) == run(BUILD / "tests/harness", "scale.elf") != ""
+
+
+def build_harness(finding, *options):
+    shutil.copy(ROOT / "examples/harness.c", ".")
+    write(
+        "CMakeLists.txt",
+        f"cmake_minimum_required(VERSION 3.21)\nproject(user C)\n{finding}"
+        "add_executable(harness harness.c)\ntarget_link_libraries(harness outboard::outboard)\n"
+        'file(GENERATE OUTPUT tool CONTENT "$<TARGET_FILE:outboard::cli>")\n',
+    )
+    run("cmake", "-B", "build", "-G", "Ninja", *options)
+    run("cmake", "--build", "build")
+    try_harness(Path("build/tool").read_text(), "build/harness")
+
+
+def test_the_package_depends_on_its_libraries_and_the_compiler(package):
+    depends = set(re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "--field", package, "Depends")))
+    assert {"libelf1", "libdw1", "libjansson4", "libllvm19", "clang-19", "lld-19"} <= depends
+    run("dpkg-query", "--show", *depends, *run("dpkg-deb", "--field", package, "Suggests").strip().split(", "))
+
+
+def test_a_moved_tree_compiles_runs_natively_and_profiles(prefix):
+    example = prefix / "share/doc/outboard/examples/dot.c"
+    options = ["--engine", "jit", "--json", "result.json", "--profile", "dot.prof"]
+    assert "vector: 77882" in run(prefix / "bin/outboard", "run", "-m", "coral", example, *options)
+    assert json.loads(Path("result.json").read_text())["engine"]["compiled"] > 30000
+    assert "scalar_dot" in run(prefix / "bin/outboard", "report", "dot.prof")
+    assert str(BUILD) not in run("ldd", prefix / "bin/outboard", *prefix.glob("lib/**/librefsidrv.so"))
+
+
+def test_the_library_has_a_soname_and_exports_only_its_own_names(prefix):
+    library = next(prefix.glob("lib/**/liboutboard.so"))
+    assert "[liboutboard.so.0]" in run("readelf", "--dynamic", library)
+    names = run("nm", "--dynamic", "--defined-only", library).split()[2::3]
+    assert "ob_session_run" in names and all(name.startswith("ob_") for name in names)
+
+
+def test_the_man_page_has_an_example_for_each_command(prefix):
+    page = (prefix / "share/man/man1/outboard.1").read_text()
+    commands = re.findall(r"^  (\w+)", run(OUTBOARD, "--help"), re.M)
+    assert re.findall(r"^example: outboard (\w+)", page, re.M) == commands != []
+
+
+def test_pkg_config_finds_it(prefix):
+    files = next(prefix.glob("lib/**/pkgconfig"))
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "outboard", PKG_CONFIG_PATH=str(files)))
+    run("cc", ROOT / "examples/harness.c", *flags, "-o", "harness")
+    try_harness(prefix / "bin/outboard", "./harness", LD_LIBRARY_PATH=str(files.parent))
+
+
+def test_find_package_finds_it(prefix):
+    build_harness(SNIPPETS[0], f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_fetch_content_builds_it_from_a_git_url():
+    os.mkdir("upstream")
+    for part in "CMakeLists.txt", "README.md", "cmake", "device", "docs", "examples", "include", "machines", "src":
+        (shutil.copytree if (ROOT / part).is_dir() else shutil.copy)(ROOT / part, Path("upstream", part))
+    git = ["git", "-C", "upstream", "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for step in ["init", "--initial-branch=main"], ["add", "."], ["commit", "--message=All"]:
+        run(*git, *step)
+    url = Path("upstream").resolve().as_uri()
+    build_harness(SNIPPETS[1], f"-DOUTBOARD_URL={url}", "-DOUTBOARD_TAG=main", "-DOUTBOARD_JIT=OFF", "-DCMAKE_BUILD_TYPE=None")
+
+
+@pytest.mark.parametrize("machine", ["coral", "stm32f4"])
+def test_ctest_runs_firmware_tests_and_shows_a_fault(prefix, machine):
+    shutil.copytree(ROOT / "examples/firmware", "firmware")
+    write("firmware/crash.cc", "#include <vector>\nint main() { std::vector<int> v(3); __builtin_trap(); return v[0]; }")
+    with open("firmware/CMakeLists.txt", "a") as lists:
+        lists.write("enable_language(CXX)\nadd_executable(crash crash.cc)\nadd_test(NAME crash COMMAND crash)\n")
+        lists.write("add_test(NAME wrong COMMAND crc_test 123456789 1)\n")
+    toolchain = next(prefix.glob("lib/**/toolchain.cmake"))
+    settings = ["-DOUTBOARD_SETTINGS=itcm.size=32K;core.vlen=256"] if machine == "coral" else []
+    run("cmake", "-S", "firmware", "-B", "build", "-G", "Ninja", "--toolchain", toolchain, f"-DOUTBOARD_MACHINE={machine}", *settings)
+    run("cmake", "--build", "build")
+    said = subprocess.run("ctest --test-dir build -j 2 --output-on-failure".split(), capture_output=True, text=True).stdout
+    assert dict(re.findall(r"#\d: (\w+) \.+\W+(\w+)", said)) == dict(empty="Passed", digits="Passed", crash="Failed", wrong="Failed")
+    assert "crash.cc:2" in said
