@@ -112,18 +112,6 @@ bool chip_access(void *context, bool writes, uint32_t address, uint8_t *data, ui
 
 /* ---- The core ---- */
 
-static void transmit(void *session, uint8_t byte)
-{
-    guest_output(session, 1, &byte, 1);
-}
-
-static int receive(void *session)
-{
-    const ob_session_options *options = &((ob_session *)session)->options;
-    uint8_t byte;
-    return options->input && options->input(options->context, &byte, 1, 0) == 1 ? byte : -1;
-}
-
 static void tell_of_stop(const struct chip *chip, const ob_stop *stop)
 {
     const ob_traps *traps = session_traps(chip->session);
@@ -150,7 +138,8 @@ void chip_take_turn(struct chip *chip)
     double began = seconds_now();
     /* Not session_wait, which serves and explains a program that it has the image of. */
     const struct target *target = &chip->session->target;
-    ob_wait wait = {now + turn, .transmit = transmit, .receive = receive, .context = chip->session};
+    ob_wait wait = {now + turn, .transmit = guest_transmit_byte, .receive = guest_receive_byte,
+                    .context = chip->session};
     ob_stop stop = {0};
     bool ran = target->ops.wait(target->self, &wait, &stop, NULL) == OB_OK;
     chip->may_run = ran && stop.reason == OB_STOP_CYCLE_LIMIT;

@@ -156,3 +156,15 @@ bool guest_write_arguments(ob_session *session, uint64_t address, size_t word)
     }
     return ok;
 }
+
+void guest_transmit_byte(void *session, uint8_t byte)
+{
+    guest_output(session, 1, &byte, 1);
+}
+
+int guest_receive_byte(void *session)
+{
+    const ob_session_options *options = &((ob_session *)session)->options;
+    uint8_t byte;
+    return options->input && options->input(options->context, &byte, 1, 0) == 1 ? byte : -1;
+}

@@ -178,22 +178,10 @@ static bool serve(void *context, const ob_stop *stop)
                : serve_breakpoint(session, stop);
 }
 
-static void transmit(void *context, uint8_t byte)
-{
-    guest_output(context, 1, &byte, 1);
-}
-
 static void pass_command_on(void *context, const ob_command *command)
 {
     const ob_session_options *options = &((ob_session *)context)->options;
     options->commanded(options->context, command);
-}
-
-static int receive(void *context)
-{
-    const ob_session_options *options = &((ob_session *)context)->options;
-    uint8_t byte;
-    return options->input && options->input(options->context, &byte, 1, 0) == 1 ? byte : -1;
 }
 
 /*
@@ -240,8 +228,8 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
     ob_wait wait = {0,
                     step,
                     serve,
-                    transmit,
-                    receive,
+                    guest_transmit_byte,
+                    guest_receive_byte,
                     session->options.commanded ? pass_command_on : NULL,
                     tracer_write,
                     findings_add,

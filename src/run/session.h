@@ -162,6 +162,10 @@ int64_t guest_receive(ob_session *session, uint64_t handle, uint64_t address, ui
 size_t guest_input(ob_session *session, void *bytes, size_t size);
 void guest_output(ob_session *session, int stream, const void *bytes, size_t size);
 
+/* A UART's two directions, as an ob_wait has them. The second gives -1 if nothing is waiting. */
+void guest_transmit_byte(void *session, uint8_t byte);
+int guest_receive_byte(void *session);
+
 /*
  * Lays argv out for `address`: argc, the pointers and two NULLs, in words of `word` bytes; the
  * strings.
