@@ -50,8 +50,8 @@ target_link_libraries(driver_calls refsidrv PkgConfig::CMOCKA Threads::Threads)
 add_test(NAME driver_calls COMMAND driver_calls)
 
 file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
-if(OUTBOARD_SANITIZE) # the page is the same in any build
-    list(FILTER command_tests EXCLUDE REGEX "/test_page.py$")
+if(OUTBOARD_SANITIZE) # these test nothing of the host's C
+    list(FILTER command_tests EXCLUDE REGEX "/test_(page|install).py$")
 endif()
 foreach(source ${command_tests})
     get_filename_component(name ${source} NAME_WE)
