@@ -95,6 +95,43 @@ def test_a_delay_slot_gets_its_own_samples():
     assert list(shares("--addresses", by=("address",)).values()) == pytest.approx([20] * 5, abs=3)
 
 
+OTHER_INTERRUPTS = """
+#include <stdint.h>
+volatile int taken;
+#ifdef __mips__
+#define RAISE(bit) __asm__ volatile("mtc0 %0, $13\\n ehb" : : "r"(1 << 23 | (bit) << 8))
+#define ENABLE() __asm__ volatile("mtc0 %0, $12" : : "r"(0x20008101))
+void ob_interrupt(void)
+#else
+#define RAISE(bit) (*(volatile uint32_t *)0x2000000 = (bit))
+#define ENABLE() __asm__ volatile("csrsi mie, 8")
+__attribute__((interrupt, aligned(4))) void coralnpu_exception_handler(void)
+#endif
+{
+    RAISE(0);
+    taken++;
+}
+int main(void)
+{
+    ENABLE();
+    for (int i = 0; i < 5000; i++) {
+        RAISE(1);
+        for (volatile int wait = 0; taken == i || wait < 100; wait++)
+            continue;
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("machine", ["coral-soc", "malta"])
+def test_other_interrupts_go_on_and_a_ring_that_nobody_empties_counts_its_losses(machine):
+    elf = build(OTHER_INTERRUPTS, "-m", machine, "--sample", "1000")
+    assert sample(elf, "--print", "taken").stdout == "taken = 5000\n"
+    outboard("run", elf, "--out", "ob_sampler_memory=ring.bin")
+    dumped = report("--program", elf, profile="ring.bin")
+    assert dumped["lost"] > 1000 and dumped["total"] + dumped["lost"] == pytest.approx(report()["total"], rel=0.02)
+
+
 def test_a_module_that_is_run_by_itself():
     Path("far").mkdir()
     outboard("pack", write("ten.c", TEN), "-o", "far/ten.obm")
@@ -214,6 +251,8 @@ def test_what_cannot_be_sampled_is_refused(loop):
     ).stderr  # fmt: skip
     rival = write("rival.c", 'int main(void) { __asm__ volatile("csrw mtvec, %0" : : "r"(main)); }')
     assert "main sets mtvec" in refusal(rival)
+    write("chip.ini", (ROOT / "machines/stm32f4.ini").read_text().replace("tim5 =", "; "))
+    assert "needs a spare timer" in refusal("-m", "chip.ini", SHARES, "-DSPARE_TIMER")
     assert "outboard cc --sample" in refusal(build("int main(void) { return 0; }"))
     assert not Path("run.prof").exists()
 

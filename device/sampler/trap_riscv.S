@@ -109,7 +109,7 @@ ob_sampler_trap:
 .Lfull:
         lw      a2, RING_TAIL(ring)
         mv      a3, ra
-        call    ob_sampler_full
+        jal     ob_sampler_full
         mv      ra, a3
         lw      a3, RING_TAIL(ring)
         bne     a2, a3, .Lrecord

@@ -225,6 +225,7 @@ static bool is_within_threshold(const ob_report *report, const struct request *r
 static ob_status open_profile(ob_profile **profile, const struct request *request, ob_error *error)
 {
     ob_image *program;
+    *profile = NULL;
     if (!request->program)
         return ob_profile_open(profile, request->path, error);
     ob_status status = ob_image_open(&program, request->program, error);

@@ -247,7 +247,7 @@ static void a_damaged_ring_is_read_or_refused(void **state)
         ob_sampler_interrupt(MODULE_AT, 0);
         announce(OB_IMAGE_UNLOADED, 0);
         drain();
-        sent.bytes[below(&dice, (unsigned)sent.size)] ^= 1 << below(&dice, 8);
+        sent.bytes[below(&dice, sizeof(ob_ring) + 7 * SLOT_SIZE)] ^= 1 << below(&dice, 8);
         sent.size -= SLOT_SIZE * below(&dice, 2);
         refused += read_sent() == OB_ERROR_FORMAT;
     }
