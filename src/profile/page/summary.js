@@ -52,7 +52,7 @@ function scopeColour(kind, name) {
   const index = data.scopes.filter((scope) => scope.kind === kind).findIndex((scope) => scope.name === name);
   if (index < 0) return undefined;
   if (name.startsWith("[")) return "var(--grey)";
-  if (kind !== "image") return palette(index);
+  if (kind !== "image") return palette([3, 5, 4, 7, 6, 2, 0, 1][index % 8]); // those of images last
   const image = data.images.indexOf(name);
   return palette(image > 1 ? [0, 2, 3, 6, 7, 5][(image - 2) % 6] : 1);
 }
