@@ -18,6 +18,7 @@ import bridge
 import fat
 import flat
 import reports
+import tiles
 
 BENCH = Path(__file__).resolve().parent
 SAME_RESULTS = ["-O2", "-ffp-contract=off", "-fno-math-errno", f"-I{BENCH}"]
@@ -283,6 +284,12 @@ class Bench:
     def fat(self) -> None:
         fat.table(self.scratch)
 
+    def tiles(self) -> None:
+        tiles.cycles(os.path.abspath(self.outboard), self.scratch.resolve())
+
+    def frames(self) -> None:
+        tiles.host(os.path.abspath(self.outboard), self.scratch.resolve(), self.options.tries)
+
     def reports(self) -> None:
         elf = self.elf(self.flat_source(), Guest("", "virt32", ["-g"]), 1)
         reports.table(self.options.build, elf, self.scratch, self.options.tries)
@@ -299,7 +306,7 @@ class Bench:
 
 
 def main() -> None:
-    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "fat", "boards", "bridge", "reports"]
+    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "tiles", "frames", "fat", "boards", "bridge", "reports"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")
