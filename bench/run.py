@@ -17,6 +17,7 @@ import boards
 import bridge
 import fat
 import flat
+import modules
 import reports
 import tiles
 
@@ -281,6 +282,9 @@ class Bench:
     def resident_mb(self, source: Path, guest: Guest, repeats: int) -> float:
         return self.peak_mb(self.ours(self.elf(source, guest, repeats)))
 
+    def modules(self) -> None:
+        modules.table(self.outboard, self.sources("scalar"), self.scratch)
+
     def fat(self) -> None:
         fat.table(self.scratch)
 
@@ -306,7 +310,7 @@ class Bench:
 
 
 def main() -> None:
-    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "tiles", "frames", "fat", "boards", "bridge", "reports"]
+    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "tiles", "frames", "fat", "modules", "boards", "bridge", "reports"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")
