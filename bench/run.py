@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Times each workload natively, under Outboard and under QEMU. docs/performance.md has the method."""
 
 import argparse
@@ -62,6 +62,16 @@ SCALAR_GUESTS = [
     Guest(f"rv{xlen}", f"virt{xlen}", [f"-march=rv{xlen}gc_zba_zbb_zbs"]) for xlen in (32, 64)
 ]
 VECTOR_GUESTS = [Guest(f"vlen {vlen}", "virt32", [], vlen) for vlen in (128, 512)]
+
+
+def coral_guest(source: Path) -> Guest:
+    vectors = "_zve32f_zvl128b" if source.parent.name == "vector" else ""
+    return Guest("", "coral-highmem", [f"-march={CORAL_ISA}{vectors}"])
+
+
+def in_software(source: Path, guest: Guest) -> int:
+    """How much less of the work to do, where the core has no instructions for it."""
+    return 40 if source.stem == "doubles" and guest.machine == "coral-highmem" else 1
 
 
 class Bench:
@@ -167,14 +177,28 @@ class Bench:
         print(f"\n{'with timing':22}virt32 s  coral-highmem over it")
         ratios = []
         for source in self.sources("scalar") + self.sources("vector"):
-            flags = [f"-march={CORAL_ISA}" + ("_zve32f_zvl128b" if source.parent.name == "vector" else "")]
-            repeats = self.size(source) // (40 if source.stem == "doubles" else 1)  # in software
+            coral = coral_guest(source)
+            repeats = self.size(source) // in_software(source, coral)
             plain, timed = self.best(
-                *(self.ours(self.elf(source, Guest("", machine, flags), repeats)) for machine in ("virt32", "coral-highmem"))
+                *(self.ours(self.elf(source, guest, repeats)) for guest in (Guest("", "virt32", coral.flags), coral))
             )
             ratios.append(timed.seconds / plain.seconds)
             print(f"{source.stem:22}{plain.seconds:8.2f}{ratios[-1]:10.2f}", flush=True)
         print(f"{'geomean':30}{statistics.geometric_mean(ratios):10.2f}")
+
+    def profile(self) -> None:
+        print(f"\n{'--profile over none':22}  virt32  coral-highmem")
+        rows = []
+        for source in self.sources("scalar") + self.sources("vector"):
+            row = []
+            for guest in VECTOR_GUESTS[0] if source.parent.name == "vector" else SCALAR_GUESTS[0], coral_guest(source):
+                elf = self.elf(source, guest, self.size(source) // in_software(source, guest))
+                plain, profiled = self.best(self.ours(elf), self.ours(elf, "--profile", str(self.scratch / "profile")))
+                row.append(profiled.seconds / plain.seconds)
+            print(f"{source.stem:22}{row[0]:8.2f}{row[1]:15.2f}", flush=True)
+            rows.append(row)
+        means = [statistics.geometric_mean(column) for column in zip(*rows)]
+        print(f"{'geomean':22}{means[0]:8.2f}{means[1]:15.2f}")
 
     def diagnosis(self) -> None:
         print(f"\n{'on over off':22}stack check   --check, on the interpreter")
@@ -224,10 +248,13 @@ class Bench:
             shape = ["--global", f"1024,{rows * times}", "--local", "16"]
             return self.launcher(elf, kernel, *shape, "--print", "checksum", *options)
 
-        print(f"\n{'threads':22}   one s     two s  speed-up")
+        # Two whole runs at once share nothing but the host, and so show the most that it can give.
+        print(f"\n{'threads':22}   one s     two s  speed-up  two processes")
         for kernel in ("escape", "dots"):
-            one, two = self.best(*(over(kernel, 3, "--threads", threads) for threads in "12"))
-            print(f"{kernel:22}{one.seconds:8.2f}{two.seconds:10.2f}{one.seconds / two.seconds:10.2f}", flush=True)
+            alone = over(kernel, 2)
+            pair = ["sh", "-c", '"$@" >/dev/null & "$@" && wait $!', "sh", *alone]
+            one, two, both = (each.seconds for each in self.best(alone, over(kernel, 2, "--threads", "2"), pair))
+            print(f"{kernel:22}{one:8.2f}{two:10.2f}{one / two:10.2f}{2 * one / both:15.2f}", flush=True)
 
         print(f"\n{'work-groups':22}  once s  ten times     ratio   once MB  ten times")
         for kernel in ("escape", "empty"):
@@ -301,6 +328,10 @@ class Bench:
     def memory(self) -> None:
         print(f"\n{'peak resident MB':22}    once  ten times as long")
         print(f"{'trivial':22}{self.resident_mb(BENCH / 'system/trivial.c', SCALAR_GUESTS[0], 0):8.1f}")
+        calls, profile = BENCH / "scalar/calls.c", str(self.scratch / "profile")
+        elves = (self.elf(calls, SCALAR_GUESTS[0], self.size(calls) * times // 2) for times in (1, 10))
+        once, longer = (self.peak_mb(self.ours(elf, "--profile", profile)) for elf in elves)
+        print(f"{'calls, with --profile':22}{once:8.1f}{longer:10.1f}", flush=True)
         for source, guest in (
             (self.flat_source(), SCALAR_GUESTS[0]),
             (BENCH / "vector/depthwise.c", Guest("", "coral-highmem", [])),
@@ -310,7 +341,7 @@ class Bench:
 
 
 def main() -> None:
-    tables = ["scalar", "vector", "timed", "diagnosis", "system", "memory", "kernels", "launch", "tiles", "frames", "fat", "modules", "boards", "bridge", "reports"]
+    tables = ["scalar", "vector", "timed", "profile", "diagnosis", "system", "memory", "kernels", "launch", "tiles", "frames", "fat", "modules", "boards", "bridge", "reports"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")

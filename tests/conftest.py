@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,9 @@ PROGRAMS = ROOT / "tests/programs"
 SAMPLES = ROOT / "tests/samples"
 OUTBOARD = Path(os.environ.get("OUTBOARD", ROOT / "build/outboard")).resolve()
 ENGINES = ["interp", "jit"]
+
+# A shell has its background jobs ignore Ctrl-C, and Outboard would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -166,6 +166,10 @@ def test_so_does_one_that_is_interrupted():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         assert process.stdout.readline() == b"go\n"
         process.send_signal(signal.SIGINT)
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
     assert report()["total"] == json.loads(Path("result.json").read_text())["cycles"]
 
 
