@@ -19,6 +19,7 @@ import fat
 import flat
 import modules
 import reports
+import sampler
 import tiles
 
 BENCH = Path(__file__).resolve().parent
@@ -321,6 +322,9 @@ class Bench:
     def frames(self) -> None:
         tiles.host(os.path.abspath(self.outboard), self.scratch.resolve(), self.options.tries)
 
+    def sampler(self) -> None:
+        sampler.table(self.outboard, self.scratch)
+
     def reports(self) -> None:
         elf = self.elf(self.flat_source(), Guest("", "virt32", ["-g"]), 1)
         reports.table(self.options.build, elf, self.scratch, self.options.tries)
@@ -341,7 +345,7 @@ class Bench:
 
 
 def main() -> None:
-    tables = ["scalar", "vector", "timed", "profile", "diagnosis", "system", "memory", "kernels", "launch", "tiles", "frames", "fat", "modules", "boards", "bridge", "reports"]
+    tables = ["scalar", "vector", "timed", "profile", "diagnosis", "system", "memory", "kernels", "launch", "tiles", "frames", "fat", "modules", "boards", "bridge", "sampler", "reports"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(tables)}; by default all")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, as in hash,sort")
