@@ -72,6 +72,18 @@ def test_races_are_found_although_the_transfer_has_long_ended(elves, machine, sc
         assert line_with(f"case {scenario}:") in [frame["line"] for frame in finding["backtrace"]]
 
 
+def test_a_source_is_guarded_however_many_transfers_read_it():
+    source = """int main(void) { volatile unsigned *dma = (unsigned *)0x20002000, *word = (unsigned *)0x80000000;
+        dma[6] = (unsigned)word; dma[10] = 4;
+        for (int i = 0; i < 256; i++) { dma[8] = 0x10000000 + 4 * i; dma[0] = 0x11; }
+        *word = 1;
+        dma[4] = 256;
+        *word = 2;
+        return 0; }"""
+    (finding,) = result_of("--check", build(source, "-m", "vision"), status=126)["findings"]
+    assert (finding["cause"], finding["line"]) == (RACES[4], 4)
+
+
 def test_a_refused_transfer_says_why():
     source = """int main(void) { volatile unsigned *dma = (unsigned *)0x20002f00;
         dma[6] = 0x80000000; dma[8] = 0x10000000; dma[10] = 1 << 20; dma[0] = 0x11; }"""

@@ -207,10 +207,10 @@ static void print_findings(const struct job *job, const ob_result *result)
 {
     for (size_t i = 0; i < result->finding_count; i++) {
         const ob_fault *finding = &result->findings[i];
-        if (finding->file)
+        if (finding->file && finding->line)
             complain("%s:%u: %s", finding->file, finding->line, finding->cause);
         else
-            complain("%s: %s", job->program, finding->cause);
+            complain("%s: %s", finding->file ? finding->file : job->program, finding->cause);
         fputs(finding->report ? finding->report : "", stderr);
     }
 }

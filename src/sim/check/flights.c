@@ -7,6 +7,7 @@
 
 #include "sim/board.h"
 #include "sim/check/shadow.h"
+#include <stdlib.h>
 
 /* ---- Who started it ---- */
 
@@ -46,12 +47,12 @@ static uint64_t rows_of(const struct dma_copy *copy, const struct dma_side *side
 
 static void mark(const struct flight *flight, const struct dma_side *side, int change)
 {
-    uint8_t *marks = marks_of(flight->hart, side);
+    uint8_t *marks = marks_of(flight->hart, side), full = (uint8_t)(15 * abs(change));
     for (uint64_t row = 0; row < rows_of(&flight->copy, side); row++) {
         uint8_t *at = marks + dma_row_offset(&flight->copy, side, row),
                 *end = at + flight->copy.bytes;
         for (; at < end; at++)
-            *at = (uint8_t)(*at + change);
+            *at = (*at & full) == full ? *at : (uint8_t)(*at + change);
     }
 }
 
@@ -80,7 +81,7 @@ static void report_race(struct hart *hart, uint64_t pc, ob_misuse misuse, uint64
     report_finding(hart, race_finding(pc, misuse, address, flight), hart->sim->wait);
 }
 
-/* NULL if the marks have misled, which they can do when many transfers add up. */
+/* NULL if the marks have misled, as a count that was once full does. */
 static const struct flight *flight_at(const struct checker *checker, enum direction direction,
                                       ob_range physical, bool *is_source)
 {
@@ -129,9 +130,10 @@ static void check_overlap(struct hart *hart, const struct flight *new, const str
         bool is_source;
         const struct flight *old = flight_at(hart->shadow->checker, direction, range, &is_source);
         if (old ? !same_transfer(old, new)
-                : direction == STORES && side_touches(&new->copy, &new->copy.from, range))
+                : direction == STORES && side_touches(&new->copy, &new->copy.from, range)) {
             report_race(hart, hart->pc, OB_MISUSE_OVERLAP, side->address + offset, old ? old : new);
-        return;
+            return;
+        }
     }
 }
 

@@ -99,7 +99,8 @@ static inline bool is_guarded(const struct shadow_memory *memory, uint64_t addre
     return address + (size - 1) - memory->guarded.address < memory->guarded.size + (size - 1);
 }
 
-enum { MARK_READ = 0x01, MARK_WRITTEN = 0x10 }; /* each transfer adds one of these */
+/* A byte's mark counts its transfers in two halves. One that reaches 15 stays there for good. */
+enum { MARK_READ = 0x01, MARK_WRITTEN = 0x10 };
 
 /* Whether an access may race with a transfer. It reads up to 7 marks further. */
 static ALWAYS_INLINE bool meets_flight(const struct shadow_memory *memory, enum direction direction,
