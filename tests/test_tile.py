@@ -70,6 +70,7 @@ OPERATIONS = {
     "subtract:wrap s.npy t.npy": ("i2", (S - T + 32768) % 65536 - 32768),
     "absdiff a.npy b.npy": ("u1", abs(A - B)),
     "absdiff s.npy t.npy": ("i2", np.minimum(abs(S - T), 32767)),
+    "absdiff a.npy s.npy": ("i2", np.minimum(abs(A - S), 32767)),
     "threshold:128 a.npy": ("u1", 255 * (A > 128)),
     "threshold:-100:7 s.npy": ("u1", 255 * ((S >= -100) & (S <= 7))),
     "narrow:3 s.npy": ("u1", np.clip(S >> 3, 0, 255)),
@@ -176,6 +177,26 @@ def test_a_kernels_error_and_its_fault_reach_the_user():
     assert not Path("out.npy").exists()
 
 
+def each_pixel(statement, pixel="uint8_t"):
+    return f"""for (int y = 0; y < tile->height; y++) {{
+        {pixel} *in = ob_tile_row(&tile->in[0], y), *out = ob_tile_row(&tile->out[0], y);
+        for (int x = 0; x < tile->width; x++) {statement};
+    }} return 0;"""
+
+
+@pytest.mark.parametrize(
+    "statement, words", [("out[x] = in[x - 1]", "load access fault"), ("if (tile->y + y != 2) out[x] = in[x]", "row 2 of output 1")]
+)
+def test_a_kernel_that_does_not_keep_to_its_tile_is_told_the_rule(statement, words):
+    text = outboard("tile", kernel(each_pixel(statement)), "a.npy", "--check", status=126).stderr
+    assert words in text and "as its .halo_x and .halo_y say" in text
+
+
+def test_a_halo_past_the_limit_is_refused():
+    too_wide = kernel("return 0;", ".inputs = {OB_TILE_U8}, .halo_x = 256")
+    assert "mine.c needs halos of 0 to 255" in outboard("tile", too_wide, "a.npy", status=125).stderr
+
+
 def test_the_manuals_kernel_is_its_plain_loop():
     blocks = re.findall(r"```c\n(.*?)```", (ROOT / "docs/tiling.md").read_text(), re.S)
     write("blur.c", next(block for block in blocks if "OB_TILE_KERNEL(blur" in block))
@@ -214,6 +235,7 @@ PICTURES = {
     "palette": (lambda: png(A.astype("u1"), 3, palette=PALETTE), luma(PALETTE[A]), "colour is converted to grey"),
     "16-bit": (lambda: png(DEEP.astype(">u2"), 0), np.rint(DEEP / 257), "16 bits are scaled to 8"),
     "alpha": (lambda: png(np.dstack([A, B]).astype("u1"), 4), A, "transparency is ignored"),
+    "opaque": (lambda: png(np.dstack([A, A | 255]).astype("u1"), 4), A, None),
 }
 
 
@@ -233,6 +255,18 @@ def test_a_png_is_written_for_each_output_and_clamped_with_a_note():
     assert np.array_equal(tiled("subtract:i16 x.png y.png"), across - down)
 
 
+def test_four_channels_that_come_in_as_u32_go_out_as_four_channels():
+    rgba = np.dstack([RGB, B]).astype("u1")
+    invert = kernel(each_pixel("out[x] = in[x] ^ 0xffffff", "uint32_t"), ".inputs = {4}, .outputs = {4}")
+    outboard("tile", invert, png(rgba, 6), "-o", "inverted.png")
+    assert tiled(f"{invert} inverted.png").tobytes() == rgba.tobytes()
+
+
+def test_an_array_with_its_channels_first_is_told_so():
+    np.save("planes", RGB.transpose(2, 0, 1).astype("u1"))
+    assert "3x23x601, and its channels have to come last" in outboard("tile", "box3x3", "planes.npy", status=125).stderr
+
+
 def test_a_picture_too_large_is_refused_before_it_is_decoded():
     cut_short = png(A.astype("u1"), 0, claimed=(20000, 20000))
     text = outboard("tile", "box3x3", cut_short, status=125).stderr
@@ -249,12 +283,21 @@ REFUSALS = {
     "box3x3 a.npy --tile 0x4": "--tile takes a width and a height",
     "sobel a.npy": "there is no operation 'sobel'",
     "threshold a.npy": "it is written as threshold:128",
+    "threshold:200:100 a.npy": "it is written as threshold:128 or threshold:LOWEST:HIGHEST",
+    "threshold:1000 a.npy": "threshold:1000 takes u8, which ends at 255",
+    "add:u8 s.npy a.npy": "add:u8 takes i16, and so gives it",
+    "box3x3 photo.jpg": "photo.jpg is not a .png or .npy file; convert it",
+    "box3x3 erode3x3 a.npy": "join it to the others with a comma",
+    "box3x3 a.npy -o out.JPG": "out.JPG would hold raw bytes",
     "convolve:k.npy:3 a.npy": "the scale is a power of two",
     "convolve:a.npy a.npy": "a matrix needs two odd sides of up to 15",
     "sobel3x3,box3x3 a.npy": "put magnitude between them",
     "box3x3 s.npy": "s.npy has i16, and the chain takes u8",
     "sobel3x3 a.npy -o out.png": "the chain gives 2 images",
     "box3x3 a.npy -o a.npy": "-o would overwrite a.npy",
+    "box3x3 a.npy --profile a.npy": "--profile would overwrite a.npy",
+    "box3x3 a.npy -o out.png --profile out.png": "--profile would overwrite out.png",
+    f"{EXAMPLES}/histogram.c a.npy --out counts=a.npy": "--out would overwrite a.npy",
     f"{EXAMPLES}/sharpen.c:blur a.npy": "has no kernel called blur",
 }
 

@@ -158,7 +158,7 @@ static const ob_vision_matrix *with_near_weights(struct stage *stage)
 
 OPERATION(add, (step->inputs[0], step->inputs[1], step->result, step->overflow))
 OPERATION(subtract, (step->inputs[0], step->inputs[1], step->result, step->overflow))
-OPERATION(absdiff, (step->result))
+OPERATION(absdiff, (step->inputs[0], step->inputs[1], step->result))
 OPERATION(threshold, (step->inputs[0], &step->range))
 OPERATION(magnitude, ())
 OPERATION(narrow, (step->shift))

@@ -408,16 +408,39 @@ static void run_frame(ob_tiler *tiler, const ob_tile_image *images)
 
 /* ---- The life cycle ---- */
 
+/* Spans that meet may yet share nothing, as with two windows side by side in one picture. */
+static bool share_bytes(const ob_tile_image *a, const ob_tile_image *b)
+{
+    bool is_first = (uintptr_t)a->pixels < (uintptr_t)b->pixels;
+    const ob_tile_image *low = is_first ? a : b, *high = is_first ? b : a;
+    size_t low_row = (size_t)low->width * ob_tile_type_size(low->type);
+    size_t high_row = (size_t)high->width * ob_tile_type_size(high->type);
+    size_t span = (size_t)(low->height - 1) * low->stride + low_row;
+    size_t at = (uintptr_t)high->pixels - (uintptr_t)low->pixels;
+    /* If the strides are equal, each row falls as the first does. */
+    for (int32_t rows = low->stride == high->stride ? 1 : high->height; rows && at < span;
+         rows--, at += high->stride)
+        if (at % low->stride < low_row || at % low->stride + high_row > low->stride)
+            return true;
+    return false;
+}
+
 /* With a halo, a tile's input includes pixels that its neighbours have replaced by then. */
-static bool overwrites_input(const ob_tiler *tiler, const ob_tile_image *images,
-                             const ob_tile_image *output)
+static bool may_be_replaced(const struct ob_tile_plane *plane, const ob_tile_image *image,
+                            const ob_tile_image *by)
+{
+    return plane->role == PLANE_INPUT && !plane->margin_x && !plane->margin_y &&
+           image->pixels == by->pixels && image->stride == by->stride && image->type == by->type;
+}
+
+static bool overwrites_another(const ob_tiler *tiler, const ob_tile_image *images,
+                               const ob_tile_image *own)
 {
     for (const struct ob_tile_plane *at = tiler->planes; at < tiler->planes + tiler->plane_count;
          at++) {
-        const ob_tile_image *input = &images[at->image];
-        if (at->role == PLANE_INPUT && input->pixels == output->pixels &&
-            (at->margin_x || at->margin_y || input->stride != output->stride ||
-             input->type != output->type))
+        const ob_tile_image *other = &images[at->image];
+        if (at->role != PLANE_BETWEEN && other < own && other->pixels && share_bytes(other, own) &&
+            !may_be_replaced(at, other, own))
             return true;
     }
     return false;
@@ -437,8 +460,6 @@ static ob_tile_status check_image(ob_tiler *tiler, const ob_tile_image *images,
         return tile_fail(tiler, OB_TILE_BAD_TYPE, plane->image, plane->type);
     if (image->stride < row)
         return tile_fail(tiler, OB_TILE_BAD_STRIDE, plane->image, row);
-    if (plane->role == PLANE_OUTPUT && overwrites_input(tiler, images, image))
-        return tile_fail(tiler, OB_TILE_IN_PLACE, plane->image, 0);
     return OB_TILE_OK;
 }
 
@@ -453,6 +474,9 @@ ob_tile_status ob_tile_process(ob_tiler *tiler, const ob_tile_image *images, siz
     for (uint32_t i = 0; i < tiler->plane_count; i++)
         if (check_image(tiler, images, &tiler->planes[i]) != OB_TILE_OK)
             return tiler->error.status;
+    for (uint32_t i = tiler->input_count; i < count; i++)
+        if (images[i].pixels && overwrites_another(tiler, images, &images[i]))
+            return tile_fail(tiler, OB_TILE_IN_PLACE, i, 0);
     run_frame(tiler, images);
     return tiler->error.status;
 }

@@ -34,6 +34,8 @@ static ob_tile_status add_stage(ob_tiler *tiler, size_t index, uint32_t first)
     stage->seen = index && !stage[-1].outputs ? stage[-1].inputs : 0;
     if (!kernel->run || stage->inputs + stage->outputs == 0)
         return tile_fail(tiler, OB_TILE_BAD_SETUP, index, 0);
+    if (kernel->halo_x > OB_TILE_MAX_HALO || kernel->halo_y > OB_TILE_MAX_HALO)
+        return tile_fail(tiler, OB_TILE_BAD_HALO, index, OB_TILE_MAX_HALO);
 
     for (uint32_t i = 0; i < handed; i++)
         if (i == stage->inputs || kernel->inputs[i] != tiler->planes[first + i].type)
@@ -54,6 +56,7 @@ static ob_tile_status add_stages(ob_tiler *tiler)
             return tiler->error.status;
         first += tiler->stages[i].outputs ? tiler->stages[i].inputs : 0;
     }
+    tiler->input_count = tiler->image_count;
     for (; first < tiler->plane_count && tiler->planes[first].role == PLANE_BETWEEN; first++) {
         tiler->planes[first].role = PLANE_OUTPUT;
         tiler->planes[first].image = (uint8_t)tiler->image_count++;

@@ -9,6 +9,7 @@ static const char *const error_texts[] = {
     [OB_TILE_TOO_LONG] =
         "a chain has at most 16 kernels, 12 inputs and outputs, and 32 images in all",
     [OB_TILE_BAD_CHAIN] = "kernel %i has to take the %v images that come before it, in their types",
+    [OB_TILE_BAD_HALO] = "kernel %i needs halos of 0 to %v",
     [OB_TILE_BAD_BORDER] = "border %v is not supported; use replicate, constant or undefined",
     [OB_TILE_BAD_CONSTANT] = "the border's constant has to fit %t, which kernel %i reads",
     [OB_TILE_NO_SCRATCH] = "a tile of %xx%y needs %v bytes of scratch memory",
@@ -19,8 +20,8 @@ static const char *const error_texts[] = {
     [OB_TILE_BAD_TYPE] = "image %i needs pixels of %t",
     [OB_TILE_BAD_STRIDE] = "image %i needs a stride of at least %v bytes",
     [OB_TILE_IN_PLACE] =
-        ("image %i needs memory of its own, since it would overwrite an input that "
-         "is yet to be read"),
+        ("image %i needs memory of its own, since it would overwrite another output, "
+         "or an input that is yet to be read"),
     [OB_TILE_DMA_FAILED] = ("a transfer failed; the images and the scratch memory have to be where "
                             "the engine can reach them"),
     [OB_TILE_KERNEL_FAILED] = "kernel %i returned %v for the tile at %x,%y",

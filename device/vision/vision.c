@@ -30,9 +30,9 @@ ob_tile_kernel ob_vision_subtract(ob_tile_type a, ob_tile_type b, ob_tile_type r
                       result);
 }
 
-ob_tile_kernel ob_vision_absdiff(ob_tile_type type)
+ob_tile_kernel ob_vision_absdiff(ob_tile_type a, ob_tile_type b, ob_tile_type result)
 {
-    return sum_kernel(VISION_ABSDIFF, type, type, type);
+    return sum_kernel(VISION_ABSDIFF, a, b, result);
 }
 
 ob_tile_kernel ob_vision_threshold(ob_tile_type type, const ob_vision_range *range)

@@ -14,7 +14,8 @@ static const char help[] =
     "Streams .png or .npy images through scratch memory and a chain of operations, and says\n"
     "where the cycles went. Each OP takes what the one before gives, then any INPUT it needs.\n"
     "\n"
-    "  add[:wrap][:i16]  subtract[:wrap][:i16]  absdiff  threshold:T  threshold:LOWEST:HIGHEST\n"
+    "  add[:wrap][:i16]  subtract[:wrap][:i16]  absdiff[:i16]  threshold:T  "
+    "threshold:LOWEST:HIGHEST\n"
     "  box3x3  gaussian3x3  median3x3  erode3x3  dilate3x3  sobel3x3  magnitude  narrow[:SHIFT]\n"
     "  convolve:MATRIX.npy[:SCALE][:i16]\n"
     "  FILE.c[:NAME]            your own OB_TILE_KERNEL, by default named as the file is\n"
@@ -255,6 +256,19 @@ static bool finish(struct request *request, ob_tiling *tiling, const ob_machine 
             try_alternatives(request, machine));
 }
 
+/* The library does the waiting, so a race or a stray access means that a kernel left its tile. */
+static void recall_the_bounds(const ob_tiling *tiling, const ob_result *result)
+{
+    bool strays = result->finding_count || (result->outcome == OB_OUTCOME_FAULT &&
+                                            strstr(result->fault.cause, "access fault"));
+    for (size_t i = 0; strays && ob_tiling_source(tiling, i); i++)
+        if (ob_build_takes(ob_tiling_source(tiling, i))) {
+            complain("a kernel has to write each pixel of its tile and no other, and may read only "
+                     "as far beyond it as its .halo_x and .halo_y say");
+            return;
+        }
+}
+
 int command_tile(char **arguments)
 {
     struct request request = {job_for(arguments),
@@ -276,13 +290,16 @@ int command_tile(char **arguments)
     if (!succeeded(ob_machine_open(&machine, name, job->machine.settings.items, &error), &error) ||
         !pictures_peek(&request.pictures) ||
         !open_rig(&rig, &request, machine, &job->session, job_build_options(job)) ||
+        !job_prepare(job, rig.session, ob_tiling_program(rig.tiling), machine) ||
         !pictures_check(&request.pictures, rig.tiling, job) ||
         !pictures_write(&request.pictures, rig.tiling) ||
-        !job_prepare(job, rig.session, ob_tiling_program(rig.tiling), machine) ||
         !succeeded(
             ob_tiling_run(&request.report, rig.tiling, &request.options, &job->limits, &error),
             &error))
         return STATUS_CANNOT_RUN;
     bool ok = finish(&request, rig.tiling, machine);
-    return job_report(job, rig.session, ob_tiling_program(rig.tiling), request.report.result, ok);
+    int status =
+        job_report(job, rig.session, ob_tiling_program(rig.tiling), request.report.result, ok);
+    recall_the_bounds(rig.tiling, request.report.result);
+    return status;
 }

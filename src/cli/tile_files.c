@@ -21,6 +21,11 @@ bool pictures_peek(struct pictures *pictures)
         ob_tiling_input *input = &pictures->described[i];
         ob_error error;
         input->name = pictures->inputs.items[i];
+        if (!has_ending(input->name, ".png") && !has_ending(input->name, ".npy"))
+            return complain("%s is not a .png or .npy file; %s", input->name,
+                            strchr(input->name, '.')
+                                ? "convert it to one"
+                                : "if it is an operation, join it to the others with a comma");
         if (!succeeded(ob_array_peek(&input->layout, input->name, &error), &error))
             return false;
     }
@@ -65,9 +70,28 @@ static bool are_stacked(const struct pictures *pictures, const ob_tiling *tiling
     return true;
 }
 
+/* Four channels come in as one u32, and so go out. */
+static bool is_rgba(const struct pictures *pictures, const char *path, const ob_layout *layout)
+{
+    const ob_layout *first = &pictures->described->layout;
+    return has_ending(path, ".png") && layout->type == OB_U32 && first->type == OB_U8 &&
+           first->rank == 3 && first->shape[2] == 4;
+}
+
 static bool needs_clamping(const char *path, const ob_layout *layout)
 {
     return has_ending(path, ".png") && layout->type != OB_U8 && layout->type != OB_U16;
+}
+
+/* Any other name gets raw bytes, which these would promise not to be. */
+static bool names_another_format(const char *path)
+{
+    static const char *const endings[] = {".jpg", ".jpeg", ".bmp", ".gif",  ".tif", ".tiff",
+                                          ".pgm", ".ppm",  ".pnm", ".webp", ".npz"};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (has_ending(path, endings[i]))
+            return true;
+    return false;
 }
 
 static bool is_apart(const char *output, const char *option, const char *other)
@@ -76,35 +100,42 @@ static bool is_apart(const char *output, const char *option, const char *other)
            complain("%s would overwrite %s; name another file", option, output);
 }
 
+/* Whether a file is safe from the first `outputs` of -o, and from every other option. */
+static bool is_spared(const char *path, const struct pictures *pictures, size_t outputs,
+                      const struct job *job)
+{
+    for (size_t i = 0; i < outputs; i++)
+        if (!is_apart(path, "-o", pictures->outputs.items[i]))
+            return false;
+    for (const struct data_option *at = job->data.items; at < job->data.items + job->data.count;
+         at++)
+        if (at->role == DATA_OUT && !is_apart(path, "--out", at->file))
+            return false;
+    return is_apart(path, "--json", job->json) && is_apart(path, "--trace", job->limits.trace) &&
+           is_apart(path, "--profile", job->session.profile);
+}
+
 static bool can_be_saved(const struct pictures *pictures, size_t index, const ob_tiling *tiling,
                          const struct job *job)
 {
     const char *path = pictures->outputs.items[index];
     ob_layout layout;
     ob_error error;
+    if (names_another_format(path))
+        return complain("%s would hold raw bytes; name a .png or .npy file", path);
     ob_tiling_output(&layout, tiling, index);
     if (needs_clamping(path, &layout))
         layout.type = OB_U8;
-    for (size_t i = 0; i < index; i++)
-        if (!is_apart(path, "a second -o", pictures->outputs.items[i]))
-            return false;
-    return is_apart(path, "--json", job->json) && is_apart(path, "--trace", job->limits.trace) &&
-           job_spares_inputs(job, "-o", path) &&
+    return is_spared(path, pictures, index, job) && job_spares_inputs(job, "-o", path) &&
            succeeded(ob_check_writable(path, &error), &error) &&
            succeeded(ob_array_file_accepts(path, &layout, &error), &error);
-}
-
-static bool is_spared(const struct pictures *pictures, const char *input, const struct job *job)
-{
-    for (size_t i = 0; i < pictures->outputs.count; i++)
-        if (!is_apart(input, "-o", pictures->outputs.items[i]))
-            return false;
-    return is_apart(input, "--json", job->json) && is_apart(input, "--trace", job->limits.trace);
 }
 
 bool pictures_check(const struct pictures *pictures, const ob_tiling *tiling, struct job *job)
 {
     size_t count = count_outputs(tiling), named = pictures->outputs.count;
+    if (named && !count)
+        return complain("the chain gives no image for -o; --out SYMBOL=FILE saves a variable");
     if (named && named != count && !are_stacked(pictures, tiling))
         return complain("the chain gives %zu image%s, so it takes -o %zu time%s, not %zu", count,
                         count == 1 ? "" : "s", count, count == 1 ? "" : "s", named);
@@ -112,9 +143,9 @@ bool pictures_check(const struct pictures *pictures, const ob_tiling *tiling, st
     for (size_t i = 0; ok && i < named; i++)
         ok = can_be_saved(pictures, i, tiling, job);
     for (size_t i = 0; ok && i < pictures->inputs.count; i++)
-        ok = is_spared(pictures, pictures->inputs.items[i], job);
+        ok = is_spared(pictures->inputs.items[i], pictures, named, job);
     for (size_t i = 0; ok && ob_tiling_source(tiling, i); i++)
-        ok = is_spared(pictures, ob_tiling_source(tiling, i), job);
+        ok = is_spared(ob_tiling_source(tiling, i), pictures, named, job);
     return ok;
 }
 
@@ -146,13 +177,16 @@ static void clamp_to_bytes(ob_array *array, const char *path)
 }
 
 /* Without a path they are only read, which is when --check looks at them. */
-static bool save(const char *path, ob_tiling *tiling, size_t first, size_t count)
+static bool save(const struct pictures *pictures, ob_tiling *tiling, size_t first, size_t count)
 {
+    const char *path = pictures->outputs.count ? pictures->outputs.items[first] : NULL;
     ob_layout layout;
     ob_array array;
     ob_error error;
     ob_tiling_output(&layout, tiling, first);
     size_t size = ob_layout_bytes(&layout);
+    if (path && is_rgba(pictures, path, &layout))
+        layout = pictures->described->layout;
     if (count > 1) {
         memmove(layout.shape + 1, layout.shape, layout.rank++ * sizeof *layout.shape);
         layout.shape[0] = count;
@@ -170,11 +204,10 @@ static bool save(const char *path, ob_tiling *tiling, size_t first, size_t count
 
 bool pictures_save(const struct pictures *pictures, ob_tiling *tiling)
 {
-    const struct list *paths = &pictures->outputs;
     if (are_stacked(pictures, tiling))
-        return save(*paths->items, tiling, 0, count_outputs(tiling));
+        return save(pictures, tiling, 0, count_outputs(tiling));
     bool ok = true;
     for (size_t i = 0; i < count_outputs(tiling); i++)
-        ok &= save(paths->count ? paths->items[i] : NULL, tiling, i, 1);
+        ok &= save(pictures, tiling, i, 1);
     return ok;
 }

@@ -84,12 +84,12 @@ static ob_status follow(struct walk *walk, const struct operation *operation,
                         struct ob_frames_step *step, ob_error *error)
 {
     struct signature signature = {0};
+    ob_tile_type offered[] = {offered_at(walk, 0), offered_at(walk, 1)};
     ob_symbol maker;
     TRY(ob_image_symbol(&maker, walk->tiling->program, operation->maker, error));
     step->maker = maker.address;
     if (operation->builtin)
-        signature = builtin_signature(operation->builtin, step,
-                                      (ob_tile_type[]){offered_at(walk, 0), offered_at(walk, 1)});
+        TRY(builtin_signature(&signature, operation, step, offered, error));
     else
         TRY(read_signature(&signature, walk->tiling, operation, step, error));
 

@@ -24,6 +24,8 @@ static ob_status explain_refusal(const ob_tiling *tiling, const struct ob_frames
     case OB_TILE_BAD_CONSTANT:
         return FAIL(error, OB_ERROR_ARGUMENT, "the border's constant has to fit %s, which %s reads",
                     pixel_name((ob_tile_type)why->value).text, operation);
+    case OB_TILE_BAD_HALO:
+        return FAIL(error, OB_ERROR_ARGUMENT, "%s needs halos of 0 to %d", operation, why->value);
     case OB_TILE_TOO_LONG:
         return FAIL(error, OB_ERROR_ARGUMENT, "a chain has at most %d images in all",
                     OB_TILE_MAX_PLANES);

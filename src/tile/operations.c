@@ -22,20 +22,18 @@ static bool parse_integer(int32_t *value, const char *word)
     return true;
 }
 
-static bool take_result(struct ob_frames_step *step, const char *word)
+static bool take_result(struct ob_frames_step *step, const char *word, unsigned index)
 {
-    if (!is_word(word, "i16") && !is_word(word, "s16"))
-        return is_word(word, "u8");
-    step->result = OB_TILE_I16;
-    return true;
+    (void)index;
+    step->result = is_word(word, "u8") ? OB_TILE_U8 : OB_TILE_I16;
+    return is_word(word, "u8") || is_word(word, "i16") || is_word(word, "s16");
 }
 
 static bool take_policy(struct ob_frames_step *step, const char *word, unsigned index)
 {
-    (void)index;
     if (is_word(word, "wrap"))
         step->overflow = OB_VISION_WRAP;
-    return is_word(word, "wrap") || is_word(word, "saturate") || take_result(step, word);
+    return is_word(word, "wrap") || is_word(word, "saturate") || take_result(step, word, index);
 }
 
 /* One number is OpenVX's binary threshold, which is strict. Two are its range, which is not. */
@@ -46,7 +44,7 @@ static bool take_bound(struct ob_frames_step *step, const char *word, unsigned i
         return false;
     step->range = index ? (ob_vision_range){step->range.lowest - 1, bound, UINT8_MAX, 0}
                         : (ob_vision_range){bound + 1, INT32_MAX, UINT8_MAX, 0};
-    return true;
+    return step->range.lowest <= step->range.highest;
 }
 
 static bool take_shift(struct ob_frames_step *step, const char *word, unsigned index)
@@ -61,14 +59,13 @@ static bool take_shift(struct ob_frames_step *step, const char *word, unsigned i
 static bool take_scale(struct ob_frames_step *step, const char *word, unsigned index)
 {
     uint64_t scale;
-    (void)index;
     if (!ob_parse_number(&scale, word))
-        return take_result(step, word);
+        return take_result(step, word, index);
     step->shift = (uint8_t)(bit_length(scale) - 1);
     return is_power_of_two(scale) && scale <= (uint64_t)1 << 31;
 }
 
-enum { EITHER = 0, ALIKE = 0xffff }; /* u8 or i16: each input for itself, or all as the first */
+enum { EITHER }; /* u8 or i16 */
 
 /* ORDER: device/frames/frames.c has a function for each. */
 static const struct builtin {
@@ -80,7 +77,7 @@ static const struct builtin {
 } builtins[] = {
     {"add", 2, 1, EITHER, EITHER, take_policy, "add[:wrap][:i16]"},
     {"subtract", 2, 1, EITHER, EITHER, take_policy, "subtract[:wrap][:i16]"},
-    {"absdiff", 2, 1, ALIKE, EITHER},
+    {"absdiff", 2, 1, EITHER, EITHER, take_result, "absdiff[:i16]"},
     {"threshold", 1, 1, EITHER, OB_TILE_U8, take_bound,
      "threshold:128 or threshold:LOWEST:HIGHEST"},
     {"box3x3", 1, 1, OB_TILE_U8, OB_TILE_U8},
@@ -95,22 +92,33 @@ static const struct builtin {
     {"narrow", 1, 1, OB_TILE_I16, OB_TILE_U8, take_shift, "narrow[:SHIFT], by 0 to 7 bits"},
 };
 
-struct signature builtin_signature(const struct builtin *builtin, struct ob_frames_step *step,
-                                   const ob_tile_type offered[2])
+ob_status builtin_signature(struct signature *signature, const struct operation *operation,
+                            struct ob_frames_step *step, const ob_tile_type offered[2],
+                            ob_error *error)
 {
-    struct signature signature = {0};
-    bool is_wide = step->result == OB_TILE_I16;
+    const struct builtin *builtin = operation->builtin;
+    ob_tile_type asked = step->result;
+    bool is_wide = asked == OB_TILE_I16;
     for (unsigned i = 0; i < builtin->inputs; i++) {
         ob_tile_type type = builtin->takes;
-        if (type == EITHER || type == ALIKE)
-            type = offered[type == ALIKE ? 0 : i] == OB_TILE_I16 ? OB_TILE_I16 : OB_TILE_U8;
-        signature.inputs[i] = step->inputs[i] = type;
+        if (type == EITHER)
+            type = offered[i] == OB_TILE_I16 ? OB_TILE_I16 : OB_TILE_U8;
+        signature->inputs[i] = step->inputs[i] = type;
         is_wide |= type == OB_TILE_I16;
     }
     step->result = builtin->gives != EITHER ? builtin->gives : is_wide ? OB_TILE_I16 : OB_TILE_U8;
     for (unsigned i = 0; i < builtin->outputs; i++)
-        signature.outputs[i] = step->result;
-    return signature;
+        signature->outputs[i] = step->result;
+
+    if (asked && asked != step->result)
+        return FAIL(error, OB_ERROR_ARGUMENT, "%s takes i16, and so gives it; put narrow after it",
+                    operation->text);
+    /* Most likely the bound was meant for a picture of 16 bits, which is about to be scaled. */
+    if (builtin->take == take_bound && !is_wide && step->range.lowest > UINT8_MAX + 1)
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "%s takes u8, which ends at 255; for deeper pixels give it i16 in a .npy file",
+                    operation->text);
+    return OB_OK;
 }
 
 /* ---- Matrices ---- */

@@ -49,6 +49,11 @@ ob_status pixels_check(const ob_tiling_input *input, ob_tile_type type, ob_error
     if (is_as_wanted(layout, type) ||
         (is_picture && type != OB_TILE_I8 && (wanted.rank == 2 || channels_of(&wanted) == 3)))
         return OB_OK;
+    if (channels_of(layout) > 4 && layout->shape[0] <= 4)
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "%s is %zux%zux%zu, and its channels have to come last; save each plane by "
+                    "itself, or use NumPy's transpose(1, 2, 0)",
+                    input->name, layout->shape[0], layout->shape[1], layout->shape[2]);
     error_set(error, OB_ERROR_ARGUMENT, "%s has ", input->name);
     if (channels_of(layout) > 1)
         error_append(error, "%zu channels of ", channels_of(layout));
@@ -99,6 +104,16 @@ static bool is_all_grey(const ob_array *array)
     return at == end;
 }
 
+/* As most screenshots are, though they have the channel. */
+static bool is_all_opaque(const ob_array *array)
+{
+    size_t size = ob_type_size(array->layout.type), pixel = channels_of(&array->layout) * size;
+    const uint8_t *at = array->data, *end = at + ob_layout_bytes(&array->layout);
+    while (at < end && load_le(at + pixel - size, size) == low_mask(8 * (unsigned)size))
+        at += pixel;
+    return at == end;
+}
+
 struct conversion pixels_convert(uint8_t *rows, size_t stride, ob_tile_type type,
                                  const ob_array *array)
 {
@@ -111,7 +126,7 @@ struct conversion pixels_convert(uint8_t *rows, size_t stride, ob_tile_type type
         done = (struct conversion){
             .to_grey = channels > 2 && pixel != 3 && !is_all_grey(array),
             .to_8_bits = layout->type == OB_U16 && pixel != 4 && type != OB_TILE_U16,
-            .drops_alpha = channels % 2 == 0,
+            .drops_alpha = channels % 2 == 0 && !is_all_opaque(array),
         };
     for (size_t y = 0; y < layout->shape[0]; y++) {
         const uint8_t *from = (const uint8_t *)array->data + y * row;

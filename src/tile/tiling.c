@@ -278,7 +278,9 @@ ob_status ob_tiling_read(ob_tiling *tiling, size_t index, void *data, ob_error *
     for (size_t y = tiling->unwritten_y; y + tiling->unwritten_y < layout.shape[0] && 2 * rim < row;
          y++) {
         ob_range range = {image->address + y * image->stride + rim, row - 2 * rim};
-        ob_session_check_range(tiling->session, "the output", range);
+        char name[64];
+        snprintf(name, sizeof name, "row %zu of output %zu", y, index + 1);
+        ob_session_check_range(tiling->session, name, range);
         TRY(ob_session_read(tiling->session, range.address, (uint8_t *)data + y * row + rim,
                             range.size, error));
     }

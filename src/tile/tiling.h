@@ -40,8 +40,9 @@ struct signature {
 };
 
 /* `offered` are the types that are to hand. It completes the step. */
-struct signature builtin_signature(const struct builtin *builtin, struct ob_frames_step *step,
-                                   const ob_tile_type offered[2]);
+ob_status builtin_signature(struct signature *signature, const struct operation *operation,
+                            struct ob_frames_step *step, const ob_tile_type offered[2],
+                            ob_error *error);
 
 /* ---- chain.c ---- */
 

@@ -100,7 +100,7 @@ static ob_tile_kernel any_kernel(struct step *step, const ob_tile_type *handed, 
     switch (step->operation) {
     case ADD: return ob_vision_add(a, b, result, step->overflow);
     case SUBTRACT: return ob_vision_subtract(a, b, result, step->overflow);
-    case ABSDIFF: return ob_vision_absdiff(a);
+    case ABSDIFF: return ob_vision_absdiff(a, b, result);
     case THRESHOLD: return ob_vision_threshold(a, &step->range);
     case MAGNITUDE: return ob_vision_magnitude();
     case NARROW: return ob_vision_narrow(step->matrix.shift);

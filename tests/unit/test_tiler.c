@@ -217,6 +217,36 @@ static void a_chain_with_no_halo_works_in_place(void **state)
     assert_memory_equal(rig->out, rig->in, sizeof rig->out);
 }
 
+static bool is_in(const ob_tile_image *image, const uint8_t *byte)
+{
+    ptrdiff_t offset = byte - (uint8_t *)image->pixels, stride = (ptrdiff_t)image->stride;
+    return offset >= 0 && offset / stride < image->height &&
+           offset % stride < image->width * (ptrdiff_t)ob_tile_type_size(image->type);
+}
+
+/* Sobel's second output is tried at each place around its input and its first, at each stride. */
+static void images_are_refused_just_if_they_share_a_byte(void **state)
+{
+    struct rig *rig = *state;
+    int16_t memory[128] = {0};
+    uint8_t *bytes = (uint8_t *)memory;
+    ob_tile_image images[] = {{memory + 24, OB_TILE_U8, 2, 3, 10},
+                              {memory + 64, OB_TILE_I16, 2, 3, 12},
+                              {NULL, OB_TILE_I16, 2, 3, 0}};
+    rig->kernels[0] = ob_vision_sobel3x3();
+    rig->setup.width = 2, rig->setup.height = 3;
+    create(rig);
+    for (images[2].stride = 4; images[2].stride <= 20; images[2].stride += 2)
+        for (size_t place = 0; place < 96; place++) {
+            bool shares = false;
+            images[2].pixels = memory + place;
+            for (const uint8_t *at = bytes; at < bytes + sizeof memory; at++)
+                shares |= is_in(&images[2], at) && (is_in(&images[0], at) || is_in(&images[1], at));
+            assert_int_equal(ob_tile_process(&rig->tiler, images, 3),
+                             shares ? OB_TILE_IN_PLACE : OB_TILE_OK);
+        }
+}
+
 static void any_transfer_may_fail(void **state)
 {
     struct rig *rig = *state;
@@ -326,6 +356,7 @@ int main(void)
         TEST(the_largest_frame_can_be_planned),
         TEST(images_that_do_not_match_are_refused),
         TEST(a_chain_with_no_halo_works_in_place),
+        TEST(images_are_refused_just_if_they_share_a_byte),
         TEST(any_transfer_may_fail),
         TEST(any_tile_may_fail),
         TEST(a_late_copy_lands_at_its_wait_between_the_cache_hooks),

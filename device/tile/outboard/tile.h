@@ -18,6 +18,7 @@ extern "C" {
 #endif
 
 #define OB_TILE_MAX_SIDE (1 << 24) /* of a frame, in pixels */
+#define OB_TILE_MAX_HALO 255       /* of a kernel, to each side */
 #define OB_TILE_MAX_KERNELS 16     /* in a chain */
 #define OB_TILE_MAX_OPERANDS 4     /* a kernel's inputs, and likewise its outputs */
 #define OB_TILE_MAX_IMAGES 12      /* a chain's inputs and outputs together */
@@ -87,7 +88,7 @@ typedef struct ob_tile_kernel {
     int (*run)(const ob_tile *tile, void *context); /* anything but 0 ends the frame */
     void *context;
     ob_tile_type inputs[OB_TILE_MAX_OPERANDS], outputs[OB_TILE_MAX_OPERANDS]; /* up to a 0 */
-    uint8_t halo_x, halo_y; /* how far it reads to each side: 1 and 1 for 3x3 */
+    uint16_t halo_x, halo_y; /* how far it reads to each side: 1 and 1 for 3x3 */
 } ob_tile_kernel;
 
 #ifdef __cplusplus
@@ -156,6 +157,7 @@ typedef enum ob_tile_status {
     OB_TILE_BAD_SETUP,
     OB_TILE_TOO_LONG,
     OB_TILE_BAD_CHAIN,
+    OB_TILE_BAD_HALO,
     OB_TILE_BAD_BORDER,
     OB_TILE_BAD_CONSTANT,
     OB_TILE_NO_SCRATCH,
@@ -210,7 +212,7 @@ typedef struct ob_tiler {
     ob_tile_setup setup;
     ob_dma_channel channels[2];
     uint8_t is_created;
-    uint32_t plane_count, image_count;
+    uint32_t plane_count, input_count, image_count;
     int32_t rim_x, rim_y; /* the widest margins */
     struct ob_tile_stage stages[OB_TILE_MAX_KERNELS];
     struct ob_tile_plane planes[OB_TILE_MAX_PLANES];
@@ -224,7 +226,9 @@ ob_tile_status ob_tile_create(ob_tiler *tiler, const ob_tile_setup *setup);
 
 /*
  * Runs one frame. The images are the chain's inputs and then its outputs. An output whose pixels
- * are NULL is dropped. However it ends, nothing is left in flight and the next frame may follow.
+ * are NULL is dropped. One may be the very image that an input with no halo is, and is refused if
+ * it overlaps another in any other way. However it ends, nothing is left in flight and the next
+ * frame may follow.
  */
 ob_tile_status ob_tile_process(ob_tiler *tiler, const ob_tile_image *images, size_t count);
 

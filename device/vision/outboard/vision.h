@@ -26,8 +26,8 @@ ob_tile_kernel ob_vision_add(ob_tile_type a, ob_tile_type b, ob_tile_type result
 ob_tile_kernel ob_vision_subtract(ob_tile_type a, ob_tile_type b, ob_tile_type result,
                                   ob_vision_overflow overflow);
 
-/* |a - b|, and no more than 32767. */
-ob_tile_kernel ob_vision_absdiff(ob_tile_type type);
+/* |a - b|, and no more than 32767. The same goes for its result. */
+ob_tile_kernel ob_vision_absdiff(ob_tile_type a, ob_tile_type b, ob_tile_type result);
 
 /*
  * From `lowest` to `highest` inclusive. OpenVX's binary threshold t is {t + 1, INT32_MAX, 255, 0}.
