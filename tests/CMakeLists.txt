@@ -49,15 +49,23 @@ target_link_libraries(driver_host refsidrv)
 target_link_libraries(driver_calls refsidrv PkgConfig::CMOCKA Threads::Threads)
 add_test(NAME driver_calls COMMAND driver_calls)
 
+# Those that feed the host's C broken files, peers and guests have the label "hostile".
+set(hostile boards bridge data driver fat faults gdb host inspect launch loader machines profile report)
+set(OUTBOARD_TEST_CACHE ${CMAKE_CURRENT_BINARY_DIR} CACHE PATH "Where the tests keep compiled libraries")
 file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
 if(OUTBOARD_SANITIZE) # these test nothing of the host's C
     list(FILTER command_tests EXCLUDE REGEX "/test_(page|install).py$")
 endif()
 foreach(source ${command_tests})
     get_filename_component(name ${source} NAME_WE)
+    string(REPLACE test_ "" topic ${name})
+    set(label ordinary)
+    if(topic IN_LIST hostile)
+        set(label hostile)
+    endif()
     add_test(NAME ${name} COMMAND ${PYTHON} -B -m pytest -q --tb=short -p no:cacheprovider ${source})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT
-                         "OUTBOARD=$<TARGET_FILE:outboard_cli>;XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}")
+    set_tests_properties(${name} PROPERTIES LABELS ${label} COST 10 ENVIRONMENT
+                         "OUTBOARD=$<TARGET_FILE:outboard_cli>;XDG_CACHE_HOME=${OUTBOARD_TEST_CACHE}")
 endforeach()
 
 add_library(random_programs OBJECT random/assembler.c random/dice.c random/fragment.c
