@@ -26,9 +26,9 @@ static const struct type {
 } types[] = {{12, 1, MOST_FAT12_CLUSTERS}, {16, 4087, 65524}, {32, 65526, 0x0ffffff0}};
 
 struct layout {
-uint32_t bits, sector_size, cluster_size;
-uint32_t root_entries; /* at least */
-uint32_t sectors, reserved, table, root; /* in sectors */
+    uint32_t bits, sector_size, cluster_size;
+    uint32_t root_entries;                   /* at least */
+    uint32_t sectors, reserved, table, root; /* in sectors */
 };
 
 static uint32_t divide_up(uint64_t value, uint32_t unit)
@@ -45,8 +45,8 @@ static bool lay_out(struct layout *layout, const struct type *type)
     layout->bits = type->bits;
     layout->table = divide_up((uint64_t)values * type->bits, 8 * sector);
     uint32_t usual_root = MIN(USUAL_ROOT_SIZE / sector, divide_up(layout->sectors, 16));
-uint32_t least_root = divide_up(layout->root_entries * ENTRY_SIZE, sector);
-layout->root = type->bits == 32 ? 0 : MAX(usual_root, least_root);
+    uint32_t least_root = divide_up(layout->root_entries * ENTRY_SIZE, sector);
+    layout->root = type->bits == 32 ? 0 : MAX(usual_root, least_root);
     uint32_t used = (type->bits == 32 ? FAT32_RESERVED : 1) + layout->table + layout->root;
     uint32_t first = divide_up(used, per_cluster) * per_cluster;
     layout->reserved = first - layout->table - layout->root;
@@ -176,9 +176,11 @@ static uint32_t root_entries_for(const ob_volume_item *items, size_t count)
     return MIN(entries, MOST_FOLDER_ENTRIES - LARGEST_SECTOR / ENTRY_SIZE);
 }
 
-ob_status format_image(struct bytes *image, const ob_volume_format *format, const ob_volume_item *items, size_t count, ob_error *error)
+ob_status format_image(struct bytes *image, const ob_volume_format *format,
+                       const ob_volume_item *items, size_t count, ob_error *error)
 {
-    struct layout layout = {.root_entries = root_entries_for(items, count)}; struct geometry geometry;
+    struct layout layout = {.root_entries = root_entries_for(items, count)};
+    struct geometry geometry;
     TRY(check(format, error));
     TRY(choose(&layout, format, error));
     *image = (struct bytes){calloc(format->image_size, 1), format->image_size};

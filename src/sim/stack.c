@@ -24,8 +24,10 @@ static size_t read_lead_in(const struct hart *hart, uint64_t pc,
 /* The register that an instruction adjusts or copies; 0 if it does neither. */
 static unsigned source_of(const struct insn *insn)
 {
-    bool scales = insn->function >= FN_SH1ADD && insn->function <= FN_SH3ADD; /* for a large frame */
-    bool adjusts = scales || insn->function == FN_ADD || insn->function == FN_SUB || insn->function == FN_AND;
+    bool scales =
+        insn->function >= FN_SH1ADD && insn->function <= FN_SH3ADD; /* for a large frame */
+    bool adjusts =
+        scales || insn->function == FN_ADD || insn->function == FN_SUB || insn->function == FN_AND;
     if (insn->kind != KIND_INTEGER || !adjusts || insn_has(insn, WORD | UNSIGNED_WORD))
         return 0;
     bool in_second = scales || (!insn->rs1 && insn->rs2_role == ROLE_X); /* as in c.mv */
