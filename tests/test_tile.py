@@ -106,6 +106,12 @@ def test_a_fused_chain_is_its_kernels_one_after_another(machine, border, mode):
     assert (result()["dma_cycles"] == 0) == (mode == "direct")
 
 
+def test_aligned_tiles_cost_corals_core_little_and_may_outnumber_its_descriptors():
+    wanted = tiled(f"box3x3 {BOAT} -m coral-soc --tile 16x32")  # 34 rows in and 32 out, of 64
+    assert np.array_equal(tiled(f"box3x3 {BOAT} -m coral-soc"), wanted)
+    assert result()["cycles"] < 1.25 * result()["compute_cycles"]
+
+
 def test_intermediates_never_reach_ddr_and_frames_follow_frames():
     tiled("threshold:9,add:i16,narrow a.npy b.npy --frames 3 --tile 100x5")
     assert result()["dma"]["bytes"] == 3 * 3 * A.size

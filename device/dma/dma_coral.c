@@ -5,6 +5,8 @@
  */
 #include "dma_port.h"
 
+#include <stdbool.h>
+
 struct coral_registers {
     uint32_t control, status, first;
 };
@@ -50,6 +52,15 @@ static void coral_launch(struct coral_chain *chain)
     chain->end = chain->first;
 }
 
+static inline void coral_describe(struct coral_descriptor *descriptor, uint32_t source,
+                                  uint32_t target, uint32_t length, uint32_t beat)
+{
+    descriptor->from = source;
+    descriptor->to = target;
+    descriptor->shape = length | beat << CORAL_BEAT_SHIFT;
+    descriptor->next = (uint32_t)(uintptr_t)(descriptor + 1);
+}
+
 /*
  * A beat takes as long whatever its width, and both ends must be aligned to it. So a row is bytes
  * up to the first boundary, then the widest beats that suit both ends, then bytes again.
@@ -69,13 +80,33 @@ static void coral_add_row(void *context, uint8_t *to, const uint8_t *from, size_
             coral_launch(chain);
             coral_settle(chain->engine);
         }
-        struct coral_descriptor *descriptor = chain->end++;
-        descriptor->from = source;
-        descriptor->to = target;
-        descriptor->shape = length | beat << CORAL_BEAT_SHIFT;
-        descriptor->next = (uint32_t)(uintptr_t)chain->end;
+        coral_describe(chain->end++, source, target, length, beat);
         source += length, target += length, bytes -= length;
     }
+}
+
+/*
+ * Most tiles are rows of whole beats that all find room. The core writes those several times faster
+ * in a loop of their own. Returns false for any other transfer.
+ */
+static bool coral_add_tile(struct coral_chain *chain, const ob_dma_transfer *transfer)
+{
+    uint32_t source = (uint32_t)(uintptr_t)transfer->from,
+             target = (uint32_t)(uintptr_t)transfer->to;
+    size_t from_stride = transfer->from_stride, to_stride = transfer->to_stride,
+           bytes = transfer->bytes;
+    struct coral_descriptor *at = chain->end;
+    if ((source | target | from_stride | to_stride | bytes) % (1 << CORAL_WIDEST_BEAT) || !bytes ||
+        bytes > CORAL_LONGEST || transfer->planes != 1 ||
+        transfer->rows > (size_t)(chain->first + OB_CORAL_DESCRIPTORS - at))
+        return false;
+    chain->end += transfer->rows;
+#pragma GCC unroll 1
+    for (struct coral_descriptor *end = chain->end; at < end; at++) {
+        coral_describe(at, source, target, (uint32_t)bytes, CORAL_WIDEST_BEAT);
+        source += (uint32_t)from_stride, target += (uint32_t)to_stride;
+    }
+    return true;
 }
 
 static ob_dma_status coral_start(const ob_dma_channel *channel)
@@ -85,7 +116,9 @@ static ob_dma_status coral_start(const ob_dma_channel *channel)
     struct coral_chain chain = {engine, UINT32_C(1) << channel->number, first, first};
     coral_settle(engine);
     engine->failed &= ~chain.owner;
-    ob_dma_each_row(channel->transfers, channel->count, coral_add_row, &chain);
+    for (size_t i = 0; i < channel->count; i++)
+        if (!coral_add_tile(&chain, &channel->transfers[i]))
+            ob_dma_each_row(&channel->transfers[i], 1, coral_add_row, &chain);
     if (chain.end != chain.first)
         coral_launch(&chain);
     return OB_DMA_OK;
