@@ -88,7 +88,8 @@ def test_cxx_names():
     names = {"dsp::Filter<short>::gain() const", "dsp::Filter<short>::operator()(short) const"}
     overloads = {"dsp::mix(int, int)", "dsp::mix(long)"}
     assert set(counts_by(report("a.prof")["rows"], "function")) == names | overloads
-    for name, found in [("dsp::mix", overloads), ("mix", overloads), ("_ZN3dsp3mixEl", {"dsp::mix(long)"}), ("*Filter*", names)]:
+    without_arguments = [(name[: name.rindex("(")], {name}) for name in names]
+    for name, found in [("dsp::mix", overloads), ("mix", overloads), ("_ZN3dsp3mixEl", {"dsp::mix(long)"}), ("*Filter*", names), *without_arguments]:
         assert {function["function"] for function in report("a.prof", "--annotate", name)["functions"]} == found
 
 

@@ -48,6 +48,14 @@ static void strip_types(char *bare, size_t size, const char *name)
     bare[used] = '\0';
 }
 
+/* "Fir<int, 8>::run" for "Fir<int, 8>::run(int) const". */
+static bool lacks_only_arguments(const char *pattern, const char *name)
+{
+    size_t length = strlen(pattern);
+    return length && strncmp(pattern, name, length) == 0 && name[length] == '(' &&
+           !strstr(name + length, ")::");
+}
+
 ob_status mark_functions(bool *marks, const ob_profile *profile, const char *pattern,
                          ob_error *error)
 {
@@ -57,6 +65,7 @@ ob_status mark_functions(bool *marks, const ob_profile *profile, const char *pat
         strip_types(bare, sizeof bare, function_name(profile, i));
         const char *last = strrchr(bare, ':');
         if (matches(pattern, function_name(profile, i)) || matches(pattern, bare) ||
+            lacks_only_arguments(pattern, function_name(profile, i)) ||
             (last && strcmp(pattern, last + 1) == 0) ||
             strcmp(pattern, profile_text(profile, profile->functions.at[i].symbol)) == 0)
             found = marks[i] = true;
