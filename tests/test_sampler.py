@@ -193,6 +193,16 @@ def test_firmware_of_its_own(machine):
     assert counted["after_tick"] >= 5
 
 
+def test_a_block_that_is_used_again_is_a_new_thread():
+    source = """
+        #include <string.h>
+        struct task { char name[8]; } block = {"early"}, *volatile current = &block;
+        static void work(int rounds) { for (volatile int i = 0; i < rounds; i++) continue; }
+        int main(void) { work(2000000); strcpy(block.name, "late"); work(6000000); strcpy(block.name, "\\1"); }"""
+    sample(build(source, "--sample", "200"), "--thread-symbol", "current", period=200)
+    assert shares("--threads", by=("thread",)) == pytest.approx({"early": 25, "late": 75}, abs=4)
+
+
 # ---- Runs that go wrong ----
 
 WAYWARD = """

@@ -62,11 +62,26 @@ static uint64_t word_of(const struct ring_reader *reader, const uint8_t *record,
     return load_ordered(record + index * size, size, reader->program->big_endian);
 }
 
+static bool may_be_new(struct ring_reader *reader, uint64_t thread)
+{
+    for (size_t i = 0; i < reader->found_count; i++)
+        if (reader->found[i].handle == thread && reader->found[i].is_stale) {
+            reader->found[i].is_stale = false;
+            return true;
+        }
+    if (recorder_knows_thread(reader->recorder, thread))
+        return false;
+    if (reader->found_count < COUNT_OF(reader->found))
+        reader->found[reader->found_count++].handle = thread;
+    return true;
+}
+
 static void switch_to(struct ring_reader *reader, uint64_t thread)
 {
-    if (thread && reader->thread_found && !recorder_knows_thread(reader->recorder, thread))
+    bool is_found = thread && reader->thread_found && may_be_new(reader, thread);
+    if (is_found)
         reader->thread_found(reader->context, thread);
-    if (thread != reader->thread)
+    if (is_found || thread != reader->thread)
         recorder_event(reader->recorder,
                        &(struct event){EVENT_THREAD, 0, reader->time, .subject = thread});
     reader->thread = thread;
@@ -93,6 +108,7 @@ static void read_name(struct ring_reader *reader, const uint8_t *record)
     char name[OB_RING_NAME_SIZE + 1] = "";
     memcpy(name, record + 2 * (reader->program->xlen / 8), OB_RING_NAME_SIZE);
     recorder_name_thread(reader->recorder, word_of(reader, record, 1), name);
+    reader->names_its_threads = true;
 }
 
 static void read_image_event(struct ring_reader *reader, const uint8_t *record)
@@ -141,6 +157,8 @@ ob_status ring_read(struct ring_reader *reader, const ob_ring *header, const uin
                     size_t size, ob_error *error)
 {
     size_t slot = (size_t)OB_RING_SLOT_WORDS * header->word_size;
+    for (size_t i = 0; i < reader->found_count; i++)
+        reader->found[i].is_stale = !reader->names_its_threads;
     for (size_t at = 0, length; at < size; at += (length + slot - 1) / slot * slot) {
         uint32_t first = (uint32_t)word_of(reader, records + at, 0);
         length = first & 1 ? event_size(first, header->word_size) : slot;

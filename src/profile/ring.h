@@ -24,6 +24,14 @@ struct ring_reader {
     uint64_t thread;
     uint64_t samples, gaps;
     uint32_t lost; /* as the last header had it */
+
+    /* A handle may pass to a new thread, so these are found again in each ring that has them. */
+    struct {
+        uint64_t handle;
+        bool is_stale;
+    } found[64];
+    size_t found_count;
+    bool names_its_threads;
 };
 
 /* For the recording. */

@@ -53,6 +53,14 @@ ob_status profiler_prepare(ob_session *session, ob_error *error)
     return OB_OK;
 }
 
+/* A sampled thread may have ended, and its block be something else, by the time that it is read. */
+static bool is_text(const char *name)
+{
+    while ((unsigned char)*name >= ' ')
+        name++;
+    return !*name;
+}
+
 /* What has been counted under the handle so far is its earlier owner's. */
 void profiler_name_thread(ob_session *session, uint64_t handle)
 {
@@ -60,7 +68,8 @@ void profiler_name_thread(ob_session *session, uint64_t handle)
     ob_range place = profiler->thread_name;
     char name[MAX_THREAD_NAME + 1] = "";
     if (!place.size || !handle ||
-        !guest_read(session, handle + place.address, name, MIN(place.size, MAX_THREAD_NAME)))
+        !guest_read(session, handle + place.address, name, MIN(place.size, MAX_THREAD_NAME)) ||
+        !is_text(name))
         return;
     thread_id before = recorder_thread(profiler->recorder, handle);
     recorder_name_thread(profiler->recorder, handle, name);
@@ -99,6 +108,10 @@ ob_status profiler_begin(ob_session *session, bool in_series, ob_error *error)
         struct placement whole = {session->image, session->callers_modules ? "[firmware]" : NULL};
         recorder_load(profiler->recorder, &whole, profiler->time);
     }
+    bool is_resumed = session->progress.profiled_until;
+    if (!is_resumed && !profiler->setback && profiler->outcome &&
+        strcmp(profiler->outcome, "exit") != 0)
+        profiler->setback = profiler->outcome;
     profiler->in_series = in_series;
     profiler->clock = session->progress.profiled_until;
     profiler->is_paused = session->profiles_frames && !session->progress.in_frame;
@@ -108,15 +121,16 @@ ob_status profiler_begin(ob_session *session, bool in_series, ob_error *error)
 static ob_status save(ob_session *session, ob_error *error)
 {
     const struct profiler *profiler = session->profiler;
-    return recorder_save(profiler->recorder, &(struct ending){profiler->time, profiler->outcome},
-                         session->options.profile, error);
+    struct ending ending = {profiler->time,
+                            profiler->setback ? profiler->setback : profiler->outcome};
+    return recorder_save(profiler->recorder, &ending, session->options.profile, error);
 }
 
-/* With no result, the run itself has failed. The first that goes wrong speaks for a series. */
+/* With no result, the run itself has failed. */
 ob_status profiler_end(ob_session *session, const ob_result *result, ob_error *error)
 {
-    static const char *const outcomes[] = {"exit", "fault", "limit",
-                                           "exit"}; /* ORDER: ob_outcome */
+    /* ORDER: ob_outcome */
+    static const char *const outcomes[] = {"exit", "fault", "limit", "exit"};
     struct profiler *profiler = session->profiler;
     if (!profiler)
         return OB_OK;
@@ -129,9 +143,7 @@ ob_status profiler_end(ob_session *session, const ob_result *result, ob_error *e
         profiler->time = profiler_time(profiler, session->progress.profiled_until);
     }
     profiler->is_paused = true;
-    if (!profiler->in_series || !profiler->outcome ||
-        profiler->outcome == outcomes[OB_OUTCOME_EXIT])
-        profiler->outcome = result ? outcomes[result->outcome] : "error";
+    profiler->outcome = result ? outcomes[result->outcome] : "error";
     return profiler->in_series ? OB_OK : save(session, error);
 }
 

@@ -10,7 +10,8 @@ struct profiler {
     struct recorder *recorder;
     const ob_image *program; /* as the recorder has it loaded */
     bool in_series;
-    const char *outcome;
+    const char *outcome; /* of the latest run */
+    const char *setback; /* of the first in a series that ended without an exit */
 
     /* The profile's time stands still between runs, and while it is paused. */
     bool is_paused;

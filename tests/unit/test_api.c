@@ -5,7 +5,9 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -155,6 +157,53 @@ static void stopping_and_resuming_changes_no_count(void **state)
     assert_int_equal(result->counters.cycles, whole.cycles);
     assert_int_equal(result->counters.instructions, whole.instructions);
     close_rig(rig);
+}
+
+/* What the profile of a series says of itself. Its first run stops at a limit. */
+static void profile_series(char *json, size_t size, bool resumes)
+{
+    char path[] = "/tmp/outboard-series-XXXXXX";
+    close(mkstemp(path));
+    struct rig rig = open_rig("virt32", OB_ENGINE_INTERP);
+    ob_session_options profiled = OB_SESSION_OPTIONS_INIT;
+    profiled.profile = path;
+    ob_session_free(rig.session);
+    MUST(ob_session_open(&rig.session, rig.machine, &profiled, &error));
+    MUST(ob_session_load(rig.session, rig.image, &error));
+
+    ob_run_options options = OB_RUN_OPTIONS_INIT;
+    options.in_series = true;
+    options.max_cycles = 20;
+    const ob_result *result = run(rig, &options);
+    options.max_cycles = 0;
+    if (resumes)
+        MUST(ob_session_resume(&result, rig.session, &options, &error));
+    uint64_t cycles = result->counters.cycles;
+    cycles += run(rig, &options)->counters.cycles;
+    close_rig(rig);
+
+    ob_profile *profile;
+    ob_report *report;
+    ob_report_options as_json = {sizeof as_json, OB_FORMAT_JSON, .top = 1};
+    FILE *out = fmemopen(json, size, "w");
+    MUST(ob_profile_open(&profile, path, &error));
+    MUST(ob_report_open(&report, profile, &as_json, &error));
+    MUST(ob_report_write(report, out, &error));
+    assert_int_equal(ob_report_total(report).total, cycles);
+    fclose(out);
+    ob_report_free(report);
+    ob_profile_free(profile);
+    unlink(path);
+}
+
+static void a_series_is_cut_short_only_by_a_run_that_is_not_resumed(void **state)
+{
+    (void)state;
+    char json[2048];
+    profile_series(json, sizeof json, false);
+    assert_non_null(strstr(json, "\"outcome\": \"limit\""));
+    profile_series(json, sizeof json, true);
+    assert_non_null(strstr(json, "\"outcome\": \"exit\""));
 }
 
 static void coral_boots_and_wakes_as_its_hardware_does(void **state)
@@ -311,6 +360,7 @@ int main(void)
         cmocka_unit_test(runs_the_code_that_was_loaded_last),
         cmocka_unit_test(machines_in_one_process_are_independent),
         cmocka_unit_test(stopping_and_resuming_changes_no_count),
+        cmocka_unit_test(a_series_is_cut_short_only_by_a_run_that_is_not_resumed),
         cmocka_unit_test(coral_boots_and_wakes_as_its_hardware_does),
         cmocka_unit_test(the_hosts_line_is_the_plics_first_source),
         cmocka_unit_test(the_hosts_rounding_mode_and_the_guests_do_not_meet),
