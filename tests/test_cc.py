@@ -81,6 +81,19 @@ def test_stack_and_heap_sizes():
     assert "lower --stack" in outboard("cc", "-m", "coral", "program.c", "--stack", "40K", status=1).stderr
 
 
+@pytest.mark.parametrize("options", [[], ["-fdata-sections"]])
+def test_data_that_can_only_lie_at_the_start_of_memory(options):
+    source = """#include <stdio.h>
+    _Alignas(65536) char text[100] = "aligned";
+    int main(void) { printf("%s %p", text, text); }"""
+    assert outboard("run", build(source, "-m", "coral", *options)).stdout == "aligned 0x10000"
+
+
+def test_the_runtime_and_the_least_stack_take_368_bytes_of_dtcm():
+    source = "volatile char table[32768 - 368] = {7}; int main(void) { return table[0]; }"
+    outboard("run", build(source, "-m", "coral"), status=7)
+
+
 def test_an_array_in_a_named_memory():
     source = """#include <outboard/device.h>
     OB_IN(extmem) volatile char big[1 << 20] = {5};

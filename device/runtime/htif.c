@@ -14,8 +14,12 @@ enum { CALL_OPENAT = 56, CALL_CLOSE = 57, CALL_LSEEK = 62, CALL_READ = 63, CALL_
 
 #define MAILBOX __attribute__((section(".htif"), aligned(16)))
 
-/* No two share a line of the bus, since a host on Coral's bridge can write nothing less. */
-MAILBOX REPLACEABLE volatile uint64_t tohost, fromhost;
+/*
+ * No two share a line of the bus, since a host on Coral's bridge can write nothing less. The linker
+ * script sorts data by alignment, and `tohost` is to be ahead of ordinary variables.
+ */
+MAILBOX REPLACEABLE _Alignas(64) volatile uint64_t tohost;
+MAILBOX REPLACEABLE volatile uint64_t fromhost;
 
 #ifdef OB_RUNTIME_CORAL
 MAILBOX REPLACEABLE volatile uint8_t tohost_ready, fromhost_ready;

@@ -56,8 +56,9 @@ static void write_placed_sections(FILE *out, const ob_machine *machine, bool wit
 /*
  * lld puts a section that is not named here after the last one of its kind. So each area ends in a
  * section of its own, and the data is stored at an address, which such a section inherits, rather
- * than in a memory, which it does not. `tohost` comes first, so that watching it leaves the rest of
- * the memory in one piece.
+ * than in a memory, which it does not. The most aligned data comes first, where it needs no
+ * padding. That is usually `tohost`, so that watching it leaves the rest of the memory in one
+ * piece.
  */
 static void write_data_sections(FILE *out, const struct toolchain *toolchain)
 {
@@ -67,11 +68,11 @@ static void write_data_sections(FILE *out, const struct toolchain *toolchain)
     fprintf(out,
             "    .data : %sALIGN(64) {\n"
             "        __data_start__ = .;\n"
-            "        *(.htif .tohost) KEEP(*(.data)) *(.data.*)\n"
+            "        *(SORT_BY_ALIGNMENT(.htif .tohost .data .data.*)) KEEP(*(.data))\n"
             "        __global_pointer$ = . + 0x800;\n"
             "        KEEP(*(.sdata)) *(.sdata.*)\n"
             "    } > DATA\n"
-            "    .data_end : ALIGN(MAX(64, MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)))) {\n"
+            "    .data_end : ALIGN(MAX(16, MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)))) {\n"
             "        __tls_base = .;\n"
             "    } > DATA\n"
             "    .tdata : { *(.tdata .tdata.*) } > DATA\n"
