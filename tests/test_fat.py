@@ -446,7 +446,7 @@ def test_damaged_chains(cluster, value, path, complaint):
         (19, "<H", 4401, "the image ends after 2,252,800"),
         (22, "<H", 2, "with a FAT16 table of 1,024 bytes"),
         (22, "<H", 0, "impossible geometry"),
-        (510, "<H", 0, "neither a FAT boot sector nor a partition table"),
+        (510, "<H", 0, "is not a FAT image"),
     ],
 )
 def test_impossible_geometry(offset, form, value, complaint):
@@ -503,6 +503,16 @@ def test_requests_that_cannot_be_met_leave_the_image_alone():
         assert complaint in refused(*arguments)
     for arguments in ([], ["new", "--size", "big"], ["new", "--force"]):
         refused(*arguments, status=2)
+
+
+def test_what_is_no_image_is_not_taken_for_one():
+    IMAGE.write_bytes(b"\x55\xaa" * 1024)  # a chequered sprite, which has a boot sector's signature
+    assert re.search("not a FAT image.*--size", refused(write("a", "a")))
+    source = """#include <outboard/fat.h>
+        extern const char __volume_start__[];
+        int main(void) { ob_fat fat; ob_fat_span file; ob_fat_mount(&fat, __volume_start__, 1 << 20);
+            return ob_fat_mmap(&file, &fat, "fs.img") || file.size != 2048; }"""
+    outboard("run", write("sprite.c", source), "--flash", IMAGE)
 
 
 def test_a_write_that_fails_half_way_leaves_the_image_alone():

@@ -102,7 +102,6 @@ bool ob_fat_next(ob_fat_span *piece, ob_fat_file *file)
     }
     piece->size = size < file->left ? size : file->left;
     file->left -= piece->size;
-
     return piece->size != 0;
 }
 

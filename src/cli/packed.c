@@ -57,8 +57,7 @@ void print_packed(const char *path, const ob_packed_contents *module)
 
 /* ---- run ---- */
 
-/* One of the files may be an image, to a copy of which the others are added. `first` may be NULL.
- */
+/* One file may be an image, to a copy of which the others are added. `first` may be NULL. */
 static bool make_volume(ob_volume **volume, const struct list *flash, const ob_volume_item *first)
 {
     struct cargo cargo = {0};

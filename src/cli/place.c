@@ -14,9 +14,8 @@
 static const char help[] =
     "usage: outboard place IMAGE [PATH=]FILE... [OPTIONS]\n"
     "\n"
-    "Copies files and folders into a FAT image, each file in one piece, so that a device can map "
-    "it\n"
-    "from flash. Other files move if they must. The image is replaced whole or not at all.\n"
+    "Copies files and folders into a FAT image, each file in one piece, so that a device can map\n"
+    "it from flash. Other files move if they must. The image is replaced whole or not at all.\n"
     "\n"
     "  PATH=FILE         gives it that path in the image; FOLDER/=FILE keeps its name\n"
     "  --into FOLDER     puts everything under that folder\n"
@@ -26,8 +25,7 @@ static const char help[] =
     "  --size BYTES|fit  makes one of that size, or little larger than the files need\n"
     "  --fat 12|16|32    its type (default: by size)\n"
     "  --sector BYTES    512 (default) to 4K\n"
-    "  --cluster BYTES   up to 32K; files start at multiples of it (default: the least that will "
-    "do)\n"
+    "  --cluster BYTES   up to 32K; files start at multiples of it (default: the least)\n"
     "  --label NAME      up to 11 characters\n"
     "\n"
     "example: outboard place flash.img --size 512K game.obm sprites\n"
@@ -124,8 +122,16 @@ static int change(const struct request *request, const struct cargo *cargo)
 {
     ob_volume *volume;
     ob_error error;
-    if (!succeeded(ob_volume_open(&volume, request->image, &error), &error) ||
-        !is_as_described(request, ob_volume_describe(volume)))
+    if (ob_volume_open(&volume, request->image, &error) != OB_OK) {
+        if (error.status == OB_ERROR_FORMAT && !ob_volume_recognises(request->image))
+            complain("%s is not a FAT image. Name the image first; for a new one, give a name that "
+                     "is not in use, and --size",
+                     request->image);
+        else
+            complain("%s", error.message);
+        return STATUS_FAILURE;
+    }
+    if (!is_as_described(request, ob_volume_describe(volume)))
         return STATUS_FAILURE;
     if (ob_volume_place(volume, cargo->items, cargo->count, &error) == OB_OK &&
         (!request->defragment || ob_volume_defragment(volume, &error) == OB_OK))

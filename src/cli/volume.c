@@ -37,7 +37,6 @@ void print_volume(const char *path, const ob_volume_contents *contents)
     if (contents->entry_count)
         printf("\n  %10s %13s  %s\n", "offset", "bytes", "path");
     for (size_t i = 0; i < contents->entry_count; i++) {
-
         print_entry(&contents->entries[i]);
         fragmented += contents->entries[i].piece_count > 1;
     }

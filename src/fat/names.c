@@ -1,5 +1,4 @@
-/* Long names are UTF-16. Short ones are 8.3, in a code page that we take to be 850, as mtools does.
- */
+/* Long names are UTF-16. Short ones are 8.3, and we take their code page to be mtools's 850. */
 #include "fat/fat.h"
 
 #include <wctype.h>

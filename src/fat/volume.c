@@ -225,6 +225,17 @@ void ob_volume_free(ob_volume *volume)
     free(volume);
 }
 
+/* The signature alone is not enough, since a chequered picture has it. */
+static bool starts_image(const uint8_t *sector)
+{
+    enum { SHORT_JUMP = 0xeb, NEAR_JUMP = 0xe9, ACTIVE = 0x80 };
+    bool lists_partitions = true;
+    for (unsigned i = 0; i < PARTITION_COUNT; i++)
+        lists_partitions &= !(sector[PARTITIONS + i * PARTITION_SIZE] & ~ACTIVE);
+    return fat_read16(sector + BOOT_SIGNATURE) == SIGNATURE && memcmp(sector, "\177ELF", 4) != 0 &&
+           (sector[0] == SHORT_JUMP || sector[0] == NEAR_JUMP || lists_partitions);
+}
+
 /* A pipe is left unread, for whoever takes the file next. */
 bool ob_volume_recognises(const char *path)
 {
@@ -235,8 +246,7 @@ bool ob_volume_recognises(const char *path)
     uint8_t sector[SMALLEST_SECTOR];
     bool is_whole = fread(sector, sizeof sector, 1, file) == 1;
     fclose(file);
-    return is_whole && fat_read16(sector + BOOT_SIGNATURE) == SIGNATURE &&
-           memcmp(sector, "\177ELF", 4) != 0;
+    return is_whole && starts_image(sector);
 }
 
 ob_status ob_volume_save(const ob_volume *volume, const char *path, ob_error *error)

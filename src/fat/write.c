@@ -76,8 +76,7 @@ static void write_folders(struct tree *tree)
     }
 }
 
-/* FAT32's root may have slid like any other folder. The boot sector and its backup say where it is.
- */
+/* FAT32's root may have slid like any folder. The boot sector and its backup say where it is. */
 static void write_root_cluster(struct tree *tree)
 {
     uint8_t *boot = tree->image.data + tree->geometry.extent.address;
