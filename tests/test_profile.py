@@ -239,3 +239,4 @@ def test_modules_that_take_turns_at_one_address_keep_their_own_counts():
     profiled("run", build(TAKES_TURNS))
     rows = {(row["image"], row["function"]): row["count"] for row in report()["rows"]}
     assert (rows["a.obm", "a"], rows["b.obm", "b"]) == (2 * (2 * 1000 + 2), 2 * (2 * 300 + 2))
+    assert rows["a.obm", "[thunks]"] == rows["b.obm", "[thunks]"] == 2 * 3

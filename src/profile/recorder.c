@@ -22,7 +22,7 @@ enum {
 struct load {
     uint32_t image, lane; /* no lane for a whole program */
     ob_range text;
-    uint64_t linked, data, since;
+    uint64_t linked, data, thunks, since;
 };
 
 struct handle {
@@ -174,6 +174,7 @@ void recorder_load(struct recorder *recorder, const struct placement *placement,
                         placement->text,
                         placement->linked,
                         placement->data,
+                        placement->thunks,
                         time};
     recorder->loads[recorder->load_count++] = load;
 }
@@ -197,7 +198,7 @@ void recorder_unload_modules(struct recorder *recorder, uint64_t time)
 /* ---- Locations ---- */
 
 /* The image is 0 if the address is in none. */
-static struct location resolve(const struct recorder *recorder, uint64_t address)
+static struct location resolve(struct recorder *recorder, uint64_t address)
 {
     for (size_t i = recorder->load_count; i-- > 0;) {
         const struct load *load = &recorder->loads[i];
@@ -205,6 +206,9 @@ static struct location resolve(const struct recorder *recorder, uint64_t address
         size_t size;
         if (range_holds(load->text.address, load->text.size, address, 1))
             return (struct location){address - load->text.address + load->linked, load->image};
+        if (range_holds(load->data, load->thunks, address, 1))
+            return (struct location){address - load->data, load->image,
+                                     profile_intern(&recorder->profile, "[thunks]")};
         if (!load->text.size && file && image_bytes_at(file, address, &size))
             return (struct location){address, load->image};
     }

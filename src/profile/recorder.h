@@ -57,6 +57,7 @@ struct placement {
     ob_range text;   /* where it is */
     uint64_t linked; /* the address that the image has for the first byte of that */
     uint64_t data;   /* where this instance's data is, which tells instances apart */
+    uint64_t thunks; /* how many bytes of that are code, at its start */
 };
 
 /*

@@ -93,7 +93,8 @@ static void gather_spots(struct symboliser *symboliser)
     const ob_image *image = symboliser->image;
     symboliser->spots.count = 1;
     for (location_id i = 1; i < profile->locations.count; i++)
-        if (profile->locations.at[i].image == symboliser->index) {
+        if (profile->locations.at[i].image == symboliser->index &&
+            !profile->locations.at[i].label) {
             uint32_t row = table_append(&symboliser->spots.table);
             symboliser->spots.at[row] = (struct spot){profile->locations.at[i].address, i};
         }

@@ -2,6 +2,7 @@
 #include "run/modules.h"
 
 #include "base/error.h"
+#include "pack/packer.h"
 #include "run/session.h"
 #include <dirent.h>
 #include <inttypes.h>
@@ -216,21 +217,25 @@ static const ob_image *side_file_of(struct side_files *files, const ob_image *pr
     return files->found.at[row].image;
 }
 
+static uint64_t size_of_thunks(const ob_image *side_file)
+{
+    const struct symbol *first = side_file ? image_find(side_file, THUNK_LABEL ".0") : NULL;
+    return first ? first->section_end - MODULE_BASE_ADDRESS : 0;
+}
+
 void side_files_record(struct side_files *files, struct recorder *recorder, const ob_image *program,
                        const ob_image_event *event, uint64_t time)
 {
     const ob_image_identity *identity = &event->image;
     struct path name = path_format("%.*s", (int)sizeof identity->name, identity->name);
-    if (event->kind == OB_IMAGE_UNLOADED)
+    if (event->kind == OB_IMAGE_UNLOADED) {
         recorder_unload(recorder, event->code, event->base, time);
-    else
-        recorder_load(recorder,
-                      &(struct placement){side_file_of(files, program, identity),
-                                          name.text,
-                                          {event->code, identity->size},
-                                          MODULE_FILE_ADDRESS,
-                                          event->base},
-                      time);
+        return;
+    }
+    const ob_image *side_file = side_file_of(files, program, identity);
+    struct placement placement = {side_file,           name.text,   {event->code, identity->size},
+                                  MODULE_FILE_ADDRESS, event->base, size_of_thunks(side_file)};
+    recorder_load(recorder, &placement, time);
 }
 
 void side_files_free(struct side_files *files)
