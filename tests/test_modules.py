@@ -19,7 +19,8 @@ EXAMPLE = ROOT / "examples/modules"
 
 
 def pack(source, *options, name="app", status=0):
-    done = outboard("pack", write(f"{name}.c", source), "-o", f"{name}.obm", *options, status=status)
+    ending = "cc" if "-xc++" in options else "c"
+    done = outboard("pack", write(f"{name}.{ending}", source), "-o", f"{name}.obm", *options, status=status)
     return done.stderr if status else f"{name}.obm"
 
 
@@ -208,6 +209,12 @@ def test_run_takes_imports_from_other_sources_and_names_those_that_it_lacks():
     outboard("run", app, write("drivers.c", "int volume = 3; int beep(void) { return 2; }"), status=5)
 
 
+def test_run_gives_a_weak_import_if_the_c_library_has_it():
+    source = """__attribute__((weak)) int absent(void), atoi(const char *);
+        int main(void) { return absent ? 1 : atoi ? atoi("42") : 2; }"""
+    outboard("run", pack(source, "-fno-builtin"), status=42)
+
+
 def test_run_refuses_what_it_cannot_run():
     def refusal(*arguments):
         return outboard("run", *arguments, status=125).stderr
@@ -219,8 +226,10 @@ def test_run_refuses_what_it_cannot_run():
     assert "with more features" in refusal(sample, "-march=rv32gc")
     assert "has room for 1,024" in refusal(sample, "--set", "flash.size=1K")
     assert "has no main" in refusal(pack("const int table[] = {1};"))
-    assert "is in the module's file" in refusal(pack("const int x = 1; int main() {}", "--export", "x"), "--in", "x=2")
-    assert "did you mean 'total'" in refusal(pack("int total; int main() { return total; }"), "--print", "totl")
+    app = pack("const int x = 1; int total[3000]; int main() { return *total; }", "--export", "x")
+    assert "is in the module's file" in refusal(app, "--in", "x=2")
+    assert "did you mean 'total'" in refusal(app, "--print", "totl")
+    assert "largest: ob_runner_ram" in refusal(app, "--set", "ram.size=12K")
     Path("cut.obm").write_bytes(sample.read_bytes()[:-1])
     assert "cut.obm is truncated" in refusal("cut.obm")
 
@@ -255,7 +264,7 @@ def test_exports_are_chosen_and_the_rest_is_dropped():
     app = pack(source, "-DMARK=", "-lc")
     assert listed(app, "Exports") == ["function length", "function other", "constant table"]
     assert listed(app, "Imports") == ["needless"]
-    app = pack(source, "-DMARK=OB_EXPORT", "--export", "table")
+    app = pack(source, "-DMARK=OB_EXPORT", "--export", "table", "-Wl,--gc-sections")
     assert listed(app, "Exports") == ["function length", "constant table"]
     assert listed(app, "Imports") == ["strlen"]
 
@@ -271,17 +280,26 @@ def test_objects_archives_assembly_and_the_c_library_go_in():
     assert listed(app, "Imports") == []
     assert Path("app.d").read_text().startswith("app.obm: app.c")
     outboard("run", app, status=30 + len(app) + 9 + 2)
+    assert listed(pack("", "libsum.a", "--export", "last"), "Exports") == ["function last"]
 
 
 @pytest.mark.parametrize(
     "source, options, words",
     [
         ("_Thread_local int mine; int main() { return mine++; }", [], "'main' refers to 'mine'.*thread-local"),
+        ("_Thread_local int mine; int main() { return mine++; }", ["-m", "malta"], "'mine'.*thread-local"),
+        ("__attribute__((micromips)) void f(void) {}", ["-m", "malta"], "'f' is in another instruction set"),
         ("int say(const char *format, ...) { return 0; }", [], "'say'.*any number.*--stack-arguments"),
         ("struct s { char c[2000]; }; int f(struct s s) { return 0; }", ["-m", "malta"], "'f'.*pass a pointer"),
         ("__attribute__((interrupt)) void isr(void) {}", [], "'isr' returns from a trap"),
         ("_Alignas(1024) const char page[1] = {1};", [], "'page' is aligned to 1,024"),
         ("extern int __start_hooks[]; int main() { return *__start_hooks; }", [], "'__start_hooks'.*an array"),
+        ('void *pick(void); int f(void) __attribute__((ifunc("pick"))); void *pick(void) { return 0; }'
+         "int main() { return f(); }", [], "'f'.*no resolver"),
+        ('void f(void) {} __attribute__((used, section(".ctors"))) void *p = f;', [], r"\.ctors.*would never run"),
+        ('asm(".globl blob\\nblob: .byte 5");', ["--stack-arguments", "0"], "'blob' is among the code.*rodata"),
+        ("int main() { throw 1; }", ["-xc++", "-fexceptions"], "'main'.*-fno-exceptions"),
+        ("int atoi(const char *); int f(char *s) { return atoi(s); }", ["-lc"], "'errno'.*leave -lc out"),
         ("static int f(void) { return 0; }", ["-w"], "no exports"),
         ("int main() {}", ["--export", "mian"], "no 'mian' to export"),
         ('int puts(); int f() { asm("" ::: "s11"); return puts() + 1; }', ["-w"], "'f' uses s11.*'puts'"),
@@ -306,6 +324,31 @@ def test_a_variadic_function_can_be_handed_out_once_its_arguments_are_bounded():
         register int base asm("s11") = 0; asm volatile("" : "+r"(base));
         int x = f(11, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 42); asm volatile("" : "+r"(base)); return x; }"""
     outboard("run", pack(source, "--stack-arguments", "16"), write("caller.c", caller), status=42)
+
+
+def test_a_method_of_a_second_base_gets_its_arguments_from_the_firmware():
+    interface = """#define TEN int, int, int, int, int, int, int, int, int, int
+        struct Second { virtual int last(TEN, int) = 0; virtual Second *self(TEN, int) = 0; };
+        extern "C" int call(Second *);"""
+    source = """struct First { virtual void pad() {} int seen = 0; };
+        struct Both : First, virtual Second {
+            int last(TEN, int x) override { return seen + x; }
+            Both *self(TEN, int x) override { seen = x; return this; } };
+        struct Plain : First, Second {
+            int last(TEN, int x) override { return x; }
+            Second *self(TEN, int) override { return this; } };
+        int main() { Both both; Plain plain; return call(&both) + call(&plain); }"""
+    caller = """int call(Second *it) {
+        register int base asm("s11") = 0; asm volatile("" : "+r"(base));
+        int x = it->self(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 30)->last(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 6);
+        asm volatile("" : "+r"(base)); return x; }"""
+    outboard("run", pack(interface + source, "-xc++"), write("caller.cc", interface + caller), status=42)
+
+
+def test_an_object_with_only_line_tables_says_nothing_of_its_parameters():
+    source = "volatile int v; static int plus(int x) { return x + v; } int f(int x) { return plus(x); }"
+    outboard("cc", "-c", "-gline-tables-only", write("lines.c", source))
+    assert re.search("'f'.*no debug information.*--stack-arguments", pack("", "lines.o", status=1))
 
 
 def test_imports_are_checked_against_the_firmware():

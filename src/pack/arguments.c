@@ -27,6 +27,16 @@ static bool find_function(Dwarf_Die *found, Dwarf_Die *scope, uint32_t address, 
     return false;
 }
 
+/* With -g1, a function has an entry and its parameters have none. Clang's has no line either. */
+static bool is_terse(Dwarf_Die *function, Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    const char *producer = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute));
+    return (producer && strstr(producer, " -g1")) ||
+           !(dwarf_hasattr_integrate(function, DW_AT_decl_line) ||
+             dwarf_hasattr_integrate(function, DW_AT_artificial));
+}
+
 /* A copy that has been optimised may have lost parameters, which its origin still has. */
 static bool find_declaration(Dwarf_Die *function, Dwarf *dwarf, uint32_t address)
 {
@@ -37,8 +47,22 @@ static bool find_declaration(Dwarf_Die *function, Dwarf *dwarf, uint32_t address
          dwarf && !found && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
         found = dwarf_srclang(&unit) != DW_LANG_Mips_Assembler && dwarf_haspc(&unit, address) > 0 &&
                 find_function(function, &unit, address, 0);
-    return found && (!dwarf_attr(function, DW_AT_abstract_origin, &origin) ||
-                     dwarf_formref_die(&origin, function));
+    return found && !is_terse(function, &unit) &&
+           (!dwarf_attr(function, DW_AT_abstract_origin, &origin) ||
+            dwarf_formref_die(&origin, function));
+}
+
+/*
+ * A C++ compiler's own thunk adjusts `this` or the result, and is described without parameters. Its
+ * name is that of the method, after one or two offsets: _ZThn8_N1C1fEi is for _ZN1C1fEi.
+ */
+static const Elf32_Sym *described_as(const struct object *linked, const char *name,
+                                     const Elf32_Sym *label)
+{
+    if (strncmp(name, "_ZT", 3) != 0 || !name[3] || !strchr("hvc", name[3]))
+        return label;
+    return object_find(linked,
+                       path_format("_Z%s", name + 3 + strspn(name + 3, "hvcn_0123456789")).text);
 }
 
 static bool type_of(Dwarf_Die *type, Dwarf_Die *entry)
@@ -48,8 +72,7 @@ static bool type_of(Dwarf_Die *type, Dwarf_Die *entry)
            dwarf_peel_type(type, type) == 0;
 }
 
-/* A result that is not a plain word may come back through a pointer, which is the first argument.
- */
+/* A result that is not a plain word may come back through a pointer, the first argument. */
 static uint64_t hidden_bytes(Dwarf_Die *function)
 {
     Dwarf_Die type;
@@ -85,12 +108,12 @@ static const char *add_up(uint64_t *total, Dwarf_Die *function, const struct cpu
     return NULL;
 }
 
-static ob_status measure(struct function *function, uint32_t address, Dwarf *dwarf,
+static ob_status measure(struct function *function, const Elf32_Sym *symbol, Dwarf *dwarf,
                          const struct plan *plan, ob_error *error)
 {
     Dwarf_Die entry;
     uint64_t total = 0;
-    const char *doubt = find_declaration(&entry, dwarf, address)
+    const char *doubt = symbol && find_declaration(&entry, dwarf, symbol->st_value & ~1U)
                             ? add_up(&total, &entry, plan->cpu)
                             : "has no debug information that gives its parameters";
     uint64_t bytes = total - MIN(total, plan->cpu->register_bytes);
@@ -122,7 +145,7 @@ ob_status measure_arguments(bool *any, struct plan *plan, const struct object *l
         if (!function->has_thunk || function->is_glue)
             continue;
         const Elf32_Sym *label = object_find(linked, path_format(FUNCTION_LABEL ".%zu", i).text);
-        status = measure(function, label->st_value & ~1U, dwarf, plan, error);
+        status = measure(function, described_as(linked, function->name, label), dwarf, plan, error);
         *any |= function->stack_bytes > 0;
     }
     dwarf_end(dwarf);

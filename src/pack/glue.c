@@ -95,7 +95,6 @@ void write_module_script(FILE *out, const struct plan *plan)
             "    .thunks : { *(.ob.thunks) }\n"
             "    .data : { *(SORT_BY_ALIGNMENT(.ob.data)) }\n"
             "    .bss : { *(SORT_BY_ALIGNMENT(.ob.bss)) *(COMMON) }\n"
-
             "    /DISCARD/ : { *(.ob.unused .ARM.exidx* .MIPS.abiflags .reginfo .pdr .got) }\n"
             "}\n",
             MODULE_FILE_ADDRESS, MODULE_BASE_ADDRESS);

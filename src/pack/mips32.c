@@ -47,8 +47,7 @@ static int32_t addend(const struct object *object, const struct object_section *
     return (int32_t)(word << 16);
 }
 
-/* What is used of libgcc needs no table. If it were still marked so, the linker would add veneers.
- */
+/* What is used of libgcc needs no table. If it were marked so, the linker would add veneers. */
 static void prepare(struct object *object)
 {
     enum { STO_PIC = 0x20 };
@@ -161,12 +160,13 @@ static const char *rewrite(struct layout *layout, struct patch *patch)
 
 const struct cpu cpu_mips32 = {
     .base_register = "gp",
-    /* A jump table would be pointers, and so cost RAM. */
+    /* A jump table would be pointers, and so cost RAM. Emulated TLS would escape the survey. */
     .options = (const char *const[]){"-fno-pic", "-mno-abicalls", "-G0", "-mno-long-calls",
-                                     "-fno-jump-tables", NULL},
+                                     "-fno-jump-tables", "-fno-emulated-tls", NULL},
     .helpers = "module/module_mips.c",
     .register_bytes = HOME_AREA,
     .largest_by_value = UINT32_MAX,
+    .other_isa_flags = 0x80, /* microMIPS and MIPS16 */
     .use_of = use_of,
     .examine = examine,
     .addend = addend,

@@ -1,5 +1,4 @@
-/* A 32-bit ELF file that is edited in place: an object, or an executable that kept its relocations.
- */
+/* A 32-bit ELF file that is edited in place: an object, or a program that kept its relocations. */
 #ifndef PACK_OBJECT_H
 #define PACK_OBJECT_H
 

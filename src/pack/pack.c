@@ -110,9 +110,9 @@ static ob_status combine(struct packing *packing, ob_error *error)
     struct strings list = {0};
     add_dependency_options(&list, packing);
     add_compiler_options(&list, packing->arguments, packing->plan.cpu);
-    ADD(&list, "-r", "-nostdlib", "-Wl,--unique");
+    ADD(&list, "-r", "-nostdlib", "-Wl,--unique,--no-gc-sections"); /* the survey does that */
     for (const char *const *name = packing->plan.options->exports; name && *name; name++)
-        ADD(&list, "-u", *name); /* it may be in an archive */
+        strings_add(&list, "-Wl,--undefined=%s", *name); /* it may be in an archive */
     ADD(&list, "-x", "none", "-Wno-unused-command-line-argument");
     ob_status status = add_helpers(&list, build, packing->plan.cpu, error);
     ADD(&list, "-lgcc");

@@ -72,12 +72,12 @@ struct cpu {
     uint32_t register_bytes;    /* of arguments */
     uint32_t largest_by_value;  /* a larger argument is passed by its address */
     uint32_t float_abi_flags;   /* in e_flags */
+    uint8_t other_isa_flags;    /* in a function's st_other */
 
     enum use (*use_of)(unsigned type);
     struct instruction (*examine)(uint32_t word);
 
-    /* These three may be NULL. The first removes an addend that is in the code if `clear` is set.
-     */
+    /* These three may be NULL. With `clear`, the first removes an addend that is in the code. */
     int32_t (*addend)(const struct object *object, const struct object_section *section,
                       size_t index, bool clear);
     void (*prepare)(struct object *object);

@@ -164,6 +164,11 @@ static ob_status add_thunk(struct function **result, struct survey *survey, cons
     uint32_t at = symbol->st_value & ~1U;
     if (function->has_thunk)
         return OB_OK;
+    if (ELF32_ST_TYPE(symbol->st_info) != STT_FUNC)
+        return FAIL(error, OB_ERROR_BUILD,
+                    "'%s' is among the code, and is not marked as a plain function; give it "
+                    "`.type %s, %%function` or, if it is data, put it in .rodata",
+                    function->name, function->name);
     if (find_instruction(&at, survey, object_home(survey->object, symbol), at + symbol->st_size,
                          false))
         return FAIL(error, OB_ERROR_BUILD,
@@ -189,6 +194,10 @@ static const char *why_not_imported(const char *name)
     if (strcmp(name, "__dso_handle") == 0)
         return "a static object's destructor would be left with the firmware; destroy the object "
                "in a function with __attribute__((destructor))";
+    if (strcmp(name, "__cxa_throw") == 0 || strcmp(name, "__cxa_begin_catch") == 0 ||
+        strcmp(name, "__cxa_end_cleanup") == 0 || strcmp(name, "_Unwind_Resume") == 0)
+        return "an exception cannot pass through a module, which has no unwind tables; compile "
+               "with -fno-exceptions";
     if (strncmp(name, "__start_", 8) == 0 || strncmp(name, "__stop_", 7) == 0)
         return "a module has no sections of its own naming; gather the entries in an array";
     if (strcmp(name, "_gp_disp") == 0)
@@ -225,6 +234,12 @@ static const char *objection(const struct survey *survey, enum use use, enum hom
     const struct object_section *section = object_home(survey->object, symbol);
     bool imported = is_import(survey, symbol);
     const char *name = object_symbol_name(survey->object, symbol);
+    if (ELF32_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        return "the loader runs no resolver; choose the function in a constructor, and call it "
+               "through a pointer";
+    if (ELF32_ST_TYPE(symbol->st_info) == STT_TLS && strcmp(name, "errno") == 0)
+        return "the C library's is thread-local, which a module's cannot be; leave -lc out, or do "
+               "without that function";
     if (ELF32_ST_TYPE(symbol->st_info) == STT_TLS ||
         (section && section->header->sh_flags & SHF_TLS))
         return "a module has no thread-local variables; make it an ordinary one, of which each "
@@ -429,8 +444,7 @@ static int by_priority(const void *one, const void *other)
     return difference ? (difference > 0) - (difference < 0) : (a > b) - (a < b);
 }
 
-/* The tables themselves are dropped, so that they take no RAM and their functions need no thunks.
- */
+/* The tables are dropped, so that they take no RAM and their functions need no thunks. */
 static ob_status add_sequence(struct sequence *sequence, struct survey *survey, bool at_end,
                               ob_error *error)
 {
@@ -471,6 +485,33 @@ static ob_status add_sequence(struct sequence *sequence, struct survey *survey, 
     return OB_OK;
 }
 
+/* Nothing refers to these, so they would be dropped without a word. */
+static ob_status check_old_tables(const struct object *object, ob_error *error)
+{
+    for (const struct object_section *at = object->sections;
+         at < object->sections + object->section_count; at++)
+        if (at->relocation_count &&
+            (strncmp(at->name, ".ctors", 6) == 0 || strncmp(at->name, ".dtors", 6) == 0))
+            return FAIL(error, OB_ERROR_BUILD,
+                        "what is in %s would never run; use __attribute__((constructor)) or "
+                        "((destructor)), and compile with `outboard pack -c`",
+                        at->name);
+    return OB_OK;
+}
+
+static ob_status check_instruction_set(const struct survey *survey, ob_error *error)
+{
+    const struct object *object = survey->object;
+    for (const Elf32_Sym *at = object->symbols; at < object->symbols + survey->own_symbols; at++)
+        if (ELF32_ST_TYPE(at->st_info) == STT_FUNC &&
+            at->st_other & survey->plan->cpu->other_isa_flags)
+            return FAIL(error, OB_ERROR_BUILD,
+                        "'%s' is in another instruction set, and no call in a module can switch; "
+                        "leave that attribute out",
+                        object_symbol_name(object, at));
+    return OB_OK;
+}
+
 /* The script then needs to know no other names. */
 static void rename_sections(struct survey *survey)
 {
@@ -497,6 +538,8 @@ ob_status survey_object(struct plan *plan, struct object *object, ob_error *erro
     if (plan->owned.failed)
         return OUT_OF_MEMORY(error);
 
+    TRY(check_old_tables(object, error));
+    TRY(check_instruction_set(&survey, error));
     TRY(add_exports(&survey, error));
     TRY(add_sequence(&plan->init, &survey, false, error));
     TRY(add_sequence(&plan->fini, &survey, true, error));

@@ -121,8 +121,7 @@ static uint32_t rotated(uint32_t number)
     return (32 - shift) << 7 | (number >> shift & 0x7f);
 }
 
-/* None of these sets the flags, and each is as long as the one before, so an IT block still works.
- */
+/* None of these sets the flags or changes in length, so an IT block still works. */
 static const char *rewrite(struct layout *layout, struct patch *patch)
 {
     enum { ADDW = 0xf200, ADD_TO_R9 = 0xf109, LDR_AT_R9 = 0xf8d9 };

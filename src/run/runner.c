@@ -10,6 +10,7 @@ struct runner {
     const ob_packed *packed;
     ob_build_options options; /* the caller's */
     struct strings missing;   /* imports that the linker could not find */
+    struct strings absent;    /* the same, of those that are optional */
     struct strings said;
 };
 
@@ -49,21 +50,20 @@ static ob_status check_module(const ob_packed *packed, const ob_machine *machine
 }
 
 /* ORDER: device/runner/runner.c */
-static ob_status write_tables(const char *file, const ob_packed *packed, const char *path,
+static ob_status write_tables(const char *file, const struct runner *runner, const char *path,
                               ob_error *error)
 {
-    const ob_packed_contents *module = &packed->contents;
+    const ob_packed_contents *module = &runner->packed->contents;
     struct draft draft;
     TRY(draft_open(&draft, file, 0666, error));
     FILE *out = draft.out;
     fputs(".globl ob_module_exports, ob_runner_path, ob_runner_ram, ob_runner_ram_end\n"
           ".section .rodata\n.balign 4\nob_module_exports:\n",
           out);
-    for (size_t i = 0; i < module->import_count; i++) {
-        if (module->imports[i].optional)
-            fprintf(out, ".weak %s\n", module->imports[i].name);
+    for (size_t i = 0; i < runner->absent.count; i++)
+        fprintf(out, ".weak %s\n", runner->absent.items[i]);
+    for (size_t i = 0; i < module->import_count; i++)
         fprintf(out, ".word .Lname%zu, %s\n", i, module->imports[i].name);
-    }
     fputs(".word 0, 0\n", out);
     for (size_t i = 0; i < module->import_count; i++)
         fprintf(out, ".Lname%zu: .asciz \"%s\"\n", i, module->imports[i].name);
@@ -73,6 +73,7 @@ static ob_status write_tables(const char *file, const ob_packed *packed, const c
     /* Once the table is past, the rest is aligned. */
     fprintf(out, "0\n.bss\n.balign %u\n.zero %u\nob_runner_ram: .zero %u\nob_runner_ram_end:\n",
             module->ram_align, -module->table_size & (module->ram_align - 1), module->ram_size);
+    fprintf(out, ".type ob_runner_ram, %%object\n.size ob_runner_ram, %u\n", module->ram_size);
     return draft_finish(&draft, error);
 }
 
@@ -85,7 +86,8 @@ static void listen(void *context, const char *line)
     const char *name = strstr(line, mark);
     for (size_t i = 0; name && i < module->import_count; i++)
         if (strcmp(name + strlen(mark), module->imports[i].name) == 0)
-            strings_add(&runner->missing, "%s", module->imports[i].name);
+            strings_add(module->imports[i].optional ? &runner->absent : &runner->missing, "%s",
+                        module->imports[i].name);
     strings_add(&runner->said, "%s", line);
 }
 
@@ -107,13 +109,9 @@ static ob_status report(const struct runner *runner, ob_status status, ob_error 
 static ob_status link_runner(ob_image **image, struct runner *runner, const ob_machine *machine,
                              const char *path, ob_error *error)
 {
-    const ob_packed_contents *module = &runner->packed->contents;
     struct strings arguments = {0};
     struct build build;
     ADD(&arguments, "-lob_runner", "-lob_module", "-lob_fat", "-Wl,--error-limit=0");
-    for (size_t i = 0; i < module->import_count; i++)
-        if (module->imports[i].optional)
-            ADD(&arguments, "-u", module->imports[i].name);
     add_all(&arguments, runner->options.arguments);
     ob_build_options options = runner->options;
     options.arguments = (const char *const *)arguments.items;
@@ -127,18 +125,30 @@ static ob_status link_runner(ob_image **image, struct runner *runner, const ob_m
         build.options.arguments = (const char *const *)arguments.items;
         build.name = runner->packed->path;
         status = arguments.failed ? OUT_OF_MEMORY(error)
-                                  : write_tables(tables.text, runner->packed, path, error);
+                                  : write_tables(tables.text, runner, path, error);
         if (status == OB_OK)
             status = link_program(image, &build,
                                   path_format("%s/runner.elf", build.scratch.text).text, error);
         build_close(&build);
     }
     strings_free(&arguments);
+    return status;
+}
+
+/* A weak reference takes nothing from a library, so none is weak until it has proved to be absent.
+ */
+static ob_status build_runner(ob_image **image, struct runner *runner, const ob_machine *machine,
+                              const char *path, ob_error *error)
+{
+    ob_status status = link_runner(image, runner, machine, path, error);
+    if (status != OB_OK && runner->absent.count && !runner->missing.count) {
+        strings_free(&runner->said);
+        status = link_runner(image, runner, machine, path, error);
+    }
     return report(runner, status, error);
 }
 
-/* Where the loader will put everything is known, so the module's symbols are there from the start.
- */
+/* Where the loader will put it all is known, so the module's symbols are there from the start. */
 static ob_status add_instance(ob_image *image, const ob_machine *machine, const ob_packed *packed,
                               const ob_volume *volume, const char *path, ob_error *error)
 {
@@ -171,12 +181,13 @@ ob_status ob_build_runner(ob_image **image, const ob_machine *machine, const ob_
     TRY(options_adopt(&runner.options, sizeof runner.options, build, error));
     TRY(check_module(packed, machine, error));
     TRY(volume_check_room(machine, volume, error));
-    ob_status status = link_runner(image, &runner, machine, path, error);
+    ob_status status = build_runner(image, &runner, machine, path, error);
     if (status == OB_OK && cpu->check_firmware)
         status = cpu->check_firmware(*image, error);
     if (status == OB_OK)
         status = add_instance(*image, machine, packed, volume, path, error);
     strings_free(&runner.missing);
+    strings_free(&runner.absent);
     strings_free(&runner.said);
     if (status != OB_OK) {
         ob_image_free(*image);
