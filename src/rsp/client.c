@@ -13,6 +13,7 @@ enum {
     HEADER_ROOM = 40, /* for the frame, a command, an address and a length */
     MAX_OBJECT_SIZE = 1 << 20,
     QUOTED = 24,
+    MOST_AHEAD = 32, /* requests; a connection has room for their replies */
 };
 
 /* In seconds. */
@@ -202,6 +203,8 @@ static ob_status negotiate(struct client *client, ob_error *error)
     TRY(client_ask(client, error, "qqemu.sstepbits"));
     client->is_qemu = fields_take(
         &(struct fields){client->reply.data, client->reply.data + client->reply.size}, "ENABLE=");
+    /* It has no word for doing without acknowledgements, but takes the next request for one. */
+    client->link.acknowledges &= !client->is_qemu;
     TRY(client_ask(client, error, "?"));
     if (!is_stop_reply(&client->reply))
         return client->reply.size && strchr("WX", client->reply.data[0])
@@ -262,19 +265,47 @@ static size_t most_in_hex(const struct client *client)
     return (client->packet_size - HEADER_ROOM) / 2 & ~(size_t)3;
 }
 
+/* QEMU's packets are small, and it answers any number of them in turn. A probe may not. */
+static size_t most_ahead(const struct client *client)
+{
+    return client->is_qemu ? MOST_AHEAD : 1;
+}
+
+/* Of requests that went ahead in vain. */
+static ob_status skip_replies(struct client *client, size_t *count, ob_error *error)
+{
+    for (; *count; --*count)
+        TRY(client_await(client, error));
+    return OB_OK;
+}
+
 ob_status client_read(struct client *client, uint64_t address, void *data, size_t size,
                       ob_error *error)
 {
-    for (size_t done = 0, part; done < size; done += part) {
-        size_t wanted = MIN(size - done, most_in_hex(client));
-        TRY(client_ask(client, error, "m%" PRIx64 ",%zx", address + done, wanted));
-        if (was_refused(client))
-            return refusal(client, "read", address + done, error);
+    size_t most = most_in_hex(client), asked = 0, ahead = 0;
+    for (size_t done = 0; done < size;) {
+        for (; asked < size && ahead < most_ahead(client); asked += most, ahead++) {
+            packet_add(new_request(client), "m%" PRIx64 ",%zx", address + asked,
+                       MIN(size - asked, most));
+            client_send(client);
+        }
+        TRY(client_await(client, error));
+        ahead--;
+        if (was_refused(client)) {
+            ob_status status = refusal(client, "read", address + done, error);
+            TRY(skip_replies(client, &ahead, error));
+            return status;
+        }
         struct fields fields = fields_of(&client->reply);
-        part = client->reply.size / 2; /* it may give less */
+        size_t wanted = MIN(size - done, most), part = client->reply.size / 2;
         if (!part || part > wanted || !fields_take_hex(&fields, (uint8_t *)data + done, part) ||
             fields_left(&fields))
             return client_puzzled(client, error);
+        done += part;
+        if (part < wanted) { /* which it may be */
+            TRY(skip_replies(client, &ahead, error));
+            asked = done;
+        }
     }
     return OB_OK;
 }
@@ -295,26 +326,44 @@ static ob_status check_written(struct client *client, uint64_t address, ob_error
                                                         : client_puzzled(client, error);
 }
 
+static void send_write(struct client *client, uint64_t address, const uint8_t *bytes, size_t size)
+{
+    bool binary = client->has_binary_writes;
+    packet_add(new_request(client), "%c%" PRIx64 ",%zx:", binary ? 'X' : 'M', address, size);
+    (binary ? packet_add_bytes : packet_add_hex)(&client->request, bytes, size);
+    client_send(client);
+}
+
+static ob_status write_in_hex(struct client *client, uint64_t address, const uint8_t *bytes,
+                              size_t size, ob_error *error)
+{
+    size_t most = most_in_hex(client), sent = 0, ahead = 0;
+    ob_status status = OB_OK;
+    for (size_t done = 0; done < size && status == OB_OK; done += most, ahead--) {
+        for (; sent < size && ahead < most_ahead(client); sent += most, ahead++)
+            send_write(client, address + sent, bytes + sent, MIN(size - sent, most));
+        TRY(client_await(client, error));
+        status = check_written(client, address + done, error);
+    }
+    TRY(skip_replies(client, &ahead, error));
+    return status;
+}
+
 ob_status client_write(struct client *client, uint64_t address, const void *data, size_t size,
                        ob_error *error)
 {
-    for (size_t done = 0; done < size;) {
-        const uint8_t *bytes = (const uint8_t *)data + done;
-        bool binary = client->has_binary_writes;
-        size_t part = binary ? most_in_binary(client, bytes, size - done)
-                             : MIN(size - done, most_in_hex(client));
-        packet_add(new_request(client), "%c%" PRIx64 ",%zx:", binary ? 'X' : 'M', address + done,
-                   part);
-        (binary ? packet_add_bytes : packet_add_hex)(&client->request, bytes, part);
-        TRY(exchange(client, error));
-        if (binary && !client->reply.size) {
-            client->has_binary_writes = false;
-            continue;
-        }
+    const uint8_t *bytes = data;
+    size_t done = 0;
+    while (done < size && client->has_binary_writes) {
+        size_t part = most_in_binary(client, bytes + done, size - done);
+        send_write(client, address + done, bytes + done, part);
+        TRY(client_await(client, error));
+        if (!(client->has_binary_writes = client->reply.size))
+            break;
         TRY(check_written(client, address + done, error));
         done += part;
     }
-    return OB_OK;
+    return write_in_hex(client, address + done, bytes + done, size - done, error);
 }
 
 ob_status client_write_flash(struct client *client, uint64_t address, const void *data, size_t size,

@@ -75,13 +75,24 @@ static void send_again(struct link *link)
 
 /* ---- Receiving ---- */
 
+static size_t span_before(const char *bytes, size_t size, char mark)
+{
+    const char *found = memchr(bytes, mark, size);
+    return found ? (size_t)(found - bytes) : size;
+}
+
 /* A run repeats the character before it as that was sent, so it comes before escapes. */
 static bool decode(struct packet *packet, const struct frame *frame)
 {
     bool escaped = false;
     char byte = 0;
+    size_t plain = MIN(span_before(frame->body, frame->size, RUN),
+                       span_before(frame->body, frame->size, ESCAPE));
     packet_clear(packet);
-    for (size_t i = 0; i < frame->size; i++) {
+    packet_add_bytes(packet, frame->body, plain);
+    if (plain)
+        byte = frame->body[plain - 1];
+    for (size_t i = plain; i < frame->size; i++) {
         int count = 1;
         if (frame->body[i] != RUN)
             byte = frame->body[i];

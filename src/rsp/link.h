@@ -25,7 +25,7 @@ struct link {
     bool lost;
     bool rejected; /* that is why: the far end has asked for one frame too often */
 
-    char input[4096];
+    char input[PACKET_LIMIT];
     size_t input_at, input_size;
     double heard_at;
     struct frame frame;

@@ -50,16 +50,15 @@ bool fields_take(struct fields *fields, const char *text)
     return true;
 }
 
+/* By a table, since whether data's next digit is a letter cannot be predicted. */
 static bool take_digit(struct fields *fields, unsigned *digit)
 {
-    int next = fields_left(fields) ? *fields->at : 0, letter = next | ('a' - 'A');
-    if (next >= '0' && next <= '9')
-        *digit = (unsigned)(next - '0');
-    else if (letter >= 'a' && letter <= 'f')
-        *digit = (unsigned)(letter - 'a' + 10);
-    else
+    static const uint8_t one_more[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    if (!fields_left(fields) || !one_more[(uint8_t)*fields->at])
         return false;
-    fields->at++;
+    *digit = one_more[(uint8_t)*fields->at++] - 1U;
     return true;
 }
 

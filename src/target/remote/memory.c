@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    CHUNK = 16384,
+    CHUNK = 65536,
     ERASED = 0xff,
     WORTH_SUMMING = 1024, /* bytes */
 };
