@@ -244,6 +244,8 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
             target->ops.halt(target->self); /* it may have come before the core was started */
         *stop = (ob_stop){0};
         TRY(target->ops.wait(target->self, &wait, stop, error));
+        /* A reason that comes later has yet to reach the target, whose core may be running on. */
+        bool is_ending = session->halt_reason;
         if (polls_ring(session))
             sampled_collect(session);
         TRY(check_target(session, error));
@@ -256,10 +258,9 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
             htif_serve(session);
         if (rang && step)
             stop->reason = OB_STOP_STEPPED;
-        bool passing =
-            (rang && !step) ||
-            (stop->reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < cycle_limit) ||
-            (stop->reason == OB_STOP_HALTED && !session->halt_reason && target->ops.halt);
+        bool passing = (rang && !step) ||
+                       (stop->reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < cycle_limit) ||
+                       (stop->reason == OB_STOP_HALTED && !is_ending && target->ops.halt);
         if (session->progress.exited || !passing)
             break;
     }
