@@ -269,6 +269,29 @@ def test_a_program_that_has_only_a_uart_and_a_reset():
     assert outboard("run", program, stdin="a").stdout == ">b2"
 
 
+def test_a_flood_on_the_uart_does_not_hold_up_the_timeout():
+    program = bare_arm("volatile unsigned *usart = (void *)0x40011000; usart[3] = 0x200c; for (;;) usart[1] = 'x';")
+    command = [OUTBOARD, "run", program, "--timeout=0.3"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        while process.stdout.read(16384):
+            time.sleep(0.1)  # so that QEMU is waiting to print when the halt comes
+        assert process.wait() == 124 and b"in reset" in process.stderr.read()
+
+
+def test_a_main_or_a_handler_that_only_sleeps():
+    source = """
+    #define SLEEP __asm__ volatile("1: wfi; b 1b")
+    void HardFault_Handler(void) { SLEEP; }
+    int main(void) { SLEEP; }
+    int *volatile pointer = &(int){0};
+    __attribute__((constructor)) static void touch(void) { *pointer = 1; }
+    """
+    program = build(source, "-m", "stm32f4")
+    limit = result_of(program, "--timeout=5", status=124)["limit"]
+    assert (limit["kind"], callers(limit)) == ("spinning", ["main"])
+    assert result_of(program, "--timeout=5", "--in=pointer=u32:0", status=126)["fault"]["function"] == "touch"
+
+
 def test_a_fault_with_no_vector_for_it():
     fault = result_of(bare_arm("*(volatile int *)0x30000000 = 1;"), status=126)["fault"]
     assert (fault["cause"], fault["function"]) == ("store access fault", "reset")

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "sim/hart.h"
+#include <inttypes.h>
 #include <math.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -14,6 +15,7 @@ enum { SIGNAL_INTERRUPT = 2, SIGNAL_QUIT = 3, SIGNAL_TRAP = 5 };
 #define FIRST_LOOK 0.05
 #define RAREST_LOOK 1.0
 #define TURN 0.02
+#define LONGEST_HALT 1.0 /* after which QEMU is not held up by its UARTs, but stuck */
 
 struct halt {
     bool has_exited;
@@ -75,32 +77,110 @@ ob_status remote_step(struct remote *remote, ob_error *error)
 ob_status remote_run_to(struct remote *remote, uint64_t address, ob_error *error)
 {
     struct halt halt;
-    TRY(client_ask(&remote->client, error, "Z1,%lx,4", (unsigned long)address));
+    TRY(client_ask(&remote->client, error, "Z1,%" PRIx64 ",4", address));
     TRY(set_going(remote, "c", error));
     TRY(await_halt(remote, &halt, error));
-    return client_ask(&remote->client, error, "z1,%lx,4", (unsigned long)address);
+    return client_ask(&remote->client, error, "z1,%" PRIx64 ",4", address);
+}
+
+/* A step over a wfi does not end, so none is made for a point that is no longer wanted. */
+static ob_status resume(struct remote *remote, ob_error *error)
+{
+    TRY(remote_flush(remote, error));
+    TRY(points_place(remote, error));
+    if (remote->must_step)
+        TRY(registers_fetch(remote, error));
+    if (remote->must_step && points_stop_at(remote, remote_pc(remote))) {
+        TRY(points_lift(remote, (ob_range){remote_pc(remote), 1}, error));
+        TRY(remote_step(remote, error));
+        TRY(points_place(remote, error));
+    }
+    remote->must_step = false;
+    return set_going(remote, "c", error);
+}
+
+/* ---- Halting it ---- */
+
+/* A program that paints its stack stores there too, but from further up. */
+static bool is_near_stack_guard(const struct remote *remote)
+{
+    ob_range guard = remote->stack_guard;
+    return guard.size &&
+           remote->registers.values[remote->machine->family->sp] <= guard.address + 2 * guard.size;
+}
+
+/* For a turn at most. Returns whether the server has something to say. `bell` may be -1. */
+static bool doze(const struct remote *remote, int bell)
+{
+    const struct link *link = &remote->client.link;
+    struct pollfd sources[] = {{link->connection, POLLIN},
+                               {bell, POLLIN},
+                               {remote->qemu ? remote->qemu->uart : -1, POLLIN},
+                               {remote->qemu ? remote->qemu->other_uarts : -1, POLLIN}};
+    return link->input_at < link->input_size ||
+           (poll(sources, COUNT_OF(sources), (int)(TURN * 1000)) > 0 && sources->revents);
+}
+
+/* QEMU hears nothing while it waits to print. */
+static ob_status interrupt(struct remote *remote, const ob_wait *wait, struct halt *halt,
+                           ob_error *error)
+{
+    link_interrupt(&remote->client.link);
+    for (double deadline = seconds_now() + LONGEST_HALT;
+         wait && remote->qemu && seconds_now() < deadline && !doze(remote, -1);)
+        qemu_serve_uart(remote->qemu, wait, false);
+    return await_halt(remote, halt, error);
+}
+
+/* A breakpoint ends the run before its first instruction, unless an interrupt comes between. */
+static ob_status stop_again(struct remote *remote, const ob_wait *wait, struct halt *halt,
+                            ob_error *error)
+{
+    uint64_t pc = remote_pc(remote);
+    bool replied = false;
+    TRY(client_ask(&remote->client, error, "Z1,%" PRIx64 ",2", pc));
+    TRY(set_going(remote, "c", error));
+    for (double deadline = seconds_now() + FIRST_LOOK; !replied && seconds_now() < deadline;) {
+        if (!doze(remote, -1) && wait)
+            qemu_serve_uart(remote->qemu, wait, false);
+        TRY(client_poll(&remote->client, &replied, error));
+    }
+    TRY(replied ? parse_halt(remote, halt, error) : interrupt(remote, wait, halt, error));
+    return client_ask(&remote->client, error, "z1,%" PRIx64 ",2", pc);
+}
+
+/*
+ * If a halt crosses a watchpoint's hit, QEMU tells only of the halt, and keeps the hit for its next
+ * stop. It aborts if a watched page is touched before then. And if the watchpoint has been lifted
+ * it goes by freed memory, which can make a HardFault. So wherever there may have been a hit, that
+ * stop is brought about at once. Not elsewhere, since each stop moves QEMU's clocks.
+ */
+static ob_status halt_core(struct remote *remote, const ob_wait *wait, struct halt *halt,
+                           ob_error *error)
+{
+    enum { MOST_TRIES = 16 }; /* a core that is asleep gets to no breakpoint */
+    TRY(interrupt(remote, wait, halt, error));
+    if (!remote->qemu || remote->core != &cortex_m_core)
+        return OB_OK;
+    for (int i = 0; i < MOST_TRIES && halt->signal == SIGNAL_INTERRUPT; i++) {
+        TRY(registers_fetch(remote, error));
+        uint64_t pc = remote_pc(remote);
+        if (!points_stop_at(remote, pc) && !is_near_stack_guard(remote))
+            break;
+        TRY(stop_again(remote, wait, halt, error));
+        TRY(registers_fetch(remote, error));
+        if (halt->signal == SIGNAL_TRAP && remote_pc(remote) == pc) {
+            halt->signal = SIGNAL_INTERRUPT;
+            break;
+        }
+    }
+    return OB_OK;
 }
 
 ob_status remote_halt(struct remote *remote, ob_error *error)
 {
     struct halt halt;
-    if (!remote->is_running)
-        return OB_OK;
-    link_interrupt(&remote->client.link);
-    return await_halt(remote, &halt, error);
-}
-
-static ob_status resume(struct remote *remote, ob_error *error)
-{
-    TRY(remote_flush(remote, error));
-    if (remote->must_step) {
-        remote->must_step = false;
-        TRY(registers_fetch(remote, error));
-        TRY(points_lift(remote, (ob_range){remote_pc(remote), 1}, error));
-        TRY(remote_step(remote, error));
-    }
-    TRY(points_place(remote, error));
-    return set_going(remote, "c", error);
+    return remote->is_running ? halt_core(remote, NULL, &halt, error) : OB_OK;
 }
 
 /* ---- While it runs ---- */
@@ -133,17 +213,9 @@ static ob_status watch(struct remote *remote, const ob_wait *wait, double look_a
             return OB_OK;
         if (*asked || (may_look(remote) && seconds_now() >= look_at))
             break;
-        struct pollfd sources[] = {{client->link.connection, POLLIN},
-                                   {remote->bell, POLLIN},
-                                   {remote->qemu ? remote->qemu->uart : -1, POLLIN},
-                                   {remote->qemu ? remote->qemu->other_uarts : -1, POLLIN}};
-        if (client->link.input_at == client->link.input_size)
-            poll(sources, COUNT_OF(sources), (int)(TURN * 1000));
+        doze(remote, remote->bell);
     }
-    if (remote->qemu) /* it cannot stop while it waits to print */
-        qemu_serve_uart(remote->qemu, wait, false);
-    link_interrupt(&client->link);
-    TRY(await_halt(remote, halt, error));
+    TRY(halt_core(remote, wait, halt, error));
     if (!remote->qemu)
         return OB_OK;
     qemu_serve_uart(remote->qemu, wait, false);
@@ -182,22 +254,19 @@ static ob_status enter_handler(struct remote *remote, ob_stop *stop, ob_error *e
     return OB_OK;
 }
 
-/* A program that paints its stack stores there too, but from further up. */
 static void touch_stack_guard(struct remote *remote, uint64_t address, ob_stop *stop)
 {
-    uint64_t sp = remote->registers.values[remote->machine->family->sp];
-    ob_range guard = remote->stack_guard;
+    if (is_near_stack_guard(remote)) {
+        stop->reason = OB_STOP_STACK;
+        stop->address = MIN(address, remote->registers.values[remote->machine->family->sp]);
+    }
     remote->stack_guard = (ob_range){0};
-    if (sp > guard.address + 2 * guard.size)
-        return;
-    stop->reason = OB_STOP_STACK;
-    stop->address = MIN(address, sp);
 }
 
 static ob_status take_watch(struct remote *remote, const struct halt *halt, ob_stop *stop,
                             ob_error *error)
 {
-    /* Start-up code reads much of flash once, which is no reason to slow a page for good. */
+    /* A program may sum its flash now and then, which is no reason to slow a page for good. */
     enum { LOADS_TO_BEAR = 64 };
     if (halt->watch == WATCH_LOAD) {
         if (++remote->stray_loads > LOADS_TO_BEAR)
@@ -268,9 +337,6 @@ static ob_status interpret(struct remote *remote, struct halt *halt, ob_stop *st
         stop->reason = OB_STOP_SEMIHOSTING;
         stop->pc = pc + core->instruction_size;
         registers_set(remote, core->pc, stop->pc);
-        /* If our halt has crossed a patch's watchpoint, QEMU aborts at the next, bar a step. */
-        remote->must_step =
-            remote->qemu && core == &cortex_m_core && halt->signal == SIGNAL_INTERRUPT;
     } else if (halt->watch) {
         return take_watch(remote, halt, stop, error);
     } else if (halt->signal != SIGNAL_INTERRUPT) {

@@ -221,10 +221,13 @@ static bool is_host_call(struct remote *remote, uint64_t pc)
     return read_or(remote, pc, 2, 0) == THUMB_HOST_CALL;
 }
 
+/* Or to a wfi just before it. A core that sleeps there has its pc at the jump. */
 static bool jumps_to_itself(struct remote *remote, uint64_t pc)
 {
-    enum { B_DOT = 0xe7fe };
-    return read_or(remote, pc, 2, 0) == B_DOT;
+    enum { B_DOT = 0xe7fe, B_BACK = 0xe7fd, WFI = 0xbf30 };
+    uint32_t half = read_or(remote, pc, 2, 0);
+    return half == B_DOT || (half == WFI && read_or(remote, pc + 2, 2, 0) == B_BACK) ||
+           (half == B_BACK && read_or(remote, pc - 2, 2, 0) == WFI);
 }
 
 static bool can_be_interrupted(struct remote *remote)

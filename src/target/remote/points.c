@@ -13,7 +13,7 @@
 
 enum {
     MIPS_SDBBP = 0x7000003f,
-    THUMB_LOAD_FAR = 0x48ff, /* ldr r0, [pc, #1020] */
+    THUMB_LOAD_NEXT = 0x4800, /* ldr r0, [pc]: most often more code, which nothing else loads */
 };
 
 bool is_among(const uint64_t *addresses, size_t count, uint64_t address)
@@ -31,7 +31,7 @@ static bool is_thumb(const struct remote *remote)
 
 static uint64_t watched_by(uint64_t patch)
 {
-    return ((patch + 4) & ~(uint64_t)3) + 1020;
+    return (patch + 4) & ~(uint64_t)3;
 }
 
 static ob_status ask(struct remote *remote, bool inserts, unsigned type, uint64_t address,
@@ -50,7 +50,7 @@ static ob_status patch(struct remote *remote, struct point *point, bool inserts,
 {
     enum { LOADS = 3 };
     uint8_t bytes[8];
-    store_ordered(bytes, point->size, is_thumb(remote) ? THUMB_LOAD_FAR : MIPS_SDBBP,
+    store_ordered(bytes, point->size, is_thumb(remote) ? THUMB_LOAD_NEXT : MIPS_SDBBP,
                   remote->program.big_endian);
     if (inserts)
         TRY(client_read(&remote->client, point->address, point->covered, point->size, error));
@@ -86,6 +86,14 @@ ob_status points_lift(struct remote *remote, ob_range range, ob_error *error)
             TRY(lift(remote, i, error));
     }
     return OB_OK;
+}
+
+bool points_stop_at(const struct remote *remote, uint64_t address)
+{
+    for (const struct point *at = remote->points; at < remote->points + remote->point_count; at++)
+        if (at->kind != POINT_STORES && at->address == address)
+            return true;
+    return false;
 }
 
 void points_hide(const struct remote *remote, uint64_t address, uint8_t *data, size_t size)

@@ -45,6 +45,22 @@ static int add_socket(struct qemu *qemu, const char *name)
     return ends[0];
 }
 
+/* A UART writes a byte at a time. A socket holds only a few hundred of those, so it has a pipe. */
+static bool add_first_uart(struct qemu *qemu)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
+        return false;
+    qemu->uart_input = ends[0];
+    qemu->their_input = hand_over(qemu, ends[1]);
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+        return false;
+    qemu->uart = ends[0];
+    qemu->their_output = hand_over(qemu, ends[1]);
+    add_words(&qemu->command, "-serial stdio");
+    return true;
+}
+
 static int add_other_uarts(struct qemu *qemu)
 {
     int ends[2];
@@ -106,12 +122,11 @@ static ob_status compose(struct qemu *qemu, int *connection, const ob_machine *m
         add_words(command, path_format("-m %" PRIu64 "B", machine->qemu.memory).text);
     add_words(command, "-S -nodefaults -no-user-config -display none -nic none -no-reboot "
                        "-no-shutdown -rtc base=2000-01-01,clock=vm -gdb chardev:gdb "
-                       "-mon monitor,mode=control -serial chardev:uart");
+                       "-mon monitor,mode=control");
     qemu->messages = memfd_create("messages", MFD_CLOEXEC);
-    qemu->uart = add_socket(qemu, "uart");
     qemu->monitor = add_socket(qemu, "monitor");
-    qemu->other_uarts = add_other_uarts(qemu);
-    if (qemu->messages < 0 || qemu->uart < 0 || qemu->monitor < 0 || qemu->other_uarts < 0 ||
+    if (qemu->messages < 0 || qemu->monitor < 0 || !add_first_uart(qemu) ||
+        (qemu->other_uarts = add_other_uarts(qemu)) < 0 ||
         (is_mips && !add_kernel(qemu, big_endian)) || (*connection = add_socket(qemu, "gdb")) < 0)
         return FAIL(error, OB_ERROR_SYSTEM, "cannot make QEMU's connections: %s", strerror(errno));
     return OB_OK;
@@ -128,8 +143,9 @@ static void become_qemu(const struct qemu *qemu, pid_t parent)
     setpgid(0, 0);
     for (size_t i = 0; i < qemu->their_count; i++)
         fcntl(qemu->theirs[i], F_SETFD, 0);
-    dup2(qemu->messages, STDOUT_FILENO);
     dup2(qemu->messages, STDERR_FILENO);
+    dup2(qemu->their_input, STDIN_FILENO);
+    dup2(qemu->their_output, STDOUT_FILENO);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
         execv(qemu->command.items[0], qemu->command.items);
     _exit(127);
@@ -171,7 +187,8 @@ ob_status qemu_start(struct qemu **result, int *connection, const ob_machine *ma
     struct qemu *qemu = *result = malloc(sizeof *qemu);
     if (!qemu)
         return OUT_OF_MEMORY(error);
-    *qemu = (struct qemu){.uart = -1, .other_uarts = -1, .monitor = -1, .messages = -1};
+    *qemu = (struct qemu){
+        .uart_input = -1, .uart = -1, .other_uarts = -1, .monitor = -1, .messages = -1};
     sem_init(&qemu->forked, 0, 0);
     sem_init(&qemu->released, 0, 0);
     TRY(compose(qemu, connection, machine, big_endian, error));
@@ -191,7 +208,8 @@ void qemu_stop(struct qemu *qemu)
         sem_post(&qemu->released);
         pthread_join(qemu->keeper, NULL);
     }
-    const int ours[] = {qemu->uart, qemu->other_uarts, qemu->monitor, qemu->messages};
+    const int ours[] = {qemu->uart_input, qemu->uart, qemu->other_uarts, qemu->monitor,
+                        qemu->messages};
     for (size_t i = 0; i < COUNT_OF(ours); i++)
         if (ours[i] >= 0)
             close(ours[i]);
@@ -236,11 +254,11 @@ void qemu_serve_uart(struct qemu *qemu, const ob_wait *wait, bool is_only_way)
     uint8_t bytes[BYTES_A_TURN];
     size_t count = 0;
     if ((!qemu->uart_is_used && !is_only_way) ||
-        poll(&(struct pollfd){qemu->uart, POLLOUT}, 1, 0) != 1)
+        poll(&(struct pollfd){qemu->uart_input, POLLOUT}, 1, 0) != 1)
         return;
     for (int byte; count < sizeof bytes && (byte = wait->receive(wait->context)) >= 0;)
         bytes[count++] = (uint8_t)byte;
-    net_send(qemu->uart, bytes, count, 0);
+    net_send(qemu->uart_input, bytes, count, 0);
 }
 
 /* ---- The monitor, which speaks JSON a line at a time ---- */

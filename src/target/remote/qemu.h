@@ -18,9 +18,10 @@ struct qemu {
     sem_t forked, released;
 
     /* Our ends. */
-    int uart, other_uarts, monitor, messages;
+    int uart_input, uart, other_uarts, monitor, messages;
     bool has_greeted; /* the monitor */
     bool uart_is_used;
+    int their_input, their_output; /* which are the first UART's */
     int theirs[8];
     size_t their_count;
 };

@@ -153,6 +153,9 @@ ob_status points_place(struct remote *remote, ob_error *error);
 /* Takes out those that touch a range. */
 ob_status points_lift(struct remote *remote, ob_range range, ob_error *error);
 
+/* Whether a breakpoint of any kind is in place there. */
+bool points_stop_at(const struct remote *remote, uint64_t address);
+
 /* Puts back, in a copy of memory, what patches lie over. */
 void points_hide(const struct remote *remote, uint64_t address, uint8_t *data, size_t size);
 
