@@ -10,7 +10,7 @@ void SysTick_Handler(void)
 
 static void ask_for_errno(void)
 {
-    __asm__ volatile("movs r0, #0x13; movs r1, #0; bkpt 0xab" : : : "r0", "r1");
+    __asm__ volatile("movs r0, #0x13; movs r1, #0; bkpt 0xab" : : : "r0", "r1", "cc");
 }
 
 int main(int argc, char **argv)
