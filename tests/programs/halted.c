@@ -1,16 +1,12 @@
-/* Spends its short life on the way to the places where a host stops it, under a timer. */
+/* For stm32f4. It spends its short life on the way to where a host stops it, under a timer. */
 #include <stdint.h>
+#include <stdio.h>
 
 volatile uint32_t ticks, trail;
 
 void SysTick_Handler(void)
 {
     ticks++;
-}
-
-static void ask_for_errno(void)
-{
-    __asm__ volatile("movs r0, #0x13; movs r1, #0; bkpt 0xab" : : : "r0", "r1", "cc");
 }
 
 int main(int argc, char **argv)
@@ -22,9 +18,10 @@ int main(int argc, char **argv)
     for (int call = 0; call < 4; call++) {
         for (int i = 0; i < 1000; i++)
             trail = trail * 31 + ticks;
-        ask_for_errno();
+        putchar('\n');
     }
-    while (argc > 1)
-        trail++;
+    if (argc > 1)
+        for (;;)
+            trail++;
     return argc;
 }

@@ -67,13 +67,13 @@ struct ending {
     uint32_t trail;
 };
 
-/* The halts come after up to `longest` seconds each, or never if that is 0. */
+/* The first halt comes within `longest` seconds, unless that is 0. A busy host needs later ones. */
 static struct ending run_to_the_end(ob_session *session, double longest, unsigned short seed[3])
 {
     const ob_result *result = NULL;
     ob_run_options options = OB_RUN_OPTIONS_INIT;
     do {
-        options.timeout = longest * erand48(seed);
+        options.timeout = (longest *= 1.1) * erand48(seed);
         MUST((result ? ob_session_resume : ob_session_run)(&result, session, &options, &error));
     } while (result->outcome == OB_OUTCOME_LIMIT);
     assert_int_equal(result->outcome, OB_OUTCOME_EXIT);
@@ -90,7 +90,7 @@ static void halts_change_nothing(void **state)
     unsigned short seed[3] = {1};
     struct ending calm = run_to_the_end(session_of(state), 0, seed);
     for (int i = 0; i < RUNS; i++) {
-        struct ending halted = run_to_the_end(session_of(state), 0.001, seed);
+        struct ending halted = run_to_the_end(session_of(state), 0.0005, seed);
         assert_int_equal(halted.instructions, calm.instructions);
         assert_int_equal(halted.trail, calm.trail);
     }
