@@ -117,8 +117,6 @@ class Scene:
         for _ in range(400):
             calls = ["main", *["walk"] * dice.randrange(4), *["filter"] * dice.randrange(2)]
             stack = [dice.choice(program.code[function]) for function in calls]
-            if len(set(stack[:-1])) < len(stack) - 1:
-                continue  # the recorder would fold it
             hart, thread = dice.randrange(3), dice.choice(list(THREADS))
             values = [dice.randrange(1, 300), dice.randrange(50), dice.randrange(2)]
             script.append(" ".join(map(str, ["count", hart, thread, *values, *stack])))

@@ -80,8 +80,11 @@ def test_stacks_survive_recursion_tail_calls_longjmp_and_switches(engine):
     def ending(*names):
         return sum(count for stack, count in found.items() if stack.split(";")[-len(names) :] == [*names])
 
-    assert ending("ping", "pong") == 40 * 300 * 6 - ending("pong", "ping", "pong")
-    assert ending("hop", "burn") == 40 * burn
+    assert ending("ping", "pong") == 40 * 300 * 6
+    assert ending("ping", "ping") == 0
+    beneath_pong = 300 * 6 + 299 * (10 + burn) + 8 + burn
+    assert report("--event", "instructions", "--focus", "pong")["total"] == 40 * beneath_pong
+    assert ending("skip", "hop", "burn") == 40 * burn
     assert ending("produce", "burn") == 40 * burn
     assert ending("partner", "burn") == 40 * (2 * 30 + 1)
     assert ending("dive") == 40 * (99 * 4 + 6)
@@ -89,6 +92,31 @@ def test_stacks_survive_recursion_tail_calls_longjmp_and_switches(engine):
     assert ending("[interrupt]", "handler", "burn") > 0
     calls = counts("function", "--event", "calls")
     assert (calls["ping"], calls["pong"], calls["dive"], calls["hop"]) == (40 * 301, 40 * 300, 4000, 40)
+
+
+def test_calls_that_pass_through_one_site_are_all_on_the_stack():
+    source = """
+        #define FUNCTION __attribute__((noinline, optnone)) void
+        volatile int n;
+        FUNCTION visit(void (*volatile node)(void)) {
+            node();
+        }
+        FUNCTION leaf(void) { while (n < 1000) n++; }
+        FUNCTION branch(void) { visit(leaf); }
+        int main(void) { visit(branch); }"""
+    result = profiled("run", build(source), "--region", "branch")
+    assert report("--focus", "branch")["total"] == result["region"]["cycles"]
+    assert "_start;main;visit;branch;visit;leaf" in stacks()
+    (visit,) = report("--annotate", "visit")["functions"]
+    assert result["region"]["cycles"] == max(line["called"] for line in visit["lines"])
+
+
+def test_a_stack_that_is_too_deep_says_so():
+    calls = "".join(f"FUNCTION(f{n}, PUSH; jal f{n + 1}; POP; ret)\n" for n in range(300))
+    result = profiled("run", assemble(TANGLE.replace("again:", "jal f0; again:") + calls + "FUNCTION(f300, ret)"))
+    (deepest,) = (stack for stack in stacks() if stack.endswith(";f300"))
+    assert deepest.endswith(";[calls left out];f300") and ";f249;f250;" in deepest
+    assert report()["total"] == result["cycles"]
 
 
 def test_memory_follows_the_program_and_not_the_run():

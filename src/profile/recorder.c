@@ -259,12 +259,21 @@ stack_id recorder_call(struct recorder *recorder, stack_id caller, location_id s
     if (known)
         return known;
     unsigned depth = 1;
-    for (stack_id at = caller; at; at = profile->stacks.at[at].caller, depth++)
-        if (profile->stacks.at[at].site == site)
-            return at;
+    for (stack_id at = caller; at; at = profile->stacks.at[at].caller)
+        depth++;
     if (depth > MAX_STACK_DEPTH || profile->stacks.count >= MAX_STACKS)
         return caller;
     return table_intern(&profile->stacks.table, &key);
+}
+
+stack_id recorder_bridge(struct recorder *recorder, stack_id stack, location_id callee,
+                         location_id next)
+{
+    const struct location *locations = recorder->profile.locations.at;
+    struct owner from = owner_of(recorder, callee), to = owner_of(recorder, next);
+    bool within = from.function == to.function && locations[callee].image == locations[next].image;
+    return from.name && !locations[callee].label && !within ? recorder_call(recorder, stack, callee)
+                                                            : stack;
 }
 
 /* ---- Threads ---- */

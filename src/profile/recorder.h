@@ -89,11 +89,16 @@ location_id recorder_label(struct recorder *recorder, const char *name);
 #define LABEL_IDLE "[idle]"
 #define LABEL_INTERRUPT "[interrupt]"
 
-/*
- * The stack inside a call that was made at `site`. If that site is on the stack already, this is
- * the stack as it was then, so recursion does not deepen it.
- */
+/* The stack inside a call that was made at `site`. One that is as deep as can be stays as it is. */
 stack_id recorder_call(struct recorder *recorder, stack_id caller, location_id site);
+
+/*
+ * For a stack whose last call went to `callee`, and that goes on at `next`. If that is in another
+ * function, the calls between have been left out, and the callee's entry stands for them. A
+ * `callee` of 0 is none.
+ */
+stack_id recorder_bridge(struct recorder *recorder, stack_id stack, location_id callee,
+                         location_id next);
 
 /* `handle` is whatever tells threads apart, such as the address of a task's block; 0 for none. */
 thread_id recorder_thread(struct recorder *recorder, uint64_t handle);

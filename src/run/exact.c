@@ -1,6 +1,7 @@
 /* Exact profiles: from the simulator's addresses and events to the recorder's. */
 #include "run/profiler.h"
 
+#include "profile/profile.h"
 #include <inttypes.h>
 #include <outboard/tile_signals.h>
 #include <stdio.h>
@@ -32,10 +33,21 @@ static stack_id stack_of(const ob_session *session, const ob_sample *sample)
 {
     struct recorder *recorder = session->profiler->recorder;
     stack_id stack = STACK_EMPTY;
-    for (size_t i = sample->depth; i-- > 0;)
-        if (sample->calls[i].site != OB_UNKNOWN)
-            stack = recorder_call(recorder, stack, locate(session, sample->calls[i].site));
-    return sample->partial
+    location_id callee = 0;
+    size_t left = sample->depth;
+    enum { SPARE = 5 }; /* for a call and two bridges, what is left out, and a wait */
+    for (size_t depth = 0; left && depth + SPARE <= MAX_STACK_DEPTH; depth++) {
+        ob_call call = sample->calls[--left];
+        if (call.site != OB_UNKNOWN) {
+            location_id site = locate(session, call.site);
+            stack_id bridged = recorder_bridge(recorder, stack, callee, site);
+            depth += bridged != stack;
+            stack = recorder_call(recorder, bridged, site);
+        }
+        callee = locate(session, call.callee);
+    }
+    stack = recorder_bridge(recorder, stack, callee, locate(session, sample->pc));
+    return sample->partial || left
                ? recorder_call(recorder, stack, recorder_label(recorder, "[calls left out]"))
                : stack;
 }

@@ -71,6 +71,14 @@ uint64_t *tree_by_function(const struct tree *tree)
     return sums;
 }
 
+static bool repeats_its_site(const ob_profile *profile, const struct stack *stack)
+{
+    stack_id outer = stack->caller;
+    while (outer && profile->stacks.at[outer].site != stack->site)
+        outer = profile->stacks.at[outer].caller;
+    return outer;
+}
+
 uint64_t *costs_by_location(const struct selection *selection)
 {
     const ob_profile *profile = selection->profile;
@@ -89,7 +97,8 @@ uint64_t *costs_by_location(const struct selection *selection)
     for (stack_id i = profile->stacks.count; i-- > 1;) {
         const struct stack *stack = &profile->stacks.at[i];
         add_values(inside + stack->caller * events, inside + i * events, events);
-        add_values(costs + (stack->site * 2 + 1) * events, inside + i * events, events);
+        if (!repeats_its_site(profile, stack))
+            add_values(costs + (stack->site * 2 + 1) * events, inside + i * events, events);
     }
     free(inside);
     return costs;
