@@ -106,7 +106,7 @@ ob_status client_poll(struct client *client, bool *replied, ob_error *error)
 static ob_status await(struct client *client, ob_error *said, ob_error *error)
 {
     double start = seconds_now();
-    for (bool replied;;) {
+    for (bool replied = false;;) {
         double patience =
             *client->ending ? MIN(client->patience, ENDING_PATIENCE) : client->patience;
         double left = start + patience - seconds_now();

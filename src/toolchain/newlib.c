@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/thread.h"
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -246,6 +247,7 @@ static void *work(void *context)
     const ob_build_options quiet = OB_BUILD_OPTIONS_INIT;
     for (size_t index; (index = library->next++) < library->unit_count;) {
         struct unit unit = library->units[index];
+        assert(unit.path);
         struct strings command = {0};
         strings_extend(&command, &library->command);
         add_all(&command, unit.special ? unit.special->options : NULL);

@@ -6,6 +6,7 @@
 #include "target/remote/remote.h"
 
 #include "base/error.h"
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -77,6 +78,7 @@ ob_status remote_read_number(struct remote *remote, uint64_t *value, uint64_t ad
                              ob_error *error)
 {
     uint8_t bytes[8];
+    assert(size && size <= sizeof bytes);
     TRY(remote_read(remote, address, bytes, size, error));
     *value = load_ordered(bytes, size, remote->program.big_endian);
     return OB_OK;
