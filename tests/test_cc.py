@@ -240,3 +240,26 @@ def test_the_runtime_is_cached_until_its_source_changes(tmp_path, monkeypatch):
     with open("home/device/runtime/host.h", "a") as header:
         header.write("#error edited\n")
     assert "edited" in outboard("cc", "program.c", status=1).stderr
+
+
+@pytest.mark.parametrize("spelling", [["-u", "kept"], ["-ukept"]])
+def test_a_symbol_can_be_asked_for(spelling):
+    source = "int kept(void) { return 1; } int dropped(void) { return 2; } int main(void) {}"
+    elf = build(source, "-ffunction-sections", "-Wl,--gc-sections", *spelling)
+    names = subprocess.check_output(["nm", elf], text=True).split()
+    assert "kept" in names and "dropped" not in names
+
+
+@pytest.mark.parametrize("machine", ["virt32", "malta"])
+def test_the_stack_protector_and_atomics(machine):
+    source = """
+        #include <stdatomic.h>
+        atomic_int size = 8;
+        int main(int argc, char **argv) {
+            volatile char room[8];
+            for (int i = 0; i < size * argc; i++) room[i] = 1;
+        }"""
+    elf = build(source, "-m", machine, "-fstack-protector-all")
+    outboard("run", elf)
+    done = outboard("run", elf, "--", "more", "again", status=134)
+    assert "stack smashing detected" in done.stdout + done.stderr

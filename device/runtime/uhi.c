@@ -148,3 +148,13 @@ REPLACEABLE void *__emutls_get_address(struct thread_variable *variable)
     return variable->first_value ? memcpy(variable->place, variable->first_value, variable->size)
                                  : memset(variable->place, 0, variable->size);
 }
+
+/* For -fstack-protector. There is nothing here to make the canary random with. */
+REPLACEABLE uintptr_t __stack_chk_guard = 0xff0a0d00;
+
+REPLACEABLE void __stack_chk_fail(void)
+{
+    static const char message[] = "*** stack smashing detected ***\n";
+    write(OB_STDERR, message, sizeof message - 1);
+    abort();
+}

@@ -203,7 +203,13 @@ void request_pass_on(struct strings *command, const char *const *arguments, bool
     for (struct argument argument; next_argument(&arguments, &argument);) {
         if (is_built_in(&argument, own_libraries))
             continue;
+        /* For some bare-metal targets, clang takes -u and drops it. */
+        if (starts_with(argument.word, "-u") && !IS(argument.word, "-undef") &&
+            !starts_with(argument.word, "-unwindlib"))
+            strings_add(command, "-Xlinker");
         strings_add(command, "%s", argument.word);
+        if (argument.value && IS(argument.word, "-u"))
+            strings_add(command, "-Xlinker");
         if (argument.value)
             strings_add(command, "%s", argument.value);
     }

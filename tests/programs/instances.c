@@ -102,6 +102,7 @@ KERNEL misbehave(uint64_t instance, uint64_t how)
         call(BARRIER, instance == 6);
     if (how == 4)
         ((volatile uint64_t *)0x20002000)[2] = 9;
-    while (how == 5)
-        call(BARRIER, 1);
+    if (how == 5)
+        for (;;)
+            call(BARRIER, 1);
 }

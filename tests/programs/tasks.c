@@ -39,7 +39,7 @@ static void work(struct task *self)
 
 static void create(struct task *task, const char *name, unsigned rounds)
 {
-    strcpy(task->task_name, name);
+    strncpy(task->task_name, name, sizeof task->task_name - 1);
     task->rounds = rounds;
     task->is_done = 0;
     task->sp = task->stack + STACK_WORDS - SAVED_WORDS;

@@ -1,0 +1,4 @@
+/* newlib's uses these types without declaring them. */
+#include <stdint.h>
+
+#include_next <stdatomic.h>
