@@ -13,7 +13,7 @@ enum { STACK_WINDOW = 0x30000000, THREAD_VARIABLES = OB_STATE_ADDRESS + 256 };
 enum {
     MAX_STUB = 24,        /* instructions */
     MAX_ARGUMENTS = 4096, /* bytes */
-    MAX_RUNS = 4096,      /* commands that start instances; with more slices, each takes several */
+    MAX_RUNS = 64,        /* commands that start instances; with more slices, each takes several */
 };
 
 struct commands {
