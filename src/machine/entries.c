@@ -76,6 +76,11 @@ static ob_status copy_name(char name[MAX_NAME], const char *text, ob_error *erro
     return OB_OK;
 }
 
+static bool is_quoted(const char *text)
+{
+    return text[0] == '"' && text[1] && ends_with(text, "\"");
+}
+
 static ob_status add(struct entries *entries, struct entry entry, const char *section,
                      const char *key, const char *value, ob_error *error)
 {
@@ -83,16 +88,16 @@ static ob_status add(struct entries *entries, struct entry entry, const char *se
         return FAIL(error, OB_ERROR_FORMAT, "'%s' stands before any [section]", key);
     TRY(copy_name(entry.section, section, error));
     TRY(copy_name(entry.key, key, error));
-    if (strlen(entry.key) + strlen(value) > MAX_VALUE - 8 || strpbrk(value, "\r\n"))
+    if (strlen(entry.key) + strlen(value) - 2 * is_quoted(value) > MAX_VALUE - 8 ||
+        strpbrk(value, "\r\n"))
         return FAIL(error, OB_ERROR_FORMAT, "the value must fit on one line of %d characters",
                     MAX_VALUE - 8);
 
     char buffer[MAX_VALUE];
     snprintf(buffer, sizeof buffer, "%s", value);
     char *text = trim(buffer);
-    size_t length = strlen(text);
-    if (length >= 2 && text[0] == '"' && text[length - 1] == '"') {
-        text[length - 1] = '\0';
+    if (is_quoted(text)) {
+        text[strlen(text) - 1] = '\0';
         text++;
     }
     snprintf(entry.value, sizeof entry.value, "%s", text);
@@ -310,6 +315,13 @@ void entries_free(struct entries *entries)
     free(entries);
 }
 
+/* Whether reading it back would take it for a comment, or take something off its ends. */
+static bool needs_quotes(const char *value)
+{
+    return *value && (strchr("#;", *value) || is_quoted(value) || isspace((unsigned char)*value) ||
+                      isspace((unsigned char)value[strlen(value) - 1]));
+}
+
 char *entries_format(const struct entries *entries)
 {
     char *text = NULL;
@@ -326,7 +338,8 @@ char *entries_format(const struct entries *entries)
             fprintf(out, "format = %d\n", MACHINE_FORMAT);
         for (const struct entry *entry = first; entry < end; entry++)
             if (strcmp(entry->section, first->section) == 0)
-                fprintf(out, "%s = %s\n", entry->key, entry->value);
+                fprintf(out, needs_quotes(entry->value) ? "%s = \"%s\"\n" : "%s = %s\n", entry->key,
+                        entry->value);
     }
     fclose(out);
     return text;
