@@ -102,3 +102,5 @@ add_random_test(engines rv64_vlen1024 virt64 3 core.vlen=1024)
 add_random_test(engines coral coral 6 ram.latency=3)
 add_random_test(engines rv64_timed virt64 6 timing.model=in-order core.vlen=256)
 add_random_test(engines no_vectors virt32 6 core.isa=rv32imc_zifencei)
+
+add_subdirectory(fuzz)

@@ -120,4 +120,9 @@ void write_access(struct writer *w, unsigned base);
 bool records_agree(const struct program *program, size_t index, const struct record *ours,
                    const struct record *theirs);
 
+/* The same for one number, and for all of a hart's registers and counters. */
+struct hart;
+bool same(const char *name, size_t index, uint64_t ours, uint64_t theirs);
+bool harts_agree(const struct hart *ours, const struct hart *theirs);
+
 #endif

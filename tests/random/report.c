@@ -1,6 +1,7 @@
-/* Says how two runs of a record differ. */
+/* Says how two runs differ. */
 #include "program.h"
 
+#include "sim/hart.h"
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -51,4 +52,27 @@ bool records_agree(const struct program *program, size_t index, const struct rec
         place += insn.length;
     }
     return false;
+}
+
+bool same(const char *name, size_t index, uint64_t ours, uint64_t theirs)
+{
+    if (ours != theirs)
+        printf("%s[%zu] is 0x%" PRIx64 ", should be 0x%" PRIx64 "\n", name, index, ours, theirs);
+    return ours == theirs;
+}
+
+bool harts_agree(const struct hart *ours, const struct hart *theirs)
+{
+#define SAME(field) same(#field, 0, ours->field, theirs->field)
+    bool agree = SAME(pc) && SAME(cycles) && SAME(retired) && SAME(vl) && SAME(vtype) &&
+                 SAME(vstart) && SAME(vxrm) && SAME(vxsat) && SAME(frm) && SAME(fflags) &&
+                 SAME(reservation) && SAME(csrs.mepc) && SAME(csrs.mcause) && SAME(csrs.mtval) &&
+                 SAME(csrs.mie) && SAME(stop.reason);
+#undef SAME
+    for (unsigned reg = 0; reg < 32; reg++)
+        agree &= same("x", reg, hart_x(ours, reg), hart_x(theirs, reg)) &&
+                 same("f", reg, ours->f[reg], theirs->f[reg]);
+    for (size_t at = 0; at < 4 * (size_t)ours->isa.vlen && agree; at += 8)
+        agree = same("v, word ", at / 8, load_le(ours->v + at, 8), load_le(theirs->v + at, 8));
+    return agree;
 }
