@@ -153,13 +153,22 @@ static bool part_matches(const uint8_t *entry, const uint8_t *path)
     return !(entry[0] & LAST_PART) || !unit_of(path, first + UNITS_PER_PART);
 }
 
+/* A space that something follows in its field is part of the name. */
+static bool is_padding(const uint8_t *entry, unsigned i)
+{
+    for (; entry[i] == ' '; i++)
+        if (i == ENTRY_EXTENSION - 1 || i == ENTRY_ATTRIBUTES - 1)
+            return true;
+    return false;
+}
+
 static bool short_name_matches(const uint8_t *entry, const uint8_t *path)
 {
     for (unsigned i = 0; i < ENTRY_ATTRIBUTES; i++) {
-        if (entry[i] == ' ')
+        if (is_padding(entry, i))
             continue;
         if ((i == ENTRY_EXTENSION && *path++ != '.') || ends_name(*path) ||
-            folded(*path++) != entry[i])
+            folded(*path++) != folded(entry[i]))
             return false;
     }
     return ends_name(*path);

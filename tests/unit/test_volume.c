@@ -99,6 +99,30 @@ static void placing_fails_only_when_full_and_then_changes_nothing(void **state)
     ob_volume_free(volume);
 }
 
+static void short_names_as_other_systems_write_them(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *stored, *name, *other;
+    } cases[] = {{"EA DATA SF ", "ea data.sf", "eadata.sf"},
+                 {"A       B C", "A.B C", "A.BC"},
+                 {"lower   txt", "LOWER.txt", "lower"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        ob_volume *volume = volume_of(16 * 1024, &(ob_volume_item){"OLD.BIN", noise, 1}, 1);
+        const ob_volume_contents *contents = ob_volume_describe(volume);
+        char *entry =
+            memmem(contents->image, contents->image_size, "OLD     BIN", ENTRY_ATTRIBUTES);
+        assert_non_null(entry);
+        memmove(entry, cases[i].stored, ENTRY_ATTRIBUTES);
+        assert_holds(contents, &(ob_volume_item){cases[i].name, noise, 1});
+
+        ob_fat fat;
+        ob_fat_mount(&fat, contents->image, contents->image_size);
+        assert_int_equal(ob_fat_mmap(&(ob_fat_span){0}, &fat, cases[i].other), OB_FAT_NOT_FOUND);
+        ob_volume_free(volume);
+    }
+}
+
 /* Returns how many of the files it could open. */
 static unsigned read_on_device(struct bytes image)
 {
@@ -179,6 +203,7 @@ int main(void)
         noise[i] = roll(&dice, 256);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(placing_fails_only_when_full_and_then_changes_nothing),
+        cmocka_unit_test(short_names_as_other_systems_write_them),
         cmocka_unit_test(damage_never_leads_outside_the_image),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
