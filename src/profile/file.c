@@ -152,13 +152,16 @@ static uint32_t get_count(struct reader *in)
     return (uint32_t)get_number(in, (uint64_t)(in->end - in->at));
 }
 
+/* Two may be the same, if they were made printable before they were saved. */
 static void get_strings(struct reader *in)
 {
     ob_profile *profile = in->profile;
     for (uint32_t left = get_count(in); left && !in->corrupt; left--) {
         const uint8_t *end = memchr(in->at, 0, (size_t)(in->end - in->at));
-        uint32_t before = profile->strings.count;
-        in->corrupt = !end || profile_intern(profile, (const char *)in->at) != before;
+        string_id added = end && end > in->at ? table_append(&profile->strings.table) : 0;
+        in->corrupt = !added;
+        if (added && !(profile->strings.at[added].text = strdup((const char *)in->at)))
+            profile->strings.table.failed = in->corrupt = true;
         in->at = end ? end + 1 : in->end;
     }
 }

@@ -31,6 +31,7 @@ static void splice_in(struct mutant *mutant, size_t at, size_t removed, const vo
 
 static void mutate(struct mutant *mutant, const struct bytes *other, struct dice *dice)
 {
+    assert(other->size);
     size_t at = below(dice, mutant->size + 1), from = below(dice, other->size);
     size_t length = 1 + below(dice, MIN(other->size - from, 32));
     unsigned width = 1U << below(dice, 4);
@@ -84,6 +85,7 @@ int main(int argc, char **argv)
         free(file.data);
     }
 
+    assert(seeds->count);
     struct dice dice = {0};
     unsigned accepted = 0;
     for (unsigned i = 0; i < fuzzer->mutants; i++) {
