@@ -9,7 +9,7 @@
 #include "sim/hart.h"
 #include <stdlib.h>
 
-#define LONGEST_NAP 0.01 /* seconds */
+#define LONGEST_NAP 0.05 /* seconds */
 
 enum core_state { CORE_HELD, CORE_DUE_TO_BOOT, CORE_GATED, CORE_RELEASED };
 
