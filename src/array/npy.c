@@ -87,9 +87,7 @@ static void unpack(uint8_t *out, const uint8_t *in, const struct header *header)
             from = from * layout->shape[axis] + rest % layout->shape[axis];
             rest /= layout->shape[axis];
         }
-        uint64_t bits = load_le(in + from * size, size);
-        store_le(out + i * size, size,
-                 header->big_endian ? __builtin_bswap64(bits) >> (64 - 8 * size) : bits);
+        store_le(out + i * size, size, load_ordered(in + from * size, size, header->big_endian));
     }
 }
 

@@ -155,8 +155,8 @@ bool job_build(struct job *job, const ob_machine *machine, ob_image **image)
 bool is_same_file(const char *path, const char *other)
 {
     struct stat one, two;
-    return stat(path, &one) == 0 && S_ISREG(one.st_mode) && stat(other, &two) == 0 &&
-           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+    return path && other && stat(path, &one) == 0 && S_ISREG(one.st_mode) &&
+           stat(other, &two) == 0 && one.st_dev == two.st_dev && one.st_ino == two.st_ino;
 }
 
 bool job_spares_inputs(const struct job *job, const char *option, const char *output)

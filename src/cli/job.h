@@ -30,6 +30,7 @@ void take_job_input(struct parser *parser, struct job *job, const char *command)
 /* Completes them. Call it once, when all the options have been taken. */
 const ob_build_options *job_build_options(struct job *job);
 
+/* False if either is NULL. */
 bool is_same_file(const char *path, const char *other);
 
 /* From here on, each complains and returns false if something is wrong. */

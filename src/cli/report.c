@@ -1,10 +1,9 @@
 /* outboard report */
-#include "cli/cli.h"
+#include "cli/job.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char help[] =
@@ -153,7 +152,8 @@ static bool take_option(struct parser *parser, struct request *request)
 static bool has_ending(const char *path, const char *ending)
 {
     size_t length = path ? strlen(path) : 0;
-    return length >= strlen(ending) && strcasecmp(path + length - strlen(ending), ending) == 0;
+    return path && length >= strlen(ending) &&
+           strcasecmp(path + length - strlen(ending), ending) == 0;
 }
 
 static bool choose_format(struct request *request)
@@ -170,13 +170,6 @@ static bool choose_format(struct request *request)
     request->options.format = (ob_format)found;
     return !formats[found].binary || request->output || !isatty(STDOUT_FILENO) ||
            complain("%s is not text; give -o FILE", formats[found].name);
-}
-
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return one && other && stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static bool parse(struct request *request, char **arguments)

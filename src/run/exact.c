@@ -14,19 +14,14 @@ const char *const exact_events[] = {"cycles",       "instructions", "stall-fetch
                                     "dma-wait",     "external",     "calls",        NULL};
 _Static_assert(COUNT_OF(exact_events) == CALLS + 2, "each cause has a name");
 
-static bool is_in_stubs(const ob_session *session, uint64_t pc)
-{
-    return range_holds(session->symbols.stubs.address, session->symbols.stubs.size, pc, 1);
-}
-
 /* ---- Counts ---- */
 
 static location_id locate(const ob_session *session, uint64_t pc)
 {
     struct recorder *recorder = session->profiler->recorder;
-    return pc == OB_INTERRUPT         ? recorder_label(recorder, LABEL_INTERRUPT)
-           : is_in_stubs(session, pc) ? recorder_label(recorder, "[launch]")
-                                      : recorder_locate(recorder, pc);
+    return pc == OB_INTERRUPT                 ? recorder_label(recorder, LABEL_INTERRUPT)
+           : session_is_in_stubs(session, pc) ? recorder_label(recorder, "[launch]")
+                                              : recorder_locate(recorder, pc);
 }
 
 static stack_id stack_of(const ob_session *session, const ob_sample *sample)
@@ -155,7 +150,7 @@ void exact_listen(void *context, const struct event *announced)
         profiler_name_thread(session, event.subject);
     event.start = profiler_time(profiler, event.start);
     event.end = profiler_time(profiler, event.end);
-    if (event.kind == EVENT_KERNEL && is_in_stubs(session, event.subject))
+    if (event.kind == EVENT_KERNEL && session_is_in_stubs(session, event.subject))
         recorder_kernel(profiler->recorder, &event, session->kernel);
     else
         recorder_event(profiler->recorder, &event);

@@ -368,13 +368,12 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
 /* A debugger would have no name for that code, and no way to step through it. */
 static ob_status leave_stubs(ob_session *session, ob_stop *stop, ob_error *error)
 {
-    ob_range stubs = session->symbols.stubs;
-    for (unsigned hart = 0; hart < session->machine->harts && stubs.size; hart++) {
+    for (unsigned hart = 0; hart < session->machine->harts && session->symbols.stubs.size; hart++) {
         uint64_t pc;
         TRY(ob_session_select_hart(session, hart, error));
         while (stop->reason == OB_STOP_STEPPED &&
                ob_session_get_register(&pc, session, OB_REGISTER_PC, NULL) == OB_OK &&
-               range_holds(stubs.address, stubs.size, pc, 1))
+               session_is_in_stubs(session, pc))
             TRY(session_wait(session, UINT64_MAX, true, stop, error));
     }
     return OB_OK;

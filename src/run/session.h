@@ -306,6 +306,11 @@ const struct listing *session_listing(ob_session *session);
 /* Drops all that depends on the loaded image. */
 void session_unload(ob_session *session);
 
+static inline bool session_is_in_stubs(const ob_session *session, uint64_t pc)
+{
+    return range_holds(session->symbols.stubs.address, session->symbols.stubs.size, pc, 1);
+}
+
 static inline size_t session_word_size(const ob_session *session)
 {
     return session->machine->isa.xlen / 8;

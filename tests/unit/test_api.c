@@ -1,4 +1,6 @@
 /* The public API, as a test harness uses it. */
+#include "must.h"
+
 #include <outboard/outboard.h>
 
 #include <fenv.h>
@@ -16,13 +18,6 @@ struct rig {
     ob_image *image;
     ob_session *session;
 };
-
-#define MUST(call)                         \
-    do {                                   \
-        ob_error error;                    \
-        if ((call) != OB_OK)               \
-            fail_msg("%s", error.message); \
-    } while (0)
 
 static ob_image *build(const ob_machine *machine, const char *option)
 {

@@ -1,4 +1,6 @@
 /* A session on QEMU, at moments that the command line cannot choose. */
+#include "must.h"
+
 #include <outboard/outboard.h>
 
 #include <setjmp.h>
@@ -7,13 +9,6 @@
 #include <unistd.h>
 
 #include <cmocka.h>
-
-#define MUST(call)                         \
-    do {                                   \
-        ob_error error;                    \
-        if ((call) != OB_OK)               \
-            fail_msg("%s", error.message); \
-    } while (0)
 
 enum { RUNS = 20, END_OF_RAM = 0x20030000 /* on the board; the machine is given more */ };
 

@@ -70,7 +70,6 @@ static struct timing_node *new_junction(struct hart *hart, uint64_t pc, struct v
         arena_take(&hart->timing->arena,
                    offsetof(struct timing_node, after) + (last_slot + 1) * sizeof(void *));
     junction->crossing = crossing;
-    junction->last_slot = last_slot;
     return junction;
 }
 

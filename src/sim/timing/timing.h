@@ -54,7 +54,6 @@ struct timing_node {
         };
         struct {                         /* a junction's */
             const struct site *crossing; /* the jump, if it may cross */
-            unsigned last_slot;
             struct timing_node *after[1 << JUNCTION_BITS];
         };
     };
@@ -181,7 +180,7 @@ static inline struct timing_node *timing_pass(struct hart *hart, struct timing_n
 {
     const struct insn *insn = &junction->crossing->insn;
     uint64_t pc = hart->pc, sp = hart_x(hart, X_SP);
-    unsigned slot = junction_slot(pc) & junction->last_slot;
+    unsigned slot = junction_slot(pc) & crossing_last_slot(insn);
     struct timing_node *next = junction->after[slot];
     if (insn_is_call(insn))
         stacks_push(hart, site_next_pc(junction->crossing, hart->isa.xlen), sp, junction->scope);

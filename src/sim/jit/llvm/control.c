@@ -153,11 +153,6 @@ static void take_edge(struct lifter *l, const struct plan_block *block, const st
 
 /* ---- Endings ---- */
 
-static uint64_t next_pc(const struct lifter *l)
-{
-    return (l->step->pc + l->step->insn.length) & low_mask(l->xlen);
-}
-
 static uint64_t jal_target(const struct lifter *l)
 {
     return (l->step->pc + (uint64_t)l->step->insn.imm) & low_mask(l->xlen);
