@@ -47,7 +47,7 @@ static ob_session *power_on(const ob_machine *machine, const ob_image *image)
 {
     ob_session *chip;
     check(ob_session_open(&chip, machine, NULL, &error));
-    check(ob_session_describe(chip, image, &error));
+    check(ob_session_load_symbols(chip, image, &error));
     return chip;
 }
 

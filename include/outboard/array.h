@@ -63,10 +63,11 @@ OB_API bool ob_array_file_is_typed(const char *path);
 /* Checks that a file of this name can hold such an array. */
 OB_API ob_status ob_array_file_accepts(const char *path, const ob_layout *layout, ob_error *error);
 
-#define OB_ELEMENT_TEXT 32
+#define OB_MAX_ELEMENT_TEXT 32
 
 /* Spells one element, in the fewest digits that read back exactly. Returns `text`. */
-OB_API const char *ob_array_format(char text[OB_ELEMENT_TEXT], const ob_array *array, size_t index);
+OB_API const char *ob_array_format(char text[OB_MAX_ELEMENT_TEXT], const ob_array *array,
+                                   size_t index);
 
 /* Whether two arrays of one type agree at `index` within an absolute tolerance. NaNs agree. */
 OB_API bool ob_array_agrees(const ob_array *a, const ob_array *b, size_t index, double tolerance);

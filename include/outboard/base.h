@@ -14,6 +14,21 @@
 
 #define OB_VERSION "0.1.0"
 
+/* Options start with their size, so that they can grow. This sets that, and zeroes the rest. */
+#ifdef __cplusplus
+#define OB_INIT(type)                  \
+    [] {                               \
+        type options{};                \
+        options.size = sizeof options; \
+        return options;                \
+    }()
+#else
+#define OB_INIT(type) {.size = sizeof(type)}
+#endif
+
+/* A count or an address that the target cannot give. */
+#define OB_UNKNOWN UINT64_MAX
+
 typedef enum ob_status {
     OB_OK,
     OB_ERROR_ARGUMENT,    /* the request makes no sense as given */
@@ -39,15 +54,15 @@ typedef struct ob_range {
 typedef void ob_notice_fn(void *context, const char *text);
 
 /* Reads a number as Outboard spells them: decimal or 0x hex, with an optional K, M or G. */
-OB_API bool ob_parse_number(uint64_t *value, const char *text);
+OB_API bool ob_number_parse(uint64_t *value, const char *text);
 
 /*
  * Names come from files, and must not drive a terminal. This puts a question mark in place of each
  * byte that is not UTF-8, or is of a control character other than those `allowed`.
  */
-OB_API void ob_make_printable(char *text, const char *allowed);
+OB_API void ob_text_make_printable(char *text, const char *allowed);
 
 /* Checks, without touching it, that a file could be written at `path`. */
-OB_API ob_status ob_check_writable(const char *path, ob_error *error);
+OB_API ob_status ob_file_check_writable(const char *path, ob_error *error);
 
 #endif

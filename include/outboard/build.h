@@ -22,7 +22,7 @@ typedef struct ob_build_options {
     uint64_t sample_period;
 } ob_build_options;
 
-#define OB_BUILD_OPTIONS_INIT {sizeof(ob_build_options), NULL, NULL, 0, 0, false, NULL, NULL, 0}
+#define OB_BUILD_OPTIONS_INIT OB_INIT(ob_build_options)
 
 /* Builds a file. On failure, whatever was at the output's path is left as it was. */
 OB_API ob_status ob_build(const ob_machine *machine, const ob_build_options *options,
@@ -33,6 +33,6 @@ OB_API ob_status ob_build_image(ob_image **image, const ob_machine *machine,
                                 const ob_build_options *options, ob_error *error);
 
 /* Whether this file has to be compiled or linked before it can run. */
-OB_API bool ob_build_takes(const char *path);
+OB_API bool ob_build_recognises(const char *path);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct ob_part {
     uint64_t runs_at; /* the address, unless it is a stored copy */
 } ob_part;
 
-#define OB_LARGEST_SYMBOLS 10
+#define OB_MAX_LARGEST 10
 
 typedef struct ob_memory_use {
     const char *name; /* as messages show it; NULL for all that lies in no memory */
@@ -31,7 +31,7 @@ typedef struct ob_memory_use {
 
     const ob_part *parts; /* in order of address */
     size_t part_count;
-    ob_symbol largest[OB_LARGEST_SYMBOLS]; /* by their names in the source, largest first */
+    ob_symbol largest[OB_MAX_LARGEST]; /* by their names in the source, largest first */
     size_t largest_count;
 } ob_memory_use;
 
@@ -82,8 +82,8 @@ OB_API ob_status ob_machine_nearest(ob_machine **machine, const ob_image *image,
  * `machine` may be NULL. The image must outlive the inspection. Its names come from the file as
  * they are, control characters and all.
  */
-OB_API ob_status ob_inspect(ob_inspection **inspection, const ob_image *image,
-                            const ob_machine *machine, ob_error *error);
+OB_API ob_status ob_inspection_open(ob_inspection **inspection, const ob_image *image,
+                                    const ob_machine *machine, ob_error *error);
 OB_API void ob_inspection_free(ob_inspection *inspection);
 
 /*

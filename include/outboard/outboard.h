@@ -16,12 +16,15 @@
 #include <outboard/base.h>
 #include <outboard/build.h>
 #include <outboard/commands.h>
+#include <outboard/counters.h>
 #include <outboard/image.h>
 #include <outboard/inspect.h>
+#include <outboard/instruments.h>
 #include <outboard/launch.h>
 #include <outboard/machine.h>
 #include <outboard/pack.h>
 #include <outboard/report.h>
+#include <outboard/result.h>
 #include <outboard/server.h>
 #include <outboard/session.h>
 #include <outboard/target.h>

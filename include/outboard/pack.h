@@ -3,7 +3,6 @@
 #define OUTBOARD_PACK_H
 
 #include <outboard/build.h>
-#include <outboard/target.h>
 #include <outboard/volume.h>
 
 /* It is added to a module's name to give that of its side file, which is an ELF file. */

@@ -48,8 +48,7 @@ enum {
     OB_BY_ADDRESS = 32
 };
 
-/* Only text and JSON have views. The others hold the whole profile, as far as the filters let by.
- */
+/* Only text and JSON have views. The others hold all that the filters let by. */
 typedef enum ob_format {
     OB_FORMAT_TEXT,
     OB_FORMAT_JSON,
@@ -61,7 +60,8 @@ typedef enum ob_format {
 } ob_format;
 
 typedef struct ob_report_options {
-    size_t size;
+    size_t size; /* of this struct, so that it can grow */
+
     ob_format format;
     ob_view view;
     unsigned by;                /* 0 for OB_BY_SYMBOL */
@@ -83,7 +83,7 @@ typedef struct ob_report_options {
     double min_percent; /* hides smaller rows */
 } ob_report_options;
 
-#define OB_REPORT_OPTIONS_INIT {sizeof(ob_report_options)}
+#define OB_REPORT_OPTIONS_INIT OB_INIT(ob_report_options)
 
 /* The profiles, and the options' strings, must outlive the report. */
 OB_API ob_status ob_report_open(ob_report **report, const ob_profile *profile,
@@ -99,6 +99,6 @@ typedef struct ob_report_totals {
     uint64_t total, baseline;
 } ob_report_totals;
 
-OB_API ob_report_totals ob_report_total(const ob_report *report);
+OB_API ob_report_totals ob_report_describe(const ob_report *report);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct ob_server_options {
     const ob_session_options *session;
 } ob_server_options;
 
-#define OB_SERVER_OPTIONS_INIT {sizeof(ob_server_options), NULL, 0, NULL}
+#define OB_SERVER_OPTIONS_INIT OB_INIT(ob_server_options)
 
 /* The machine needs Coral's control block, and must outlive the server. `options` may be NULL. */
 OB_API ob_status ob_server_open(ob_server **server, const ob_machine *machine,

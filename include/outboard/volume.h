@@ -4,7 +4,7 @@
 
 #include <outboard/base.h>
 
-#define OB_VOLUME_SIZE_LIMIT (1 << 30)
+#define OB_MAX_VOLUME_SIZE (1 << 30)
 
 typedef struct ob_volume ob_volume;
 
@@ -17,19 +17,20 @@ typedef struct ob_volume_item {
 } ob_volume_item;
 
 /* How a new volume is laid out. What is left at 0 is chosen to suit the rest. */
-typedef struct ob_volume_format {
-    size_t size;
+typedef struct ob_volume_options {
+    size_t size; /* of this struct, so that it can grow */
+
     uint64_t image_size;   /* by default, little more than the items need */
     uint64_t bits;         /* 12, 16 or 32 */
     uint64_t sector_size;  /* 512 by default, up to 4,096 */
     uint64_t cluster_size; /* files start at multiples of it, from the start of the image */
     const char *label;
-} ob_volume_format;
+} ob_volume_options;
 
-#define OB_VOLUME_FORMAT_INIT {sizeof(ob_volume_format)}
+#define OB_VOLUME_OPTIONS_INIT OB_INIT(ob_volume_options)
 
-/* Makes a volume that holds these items, each in one piece. `format` may be NULL. */
-OB_API ob_status ob_volume_create(ob_volume **volume, const ob_volume_format *format,
+/* Makes a volume that holds these items, each in one piece. `options` may be NULL. */
+OB_API ob_status ob_volume_create(ob_volume **volume, const ob_volume_options *options,
                                   const ob_volume_item *items, size_t count, ob_error *error);
 
 /* Reads the whole file, which may start with a partition table, and checks every chain in it. */

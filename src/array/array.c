@@ -121,7 +121,7 @@ static bool parse_integer(void *element, ob_type type, const char *text)
 {
     bool negative = *text == '-';
     uint64_t magnitude, most = low_mask(8 * (unsigned)ob_type_size(type));
-    if (!ob_parse_number(&magnitude, text + (negative || *text == '+')))
+    if (!ob_number_parse(&magnitude, text + (negative || *text == '+')))
         return false;
     if (negative)
         most = is_signed(type) ? most / 2 + 1 : 0;
@@ -190,17 +190,17 @@ static double float_at(const ob_array *array, size_t index)
                                         : ((const double *)array->data)[index];
 }
 
-const char *ob_array_format(char text[OB_ELEMENT_TEXT], const ob_array *array, size_t index)
+const char *ob_array_format(char text[OB_MAX_ELEMENT_TEXT], const ob_array *array, size_t index)
 {
     ob_type type = array->layout.type;
     if (is_signed(type)) {
-        snprintf(text, OB_ELEMENT_TEXT, "%" PRId64, (int64_t)integer_at(array, index));
+        snprintf(text, OB_MAX_ELEMENT_TEXT, "%" PRId64, (int64_t)integer_at(array, index));
     } else if (!is_float(type)) {
-        snprintf(text, OB_ELEMENT_TEXT, "%" PRIu64, (uint64_t)integer_at(array, index));
+        snprintf(text, OB_MAX_ELEMENT_TEXT, "%" PRIu64, (uint64_t)integer_at(array, index));
     } else {
         double value = float_at(array, index);
         for (int digits = 6; digits <= 17; digits++) {
-            snprintf(text, OB_ELEMENT_TEXT, "%.*g", digits, value);
+            snprintf(text, OB_MAX_ELEMENT_TEXT, "%.*g", digits, value);
             if ((type == OB_F32 ? strtof(text, NULL) : strtod(text, NULL)) == value)
                 break;
         }

@@ -82,7 +82,7 @@ static bool is_stream(const char *path)
             strncmp(path, "/dev/fd/", 8) == 0);
 }
 
-ob_status ob_check_writable(const char *path, ob_error *error)
+ob_status ob_file_check_writable(const char *path, ob_error *error)
 {
     struct stat about;
     if (stat(path, &about) == 0) {
@@ -101,7 +101,7 @@ ob_status ob_check_writable(const char *path, ob_error *error)
 ob_status draft_open(struct draft *draft, const char *path, mode_t mode, ob_error *error)
 {
     *draft = (struct draft){.path = path};
-    TRY(ob_check_writable(path, error));
+    TRY(ob_file_check_writable(path, error));
     int file;
     if (is_stream(path)) {
         file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-bool ob_parse_number(uint64_t *value, const char *text)
+bool ob_number_parse(uint64_t *value, const char *text)
 {
     if (!isdigit((unsigned char)*text))
         return false;
@@ -85,7 +85,7 @@ static size_t printable_length(const unsigned char *text)
     return length;
 }
 
-void ob_make_printable(char *text, const char *allowed)
+void ob_text_make_printable(char *text, const char *allowed)
 {
     for (char *at = text; *at;) {
         size_t length = printable_length((const unsigned char *)at);

@@ -25,7 +25,7 @@ static int64_t time_of(const struct stat *about)
 {
     const char *text = getenv("SOURCE_DATE_EPOCH");
     uint64_t latest;
-    return text && ob_parse_number(&latest, text) && latest < (uint64_t)about->st_mtime
+    return text && ob_number_parse(&latest, text) && latest < (uint64_t)about->st_mtime
                ? (int64_t)latest
                : about->st_mtime;
 }
@@ -48,7 +48,7 @@ static bool add_found(struct cargo *cargo, const FTSENT *found, const char *top,
 
     size_t size = is_folder ? 0 : about->st_size;
     cargo->bytes += size;
-    if (cargo->bytes > OB_VOLUME_SIZE_LIMIT)
+    if (cargo->bytes > OB_MAX_VOLUME_SIZE)
         return complain("with %s the files pass 1 GiB, which is the limit of an image",
                         found->fts_path);
     cargo->items = reallocarray(cargo->items, cargo->count + 1, sizeof *cargo->items);

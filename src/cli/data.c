@@ -134,7 +134,7 @@ static bool prepare(struct data_option *option, ob_session *session, const ob_im
                      ob_session_read_symbol(session, option->symbol, option->array.data, 1, &error),
                      &error) &&
            (option->role != DATA_OUT ||
-            (went_well(option, ob_check_writable(option->file, &error), &error) &&
+            (went_well(option, ob_file_check_writable(option->file, &error), &error) &&
              went_well(option, ob_array_file_accepts(option->file, &layout, &error), &error)));
 }
 
@@ -154,7 +154,7 @@ static void print_array(const char *name, const ob_array *array)
 {
     const ob_layout *layout = &array->layout;
     size_t row = layout->rank > 1 ? layout->shape[layout->rank - 1] : 0;
-    char text[OB_ELEMENT_TEXT];
+    char text[OB_MAX_ELEMENT_TEXT];
     printf("%s =", name);
     for (size_t i = 0, count = ob_layout_count(layout); i < count; i++)
         printf("%s %s", row && i % row == 0 ? "\n " : "", ob_array_format(text, array, i));
@@ -183,7 +183,7 @@ static bool meets_expectation(const struct data_option *option, double tolerance
     complain("'%s' differs from %s in %zu of %zu elements:", option->symbol, option->file,
              differences, count);
     for (size_t i = 0; i < differences && i < DIFFERENCES_SHOWN; i++) {
-        char got[OB_ELEMENT_TEXT], wanted[OB_ELEMENT_TEXT];
+        char got[OB_MAX_ELEMENT_TEXT], wanted[OB_MAX_ELEMENT_TEXT];
         fprintf(stderr, "  %s", option->symbol);
         print_subscripts(&option->array.layout, first[i]);
         fprintf(stderr, " is %s, expected %s\n", ob_array_format(got, &option->array, first[i]),

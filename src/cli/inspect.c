@@ -112,7 +112,7 @@ static int inspect_elf(const struct request *request)
         return STATUS_FAILURE;
     if (request->view_count)
         return print_views(request, image);
-    if (!succeeded(ob_inspect(&inspection, image, machine, &error), &error))
+    if (!succeeded(ob_inspection_open(&inspection, image, machine, &error), &error))
         return STATUS_FAILURE;
     print_inspection(request->path, inspection);
     return 0;
@@ -185,7 +185,7 @@ static const struct kind {
     bool (*recognises)(const char *path);
     int (*inspect)(const struct request *request);
 } kinds[] = {
-    {ob_build_takes, refuse_source},
+    {ob_build_recognises, refuse_source},
     {ob_packed_recognises, inspect_module},
     {ob_profile_recognises, inspect_profile},
     {ob_volume_recognises, inspect_volume},

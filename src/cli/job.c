@@ -48,8 +48,8 @@ static bool take_cycle_range(struct parser *parser, ob_run_options *options)
     char from[32];
     const char *colon = strchr(parser->value, ':');
     snprintf(from, sizeof from, "%.*s", colon ? (int)(colon - parser->value) : 0, parser->value);
-    bool ok = colon && (!*from || ob_parse_number(&options->trace_from, from)) &&
-              (!colon[1] || (ob_parse_number(&options->trace_to, colon + 1) && options->trace_to &&
+    bool ok = colon && (!*from || ob_number_parse(&options->trace_from, from)) &&
+              (!colon[1] || (ob_number_parse(&options->trace_to, colon + 1) && options->trace_to &&
                              options->trace_to >= options->trace_from));
     if (!ok && !parser->failed)
         parser->failed = !complain("--trace-cycles takes FROM:TO, as in 1000:2000 or 1M:, not '%s'",
@@ -93,7 +93,7 @@ static bool take_own_option(struct parser *parser, struct job *job)
     else if (take_value(parser, "--dump"))
         list_add(&job->dumps, parser->value);
     else if (take_value(parser, "--dir"))
-        job->session.directory = parser->value;
+        job->session.folder = parser->value;
     else if (take_value(parser, "--target"))
         job->session.target_name = parser->value;
     else if (take_real(parser, "--timeout", &job->limits.timeout))
@@ -131,7 +131,7 @@ bool job_check(const struct job *job, const char *command)
     if (!job->limits.trace &&
         (job->limits.trace_function || job->limits.trace_from || job->limits.trace_to))
         return complain("there is no trace to limit; add --trace FILE");
-    return !job->json || succeeded(ob_check_writable(job->json, &error), &error);
+    return !job->json || succeeded(ob_file_check_writable(job->json, &error), &error);
 }
 
 /* ---- Before the run ---- */

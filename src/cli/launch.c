@@ -53,7 +53,7 @@ static bool take_sizes(struct parser *parser, const char *name, uint64_t sizes[3
         char word[32];
         int end = 0;
         if (count == 3 || sscanf(at, " %31[^, ] %n", word, &end) != 1 ||
-            (at[end] && at[end] != ',') || !ob_parse_number(&sizes[count++], word))
+            (at[end] && at[end] != ',') || !ob_number_parse(&sizes[count++], word))
             parser->failed =
                 !complain("%s takes one to three numbers, as in 1024 or 32,32, not '%s'", name,
                           parser->value);
@@ -98,7 +98,7 @@ static void take_word(struct parser *parser, struct request *request)
     const char *word = *parser->rest;
     if (job->program && is_operand(word))
         list_add(&request->operands, *parser->rest++);
-    else if (!job->program || *word == '-' || ob_build_takes(word))
+    else if (!job->program || *word == '-' || ob_build_recognises(word))
         take_job_input(parser, job, "launch");
     else if (!request->kernel)
         request->kernel = *parser->rest++;
@@ -133,7 +133,7 @@ static bool parse(struct request *request, char **arguments)
         complain("%s runs the harts on one thread", job->session.check ? "--check" : "--trace");
         job->session.threads = 1;
     }
-    return ob_build_takes(job->program) || job->inputs.count == 1 ||
+    return ob_build_recognises(job->program) || job->inputs.count == 1 ||
            complain("%s is not source code, so '%s' cannot go with it", job->program,
                     job->inputs.items[job->inputs.items[0] == job->program]);
 }
@@ -156,7 +156,7 @@ static bool open_program(struct job *job, ob_machine **machine, ob_image **image
 {
     const char *const *settings = job->machine.settings.items;
     ob_error error;
-    if (ob_build_takes(job->program))
+    if (ob_build_recognises(job->program))
         return open_machine(machine, job, NULL, settings) &&
                succeeded(ob_machine_check_launch(*machine, &error), &error) &&
                job_build(job, *machine, image);

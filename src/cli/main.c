@@ -33,7 +33,7 @@ __attribute__((format(printf, 3, 0))) static void write_line(FILE *out, const ch
     char *text;
     if (vasprintf(&text, format, arguments) < 0)
         abort();
-    ob_make_printable(text, allowed);
+    ob_text_make_printable(text, allowed);
     fprintf(out, "%s\n", text);
     free(text);
 }

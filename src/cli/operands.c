@@ -56,7 +56,7 @@ static bool read_input(struct operand *operand)
 static bool read_local(const struct operand *operand, ob_argument *argument)
 {
     *argument = ob_local_argument(0);
-    return (ob_parse_number(&argument->size, strchr(operand->text, ':') + 1) && argument->size) ||
+    return (ob_number_parse(&argument->size, strchr(operand->text, ':') + 1) && argument->size) ||
            complain("%s: local memory takes a number of bytes, as in local:256", operand->text);
 }
 
@@ -92,7 +92,7 @@ static bool can_be_saved(const struct operands *earlier, const struct operand *o
             return complain("%s and %s would both be saved as %s; name another file", other->text,
                             operand->text, operand->file);
     return job_spares_inputs(job, operand->text, operand->file) &&
-           went_well_for(operand, ob_check_writable(operand->file, &error), &error) &&
+           went_well_for(operand, ob_file_check_writable(operand->file, &error), &error) &&
            went_well_for(operand,
                          ob_array_file_accepts(operand->file, &operand->array.layout, &error),
                          &error);

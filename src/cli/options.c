@@ -54,7 +54,7 @@ bool take_positive(struct parser *parser, const char *name, uint64_t *number)
 {
     if (!take_value(parser, name))
         return false;
-    if (!parser->failed && (!ob_parse_number(number, parser->value) || !*number))
+    if (!parser->failed && (!ob_number_parse(number, parser->value) || !*number))
         parser->failed = !complain(
             "%s takes a positive number such as 4096, 0x1000 or 4K, not '%s'", name, parser->value);
     return true;

@@ -61,7 +61,7 @@ static bool take_own_option(struct parser *parser, struct request *request)
         request->firmware = parser->value;
     else if (take_value(parser, "--stack-arguments"))
         parser->failed |= !parser->failed &&
-                          !ob_parse_number(&request->pack.stack_arguments, parser->value) &&
+                          !ob_number_parse(&request->pack.stack_arguments, parser->value) &&
                           !complain("--stack-arguments takes a number, not '%s'", parser->value);
     else
         return take_machine(parser, &request->machine) ||

@@ -34,7 +34,7 @@ static const char help[] =
 struct request {
     const char *image, *into;
     struct list files;
-    ob_volume_format format;
+    ob_volume_options format;
     bool may_create, defragment, help;
 };
 
@@ -45,7 +45,7 @@ static bool take_size(struct parser *parser, struct request *request)
     uint64_t *size = &request->format.image_size;
     request->may_create = true;
     if (!parser->failed && strcmp(parser->value, "fit") != 0 &&
-        (!ob_parse_number(size, parser->value) || !*size))
+        (!ob_number_parse(size, parser->value) || !*size))
         parser->failed =
             !complain("--size takes a size such as 512K, or fit, not '%s'", parser->value);
     return true;
@@ -102,7 +102,7 @@ static bool agrees(const char *image, const char *option, uint64_t wanted, uint6
 /* So that a command can be run again, the options for a new image may describe the old one. */
 static bool is_as_described(const struct request *request, const ob_volume_contents *old)
 {
-    const ob_volume_format *format = &request->format;
+    const ob_volume_options *format = &request->format;
     return agrees(request->image, "--size", format->image_size, old->image_size) &&
            agrees(request->image, "--fat", format->bits, old->bits) &&
            agrees(request->image, "--sector", format->sector_size, old->sector_size) &&
@@ -172,7 +172,7 @@ static bool gather(struct cargo *cargo, const struct request *request)
 
 int command_place(char **arguments)
 {
-    struct request request = {NULL, "", list_for(arguments), OB_VOLUME_FORMAT_INIT};
+    struct request request = {NULL, "", list_for(arguments), OB_VOLUME_OPTIONS_INIT};
     struct cargo cargo = {0};
     if (!parse(&request, arguments))
         return STATUS_USAGE;

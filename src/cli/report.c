@@ -206,7 +206,7 @@ static bool parse(struct request *request, char **arguments)
 
 static bool is_within_threshold(const ob_report *report, const struct request *request)
 {
-    ob_report_totals totals = ob_report_total(report);
+    ob_report_totals totals = ob_report_describe(report);
     double growth = 100 * ((double)totals.total - (double)totals.baseline);
     if (request->threshold < 0 || growth <= request->threshold * (double)totals.baseline)
         return true;

@@ -65,7 +65,7 @@ static bool parse(struct job *job, struct list *flash, char **arguments)
         return !parser.failed;
     if (!job_check(job, "run"))
         return false;
-    if (ob_build_takes(job->program) || ob_packed_recognises(job->program))
+    if (ob_build_recognises(job->program) || ob_packed_recognises(job->program))
         return true;
     if (job->inputs.count > 1)
         return complain("%s is not source code, so '%s' cannot go with it; the program's own "
@@ -80,7 +80,7 @@ static bool open_program(struct job *job, ob_machine **machine, ob_image **image
     const char *const *settings = job->machine.settings.items;
     const char *name = job->machine.name;
     ob_error error;
-    if (!ob_build_takes(job->program))
+    if (!ob_build_recognises(job->program))
         return succeeded(ob_image_open(image, job->program, &error), &error) &&
                succeeded(name ? ob_machine_open(machine, name, settings, &error)
                               : ob_machine_for_image(machine, *image, settings, &error),

@@ -14,7 +14,7 @@ static bool starts_with_number(const char *text)
     uint64_t whole;
     snprintf(word, sizeof word, "%.*s", (int)strcspn(text, ","), text);
     (void)strtod(word, &end);
-    return (end != word && !*end) || ob_parse_number(&whole, word + (*word == '-'));
+    return (end != word && !*end) || ob_number_parse(&whole, word + (*word == '-'));
 }
 
 static enum form form_of(const char *text)

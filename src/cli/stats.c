@@ -74,7 +74,7 @@ static void print_exceptions(const ob_result *result)
     const ob_fault *first = result->first_exception;
     char summary[512];
     snprintf(summary, sizeof summary, "%s", first->summary);
-    ob_make_printable(summary, "");
+    ob_text_make_printable(summary, "");
     fputc('\n', stderr);
     print_count("exceptions handled", result->exceptions);
     fprintf(stderr, "\nThe first: %s\n%s", summary, first->report ? first->report : "");

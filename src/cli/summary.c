@@ -75,7 +75,7 @@ static void print_memory(const ob_memory_use *use, bool has_machine)
     for (size_t i = 0; i < use->part_count; i++)
         print_part(use, &use->parts[i]);
 
-    size_t most = use->name && !use->excess ? SYMBOLS_WHEN_IT_FITS : OB_LARGEST_SYMBOLS;
+    size_t most = use->name && !use->excess ? SYMBOLS_WHEN_IT_FITS : OB_MAX_LARGEST;
     for (size_t i = 0; i < use->largest_count && i < most; i++)
         show("  %-10s %13s  %s", i ? "" : "largest:", grouped(use->largest[i].size).text,
              use->largest[i].name);

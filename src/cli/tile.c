@@ -59,7 +59,7 @@ static bool parse_border(ob_tiling_options *options, const char *text)
         if (strncasecmp(text, constant, strlen(constant)) != 0)
             return false;
         text += strlen(constant);
-        if (!ob_parse_number(&size, text + (*text == '-')) || size > INT32_MAX)
+        if (!ob_number_parse(&size, text + (*text == '-')) || size > INT32_MAX)
             return false;
         options->border = OB_BORDER_CONSTANT;
         options->constant = *text == '-' ? -(int32_t)size : (int32_t)size;
@@ -124,7 +124,7 @@ static void take_word(struct parser *parser, struct request *request)
 {
     struct job *job = &request->job;
     const char *word = *parser->rest;
-    if (*word == '-' || (job->program && ob_build_takes(word)))
+    if (*word == '-' || (job->program && ob_build_recognises(word)))
         take_job_input(parser, job, "tile");
     else if (!job->program)
         job->program = *parser->rest++;
@@ -219,7 +219,7 @@ static bool try_alternatives(struct request *request, const ob_machine *machine)
     ob_run_options limits = OB_RUN_OPTIONS_INIT;
     struct rig rig;
     options.engine = job->session.engine;
-    options.directory = job->session.directory;
+    options.folder = job->session.folder;
     build.notice = NULL;
     limits.timeout = job->limits.timeout;
     limits.max_cycles = job->limits.max_cycles;
@@ -262,7 +262,7 @@ static void recall_the_bounds(const ob_tiling *tiling, const ob_result *result)
     bool strays = result->finding_count || (result->outcome == OB_OUTCOME_FAULT &&
                                             strstr(result->fault.cause, "access fault"));
     for (size_t i = 0; strays && ob_tiling_source(tiling, i); i++)
-        if (ob_build_takes(ob_tiling_source(tiling, i))) {
+        if (ob_build_recognises(ob_tiling_source(tiling, i))) {
             complain("a kernel has to write each pixel of its tile and no other, and may read only "
                      "as far beyond it as its .halo_x and .halo_y say");
             return;

@@ -127,7 +127,7 @@ static bool can_be_saved(const struct pictures *pictures, size_t index, const ob
     if (needs_clamping(path, &layout))
         layout.type = OB_U8;
     return is_spared(path, pictures, index, job) && job_spares_inputs(job, "-o", path) &&
-           succeeded(ob_check_writable(path, &error), &error) &&
+           succeeded(ob_file_check_writable(path, &error), &error) &&
            succeeded(ob_array_file_accepts(path, &layout, &error), &error);
 }
 

@@ -99,7 +99,7 @@ static ob_status put(struct tree *tree, const ob_volume_item *item, ob_error *er
     if (strlen(item->path) > LONGEST_PATH)
         return FAIL(error, OB_ERROR_UNSUPPORTED, "a path may have at most %s bytes",
                     grouped(LONGEST_PATH).text);
-    if (item->size > OB_VOLUME_SIZE_LIMIT)
+    if (item->size > OB_MAX_VOLUME_SIZE)
         return FAIL(error, OB_ERROR_UNSUPPORTED, "it is larger than any image may be");
     struct path path = path_format("%s", item->path);
     struct node *node = tree->root;

@@ -63,7 +63,7 @@ void info_create(uint8_t *sector);
 
 /* An empty volume, whose root has room for the items. It is OB_ERROR_FIT if another size would do.
  */
-ob_status format_image(struct bytes *image, const ob_volume_format *format,
+ob_status format_image(struct bytes *image, const ob_volume_options *format,
                        const ob_volume_item *items, size_t count, ob_error *error);
 
 /* ---- names.c ---- */

@@ -55,7 +55,7 @@ static bool lay_out(struct layout *layout, const struct type *type)
 }
 
 /* The smallest clusters that will do, since they waste least. */
-static ob_status choose(struct layout *layout, const ob_volume_format *format, ob_error *error)
+static ob_status choose(struct layout *layout, const ob_volume_options *format, ob_error *error)
 {
     layout->sector_size = format->sector_size ? format->sector_size : SMALLEST_SECTOR;
     layout->sectors = format->image_size / layout->sector_size;
@@ -82,11 +82,11 @@ static bool is_size(uint64_t size, uint64_t least, uint64_t most)
     return !size || (is_power_of_two(size) && size >= least && size <= most);
 }
 
-static ob_status check(const ob_volume_format *format, ob_error *error)
+static ob_status check(const ob_volume_options *format, ob_error *error)
 {
-    if (format->image_size > OB_VOLUME_SIZE_LIMIT)
+    if (format->image_size > OB_MAX_VOLUME_SIZE)
         return FAIL(error, OB_ERROR_ARGUMENT, "an image may have at most %s bytes",
-                    grouped(OB_VOLUME_SIZE_LIMIT).text);
+                    grouped(OB_MAX_VOLUME_SIZE).text);
     if (format->bits && format->bits != 12 && format->bits != 16 && format->bits != 32)
         return FAIL(error, OB_ERROR_ARGUMENT, "there is no FAT%" PRIu64 "; choose 12, 16 or 32",
                     format->bits);
@@ -176,7 +176,7 @@ static uint32_t root_entries_for(const ob_volume_item *items, size_t count)
     return MIN(entries, MOST_FOLDER_ENTRIES - LARGEST_SECTOR / ENTRY_SIZE);
 }
 
-ob_status format_image(struct bytes *image, const ob_volume_format *format,
+ob_status format_image(struct bytes *image, const ob_volume_options *format,
                        const ob_volume_item *items, size_t count, ob_error *error)
 {
     struct layout layout = {.root_entries = root_entries_for(items, count)};

@@ -154,7 +154,7 @@ ob_status ob_volume_defragment(ob_volume *volume, ob_error *error)
 
 /* ---- Making, opening and saving ---- */
 
-static ob_status create(ob_volume **volume, const ob_volume_format *format,
+static ob_status create(ob_volume **volume, const ob_volume_options *format,
                         const ob_volume_item *items, size_t count, ob_error *error)
 {
     if (!(*volume = calloc(1, sizeof **volume)))
@@ -169,10 +169,10 @@ static ob_status create(ob_volume **volume, const ob_volume_format *format,
     return status;
 }
 
-ob_status ob_volume_create(ob_volume **volume, const ob_volume_format *wanted,
+ob_status ob_volume_create(ob_volume **volume, const ob_volume_options *wanted,
                            const ob_volume_item *items, size_t count, ob_error *error)
 {
-    ob_volume_format format = OB_VOLUME_FORMAT_INIT;
+    ob_volume_options format = OB_VOLUME_OPTIONS_INIT;
     *volume = NULL;
     TRY(options_adopt(&format, sizeof format, wanted, error));
     if (format.image_size)
@@ -181,20 +181,20 @@ ob_status ob_volume_create(ob_volume **volume, const ob_volume_format *wanted,
     /* What tables and names take depends on the size, so that grows until everything fits. */
     uint64_t size = 0;
     for (size_t i = 0; i < count; i++)
-        size += (MIN(items[i].size, OB_VOLUME_SIZE_LIMIT) + SMALLEST_SECTOR - 1) & -SMALLEST_SECTOR;
+        size += (MIN(items[i].size, OB_MAX_VOLUME_SIZE) + SMALLEST_SECTOR - 1) & -SMALLEST_SECTOR;
     ob_status status;
     do {
         size = ((size + size / 16) | (LARGEST_SECTOR - 1)) + 1;
-        format.image_size = MIN(size, OB_VOLUME_SIZE_LIMIT);
+        format.image_size = MIN(size, OB_MAX_VOLUME_SIZE);
         status = create(volume, &format, items, count, error);
-    } while (status == OB_ERROR_FIT && size < OB_VOLUME_SIZE_LIMIT);
+    } while (status == OB_ERROR_FIT && size < OB_MAX_VOLUME_SIZE);
     return status;
 }
 
 static ob_status read_volume(ob_volume *volume, const char *path, ob_error *error)
 {
     struct tree tree;
-    TRY(file_read(&volume->image, path, OB_VOLUME_SIZE_LIMIT, error));
+    TRY(file_read(&volume->image, path, OB_MAX_VOLUME_SIZE, error));
     ob_status status = tree_read(&tree, volume->image, error);
     if (status == OB_OK)
         status = list(volume, &tree, error);

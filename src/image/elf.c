@@ -346,3 +346,12 @@ const char *image_architecture_name(const ob_image *image)
     default: return "another architecture";
     }
 }
+
+uint64_t image_stored_at(const ob_image *image, uint64_t address)
+{
+    for (const struct segment *at = image->segments; at < image->segments + image->segment_count;
+         at++)
+        if (range_holds(at->virtual, at->file_size, address, 1))
+            return address - at->virtual + at->physical;
+    return address;
+}

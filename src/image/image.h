@@ -97,6 +97,9 @@ const struct symbol *image_object_at(const ob_image *image, uint64_t address);
 /* The bytes that the file has for `address`, and how many follow; NULL if it has none. */
 const uint8_t *image_bytes_at(const ob_image *image, uint64_t address, size_t *size);
 
+/* Where the loader stored the byte that start-up code copies to `address`; else that address. */
+uint64_t image_stored_at(const ob_image *image, uint64_t address);
+
 /* The code of every copy of a function, inlined ones too, in an array that the caller frees. */
 ob_status image_function_ranges(ob_range **ranges, size_t *count, const ob_image *image,
                                 const char *name, ob_error *error);

@@ -39,8 +39,8 @@ static ob_status insert(struct block **above, ob_range range, ob_error *error)
     return OB_OK;
 }
 
-ob_status ob_allocator_take(uint64_t *address, ob_allocator *allocator, uint64_t size,
-                            uint64_t alignment, ob_error *error)
+ob_status ob_allocator_allocate(uint64_t *address, ob_allocator *allocator, uint64_t size,
+                                uint64_t alignment, ob_error *error)
 {
     if (!alignment || alignment & (alignment - 1))
         return FAIL(error, OB_ERROR_ARGUMENT, "an alignment of %" PRIu64 " is not a power of two",

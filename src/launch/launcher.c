@@ -53,10 +53,10 @@ static ob_status share_out(ob_launcher *launcher, ob_error *error)
     launcher->shares = own->base + own->size / 2;
     launcher->share_size = own->size / 2 / machine->harts & ~(uint64_t)15;
     TRY(ob_allocator_open(&launcher->allocator, (ob_range){large->base, large->size}, error));
-    TRY(ob_allocator_take(&launcher->control, launcher->allocator, sizeof(struct control), PAGE,
-                          error));
-    ob_status status = ob_allocator_take(&launcher->stacks, launcher->allocator,
-                                         machine->harts * launcher->stack_size, PAGE, error);
+    TRY(ob_allocator_allocate(&launcher->control, launcher->allocator, sizeof(struct control), PAGE,
+                              error));
+    ob_status status = ob_allocator_allocate(&launcher->stacks, launcher->allocator,
+                                             machine->harts * launcher->stack_size, PAGE, error);
     if (status != OB_OK)
         error_prefix(error,
                      "cannot give %" PRIu64 " harts a stack of %s bytes each: ", machine->harts,
@@ -136,7 +136,7 @@ static ob_status back_code_window(ob_launcher *launcher, uint64_t size, ob_error
         ob_allocator_release(launcher->allocator, mapped->address, NULL);
     mapped->size = 0;
     if (size)
-        TRY(ob_allocator_take(&mapped->address, launcher->allocator, size, PAGE, error));
+        TRY(ob_allocator_allocate(&mapped->address, launcher->allocator, size, PAGE, error));
     mapped->size = size;
     return OB_OK;
 }
@@ -244,7 +244,7 @@ static ob_status take_fenced(uint64_t *address, ob_launcher *launcher, uint64_t 
                              ob_error *error)
 {
     uint64_t start, whole = add_saturating(size, 2 * (uint64_t)BUFFER_MARGIN);
-    TRY(ob_allocator_take(&start, launcher->allocator, whole, BUFFER_ALIGNMENT, error));
+    TRY(ob_allocator_allocate(&start, launcher->allocator, whole, BUFFER_ALIGNMENT, error));
     struct fenced *fenced = malloc(sizeof *fenced);
     if (!fenced) {
         ob_allocator_release(launcher->allocator, start, NULL);
@@ -286,7 +286,7 @@ ob_status ob_launcher_allocate(uint64_t *address, ob_launcher *launcher, const v
         return FAIL(error, OB_ERROR_ARGUMENT, "load a program before making buffers");
     TRY(launcher->session->findings
             ? take_fenced(address, launcher, size, error)
-            : ob_allocator_take(address, launcher->allocator, size, BUFFER_ALIGNMENT, error));
+            : ob_allocator_allocate(address, launcher->allocator, size, BUFFER_ALIGNMENT, error));
     if (data)
         return ob_session_write(launcher->session, *address, data, size, error);
     TRY(session_zero(launcher->session, *address, size, error));

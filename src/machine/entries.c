@@ -156,7 +156,7 @@ static ob_status merge(struct entries *entries, const struct entries *own, const
 {
     const struct entry *format = entries_find(own, "machine", "format");
     uint64_t version;
-    if (format && ob_parse_number(&version, format->value) && version > MACHINE_FORMAT) {
+    if (format && ob_number_parse(&version, format->value) && version > MACHINE_FORMAT) {
         error_set(error, OB_ERROR_FORMAT, "format %s needs a newer Outboard; this one reads %d",
                   format->value, MACHINE_FORMAT);
         return entry_blame(format, error);

@@ -66,7 +66,7 @@ static const struct entry *get_number(struct section *section, const char *key, 
                                       uint64_t least, uint64_t most)
 {
     const struct entry *entry = get(section, key);
-    if (entry && !ob_parse_number(value, entry->value))
+    if (entry && !ob_number_parse(value, entry->value))
         REFUSE(section, entry, "%s = '%s' is not a number; write it as 4096, 0x1000 or 4K", key,
                entry->value);
     else if (entry && (*value < least || *value > most))

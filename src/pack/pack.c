@@ -205,8 +205,8 @@ static ob_status check_request(const struct packing *packing, ob_error *error)
                     build->machine->name);
     TRY(request_check_output(packing->arguments, packing->output, error));
     TRY(request_check_output(packing->arguments, side_file.text, error));
-    TRY(ob_check_writable(packing->output, error));
-    return ob_check_writable(side_file.text, error);
+    TRY(ob_file_check_writable(packing->output, error));
+    return ob_file_check_writable(side_file.text, error);
 }
 
 static ob_status make_module(struct packing *packing, ob_error *error)

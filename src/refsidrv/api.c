@@ -178,10 +178,10 @@ refsi_addr_t refsiAllocDeviceMemory(refsi_device_t device, size_t size, size_t a
     ob_error error;
     if (enter_device(__func__, device) != refsi_success)
         return refsi_nullptr;
-    bool ok =
-        (kind == DRAM || complain("%s: only DRAM can be allocated", __func__)) &&
-        succeeded(__func__, ob_allocator_take(&address, device->allocator, size, alignment, &error),
-                  &error);
+    bool ok = (kind == DRAM || complain("%s: only DRAM can be allocated", __func__)) &&
+              succeeded(__func__,
+                        ob_allocator_allocate(&address, device->allocator, size, alignment, &error),
+                        &error);
     return leave(ok) == refsi_success ? address : refsi_nullptr;
 }
 

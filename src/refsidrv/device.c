@@ -64,7 +64,8 @@ static bool describe(refsi_device_t device, size_t index)
     ob_error error;
     device->described = index;
     return succeeded("OUTBOARD_ELF",
-                     ob_session_describe(device->session, device->images[index], &error), &error);
+                     ob_session_load_symbols(device->session, device->images[index], &error),
+                     &error);
 }
 
 /* A HAL loads all its programs at one address, so only their code tells them apart. */

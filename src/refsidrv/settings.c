@@ -51,7 +51,7 @@ static bool read_engine(const char *name, ob_engine *engine)
 static bool read_positive(const char *name, uint64_t *number)
 {
     const char *text = text_of(name);
-    return !text || (ob_parse_number(number, text) && *number) ||
+    return !text || (ob_number_parse(number, text) && *number) ||
            complain("%s takes a positive number such as 4, 0x1000 or 4M, not '%s'", name, text);
 }
 
@@ -93,7 +93,7 @@ static bool read_trace(struct settings *settings)
     if (run->trace_function && !run->trace && !settings->spike_log)
         return complain("OUTBOARD_TRACE_FUNCTION has no trace to limit; set OUTBOARD_TRACE=FILE");
     return !run->trace ||
-           succeeded("OUTBOARD_TRACE", ob_check_writable(run->trace, &error), &error);
+           succeeded("OUTBOARD_TRACE", ob_file_check_writable(run->trace, &error), &error);
 }
 
 static bool read_threads(struct settings *settings)

@@ -5,15 +5,6 @@
 #include "image/sections.h"
 #include <elf.h>
 
-uint64_t image_stored_at(const ob_image *image, uint64_t address)
-{
-    for (const struct segment *at = image->segments; at < image->segments + image->segment_count;
-         at++)
-        if (range_holds(at->virtual, at->file_size, address, 1))
-            return address - at->virtual + at->physical;
-    return address;
-}
-
 ob_status session_zero(ob_session *session, uint64_t address, uint64_t size, ob_error *error)
 {
     static const uint8_t zeros[4096];
@@ -161,7 +152,7 @@ ob_status ob_session_load(ob_session *session, const ob_image *image, ob_error *
     return status;
 }
 
-ob_status ob_session_describe(ob_session *session, const ob_image *image, ob_error *error)
+ob_status ob_session_load_symbols(ob_session *session, const ob_image *image, ob_error *error)
 {
     return session_describe(session, image, &(struct conventions){0}, error);
 }

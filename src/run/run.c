@@ -1,5 +1,5 @@
 /* A run: start the core, serve it until it stops for good, and keep an eye on the time. */
-#include "run/profiler.h"
+#include "run/profiler/profiler.h"
 
 #include "base/error.h"
 #include <errno.h>
@@ -321,7 +321,7 @@ static ob_status proceed(const ob_result **result, ob_session *session,
     if (session->files.refused && !was_refused && session->options.notice)
         session->options.notice(
             session->options.context,
-            session->files.directory < 0
+            session->files.folder < 0
                 ? "the program asked for a file and was refused; --dir gives it a folder"
                 : "the program asked for a file by a path that is absolute or leaves --dir, and "
                   "was refused; name it relative to that folder");
@@ -389,7 +389,7 @@ ob_status ob_session_execute(const ob_result **result, ob_session *session, ob_r
         return FAIL(error, OB_ERROR_UNSUPPORTED, "this target has no command processor");
     if (!session->image) {
         session->blank = (ob_image){.name = "the kernel", .xlen = session->machine->isa.xlen};
-        TRY(ob_session_describe(session, &session->blank, error));
+        TRY(ob_session_load_symbols(session, &session->blank, error));
     }
     session->buffer = buffer;
     session->progress = (struct progress){0};

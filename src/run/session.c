@@ -1,5 +1,5 @@
 /* A session's life, and direct access to its target. */
-#include "run/profiler.h"
+#include "run/profiler/profiler.h"
 
 #include "base/error.h"
 #include "toolchain/toolchain.h"
@@ -61,8 +61,8 @@ static ob_status attach(ob_session *session, ob_error *error)
         TRY(sampler_check(session->machine, options->sample_period, error));
     bool is_exact = options->profile && !options->sample_period;
     if (options->profile)
-        TRY(ob_check_writable(options->profile, error));
-    TRY(files_open(&session->files, options->directory, error));
+        TRY(ob_file_check_writable(options->profile, error));
+    TRY(files_open(&session->files, options->folder, error));
     struct sim_options sim = {options->engine,
                               options->code_limit,
                               pass_notice_on,

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "image/debug.h"
-#include "run/files.h"
-#include "run/listing.h"
+#include "inspect/listing.h"
+#include "run/host/files.h"
 #include "target/target.h"
 #include "toolchain/fit.h"
 #include <stdatomic.h>
@@ -107,9 +107,6 @@ struct ob_session {
 };
 
 /* ---- load.c ---- */
-
-/* Where the loader stored the byte that start-up code copies to `address`; else that address. */
-uint64_t image_stored_at(const ob_image *image, uint64_t address);
 
 ob_status session_describe(ob_session *session, const ob_image *image,
                            const struct conventions *symbols, ob_error *error);

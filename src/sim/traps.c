@@ -44,7 +44,7 @@ static ob_trap *make_room(struct hart *hart)
     if (inner && inner->pc == hart->pc && inner->x[X_SP] == hart_x(hart, X_SP) &&
         inner->x[X_RA] == hart_x(hart, X_RA))
         traps->depth--;
-    if (traps->depth == OB_OPEN_TRAPS)
+    if (traps->depth == OB_MAX_OPEN_TRAPS)
         memmove(&traps->open[1], &traps->open[2], (--traps->depth - 1) * sizeof *traps->open);
     return &traps->open[traps->depth++];
 }

@@ -16,7 +16,7 @@ static bool is_word(const char *word, const char *wanted)
 static bool parse_integer(int32_t *value, const char *word)
 {
     uint64_t size;
-    if (!ob_parse_number(&size, word + (*word == '-')) || size >= INT32_MAX)
+    if (!ob_number_parse(&size, word + (*word == '-')) || size >= INT32_MAX)
         return false;
     *value = *word == '-' ? -(int32_t)size : (int32_t)size;
     return true;
@@ -50,7 +50,7 @@ static bool take_bound(struct ob_frames_step *step, const char *word, unsigned i
 static bool take_shift(struct ob_frames_step *step, const char *word, unsigned index)
 {
     uint64_t shift;
-    if (index || !ob_parse_number(&shift, word) || shift > 7)
+    if (index || !ob_number_parse(&shift, word) || shift > 7)
         return false;
     step->shift = (uint8_t)shift;
     return true;
@@ -59,7 +59,7 @@ static bool take_shift(struct ob_frames_step *step, const char *word, unsigned i
 static bool take_scale(struct ob_frames_step *step, const char *word, unsigned index)
 {
     uint64_t scale;
-    if (!ob_parse_number(&scale, word))
+    if (!ob_number_parse(&scale, word))
         return take_result(step, word, index);
     step->shift = (uint8_t)(bit_length(scale) - 1);
     return is_power_of_two(scale) && scale <= (uint64_t)1 << 31;
@@ -143,7 +143,7 @@ static ob_status read_matrix(struct operation *operation, struct ob_frames_step 
     ob_status status = OB_OK;
     size_t count = MIN(ob_layout_count(&matrix.layout), COUNT_OF(operation->weights));
     for (size_t i = 0; i < count && status == OB_OK; i++) {
-        char text[OB_ELEMENT_TEXT];
+        char text[OB_MAX_ELEMENT_TEXT];
         double weight = strtod(ob_array_format(text, &matrix, i), NULL);
         if (weight >= INT16_MIN && weight <= INT16_MAX && weight == (int16_t)weight)
             operation->weights[i] = (int16_t)weight;
@@ -216,7 +216,7 @@ static ob_status parse_operation(ob_tiling *tiling, const char *text, ob_error *
     if (!rest)
         return OUT_OF_MEMORY(error);
     const char *name = trim(strsep(&rest, ":"));
-    if (ob_build_takes(name)) {
+    if (ob_build_recognises(name)) {
         operation->file = name;
         operation->maker = "ob_frames_own";
         operation->symbol = rest ? trim(rest) : kernel_in(tiling, name);

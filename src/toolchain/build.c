@@ -78,7 +78,7 @@ static ob_status build_file(struct build *build, ob_error *error)
     if (!links && (!output || strcmp(output, "-") == 0))
         return build_compile(build, output, NULL, error);
     TRY(request_check_output(build->options.arguments, output, error));
-    TRY(ob_check_writable(output, error));
+    TRY(ob_file_check_writable(output, error));
     return links ? link_in_place(build, output, error) : compile_in_place(build, output, error);
 }
 

@@ -31,7 +31,7 @@ static bool is_linked(const char *path)
     return has_header && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_EXEC;
 }
 
-bool ob_build_takes(const char *path)
+bool ob_build_recognises(const char *path)
 {
     if (ends_with(path, ".o")) /* riscv-dv gives this ending to executables */
         return !is_linked(path);

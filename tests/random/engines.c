@@ -143,7 +143,7 @@ static bool engines_agree(struct program *program, const ob_machine *machine, ui
 int main(int argc, char **argv)
 {
     uint64_t first, seeds;
-    if (argc < 4 || !ob_parse_number(&first, argv[2]) || !ob_parse_number(&seeds, argv[3])) {
+    if (argc < 4 || !ob_number_parse(&first, argv[2]) || !ob_number_parse(&seeds, argv[3])) {
         fputs("usage: engines MACHINE FIRST_SEED SEEDS [SECTION.KEY=VALUE]...\n", stderr);
         return 2;
     }

@@ -184,7 +184,7 @@ static void profile_series(char *json, size_t size, bool resumes)
     MUST(ob_profile_open(&profile, path, &error));
     MUST(ob_report_open(&report, profile, &as_json, &error));
     MUST(ob_report_write(report, out, &error));
-    assert_int_equal(ob_report_total(report).total, cycles);
+    assert_int_equal(ob_report_describe(report).total, cycles);
     fclose(out);
     ob_report_free(report);
     ob_profile_free(profile);

@@ -42,7 +42,7 @@ static ob_volume_item some_item(uint64_t *dice, size_t number)
 static ob_volume *volume_of(uint64_t size, const ob_volume_item *items, size_t count)
 {
     ob_volume *volume;
-    ob_volume_format format = OB_VOLUME_FORMAT_INIT;
+    ob_volume_options format = OB_VOLUME_OPTIONS_INIT;
     format.image_size = size;
     assert_int_equal(ob_volume_create(&volume, &format, items, count, NULL), OB_OK);
     return volume;

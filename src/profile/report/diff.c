@@ -77,8 +77,8 @@ static size_t pair_rows(struct change *changes, const ob_report *report, const r
         changes[kept++] = change;
     }
     qsort(changes, kept, sizeof *changes, by_size);
-    while (shown < kept &&
-           row_is_shown(report, shown, size_of(&changes[shown]), ob_report_total(report).baseline))
+    while (shown < kept && row_is_shown(report, shown, size_of(&changes[shown]),
+                                        ob_report_describe(report).baseline))
         shown++;
     return shown;
 }
@@ -99,7 +99,7 @@ static void print_numbers(uint64_t before, uint64_t after, int width, FILE *out)
 static void print_diff(const ob_report *report, const struct change *changes, size_t count,
                        FILE *out)
 {
-    ob_report_totals totals = ob_report_total(report);
+    ob_report_totals totals = ob_report_describe(report);
     int width = column_width(MAX(totals.total, totals.baseline), "");
     fprintf(out, "Before: ");
     print_heading(&report->baseline, out);
@@ -127,7 +127,7 @@ static json_t *with_numbers(json_t *object, uint64_t before, uint64_t after)
 
 static json_t *diff_json(const ob_report *report, const struct change *changes, size_t count)
 {
-    ob_report_totals totals = ob_report_total(report);
+    ob_report_totals totals = ob_report_describe(report);
     json_t *object = with_numbers(json_heading(&report->chosen), totals.baseline, totals.total);
     json_t *list = json_array();
     for (const struct change *at = changes; at < changes + count; at++)

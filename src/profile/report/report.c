@@ -12,7 +12,7 @@ static bool make_printable(ob_profile *profile)
     for (uint32_t i = 1; i < profile->sources.count; i++)
         is_source[profile->sources.at[i].text] = true;
     for (string_id i = 1; i < profile->strings.count; i++)
-        ob_make_printable(profile->strings.at[i].text, is_source[i] ? "\t\n" : "");
+        ob_text_make_printable(profile->strings.at[i].text, is_source[i] ? "\t\n" : "");
     free(is_source);
     return true;
 }
@@ -109,7 +109,7 @@ static unsigned whole_key(unsigned by)
 static ob_status select_baseline(ob_report *report, ob_error *error)
 {
     const ob_profile *baseline = report->options.baseline;
-    const char *event = ob_report_total(report).event;
+    const char *event = ob_report_describe(report).event;
     if (strcmp(event, "cycles") == 0 && baseline->about.period)
         event = NULL;
     TRY(selection_open(&report->baseline, baseline, event, &report->options, error));
@@ -188,7 +188,7 @@ ob_status ob_report_save(const ob_report *report, const char *path, ob_error *er
     return status;
 }
 
-ob_report_totals ob_report_total(const ob_report *report)
+ob_report_totals ob_report_describe(const ob_report *report)
 {
     const struct selection *chosen = &report->chosen, *baseline = &report->baseline;
     const char *event = event_name(chosen->profile, chosen->event);

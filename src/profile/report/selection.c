@@ -104,7 +104,7 @@ static ob_status mark_things(bool *marks, const ob_profile *profile, struct name
 static bool is_hart(const char *pattern, uint32_t hart)
 {
     uint64_t number;
-    return ob_parse_number(&number, pattern) && number == hart;
+    return ob_number_parse(&number, pattern) && number == hart;
 }
 
 static ob_status check_harts(const ob_profile *profile, const char *const *harts, ob_error *error)

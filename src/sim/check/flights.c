@@ -22,11 +22,11 @@ void follow_call(struct hart *hart, const struct site *site)
         shadow->calls[shadow->call_depth++ % KEPT_CALLS] = (struct open_call){site->pc, sp};
 }
 
-static void list_calls(const struct hart *hart, uint64_t pcs[OB_TRANSFER_CALLS])
+static void list_calls(const struct hart *hart, uint64_t pcs[OB_MAX_TRANSFER_CALLS])
 {
     const struct hart_shadow *shadow = hart->shadow;
     pcs[0] = hart->pc;
-    for (size_t i = 1; i < OB_TRANSFER_CALLS; i++)
+    for (size_t i = 1; i < OB_MAX_TRANSFER_CALLS; i++)
         pcs[i] = i <= shadow->call_depth ? shadow->calls[(shadow->call_depth - i) % KEPT_CALLS].pc
                                          : OB_UNKNOWN;
 }

@@ -60,7 +60,7 @@ void report_finding(struct hart *hart, ob_finding finding, const ob_wait *listen
 {
     uint64_t hash =
         hash_mix(hash_mix(finding.pc, finding.misuse << 1 | finding.partly), finding.origin_pc);
-    for (size_t i = 0; i < OB_TRANSFER_CALLS; i++)
+    for (size_t i = 0; i < OB_MAX_TRANSFER_CALLS; i++)
         hash = hash_mix(hash, finding.transfer.calls[i]);
     if (!listener || !listener->found ||
         !is_new(hart->shadow->checker, hash_mix(hash, last_call(hart))))

@@ -1,7 +1,7 @@
 /* The client for Coral's bridge. An input is all that the far end says. */
 #include "../client.h"
 
-#include "run/chip.h"
+#include "serve/chip.h"
 
 enum { MPAUSE = 0x08000073 };
 

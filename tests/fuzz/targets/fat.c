@@ -37,7 +37,7 @@ static void add_image(const uint8_t *image, uint32_t size)
 static void add_volume(unsigned bits, uint64_t made_size, uint32_t size, bool partitioned)
 {
     ob_volume *volume;
-    ob_volume_format format = {sizeof format, made_size, bits, 512, 512, "LABEL"};
+    ob_volume_options format = {sizeof format, made_size, bits, 512, 512, "LABEL"};
     MUST(ob_volume_create, &volume, &format, items, COUNT_OF(items));
     uint32_t start = partitioned ? SMALLEST_SECTOR : 0;
     uint8_t *image = calloc(1, start + size);
