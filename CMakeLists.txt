@@ -69,7 +69,7 @@ add_executable(outboard::cli ALIAS outboard_cli)
 
 # It is never unloaded, since a host may unload its HAL with the device open.
 file(GLOB driver_sources CONFIGURE_DEPENDS src/refsidrv/*.c)
-add_library(refsidrv SHARED ${driver_sources} src/cli/stats.c)
+add_library(refsidrv SHARED ${driver_sources})
 target_include_directories(refsidrv PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_link_libraries(refsidrv PRIVATE outboard Threads::Threads)
 target_link_options(refsidrv PRIVATE LINKER:-z,nodelete)

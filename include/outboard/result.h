@@ -3,6 +3,7 @@
 #define OUTBOARD_RESULT_H
 
 #include <outboard/counters.h>
+#include <stdio.h>
 
 typedef enum ob_outcome {
     OB_OUTCOME_EXIT,
@@ -108,5 +109,8 @@ OB_API int ob_result_exit_status(const ob_result *result);
 
 /* Writes the result as one JSON object. The file appears whole or not at all. */
 OB_API ob_status ob_result_save(const ob_result *result, const char *path, ob_error *error);
+
+/* Writes the table of `outboard run --stats`, for a result from the simulator. */
+OB_API void ob_result_write_stats(const ob_result *result, FILE *out);
 
 #endif

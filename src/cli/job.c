@@ -1,7 +1,6 @@
 #include "cli/job.h"
 
 #include "cli/dump.h"
-#include "cli/stats.h"
 #include "cli/terminal.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -228,9 +227,9 @@ int job_report(struct job *job, ob_session *session, const ob_image *image, cons
         result.outcome = OB_OUTCOME_CHECK;
     print_findings(job, &result);
     print_fault(job, &result);
-    if (job->session.usage)
-        print_stats(&result);
     fflush(stdout);
+    if (job->session.usage)
+        ob_result_write_stats(&result, stderr);
     if (job->json)
         ok &= succeeded(job->save ? job->save(job->context, &result, job->json, &error)
                                   : ob_result_save(&result, job->json, &error),

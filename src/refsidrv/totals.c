@@ -1,7 +1,6 @@
 /* OUTBOARD_STATS: the counts of all the buffers together, in the command line's table. */
 #include "refsidrv/driver.h"
 
-#include "cli/stats.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -47,5 +46,5 @@ void totals_print(refsi_device_t device)
     device->total.counters.stack_used = OB_UNKNOWN;
     complain("the totals of %" PRIu64 " command buffer%s", device->buffer_count,
              device->buffer_count == 1 ? "" : "s");
-    print_stats(&device->total);
+    ob_result_write_stats(&device->total, stderr);
 }
