@@ -31,6 +31,7 @@ struct fuzzer {
     X(gdb_server)    \
     X(guest_llvm)    \
     X(guest_quick)   \
+    X(host_calls)    \
     X(machine)       \
     X(module)        \
     X(npy)           \
