@@ -98,24 +98,31 @@ ob_status ob_file_check_writable(const char *path, ob_error *error)
     return OB_OK;
 }
 
+/* A file with no name goes when the process does. Not every file system has them. */
+static int create_draft(struct draft *draft, mode_t mode)
+{
+    struct path destination = destination_of(draft->path);
+    const char *folder = dirname(destination.text);
+    draft->scratch =
+        path_format("%s/.outboard-%d-%.0f", folder, (int)gettid(), seconds_now() * 1e6);
+    int file =
+        access("/proc/self", F_OK) == 0 ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode) : -1;
+    draft->is_nameless = file >= 0;
+    return file >= 0 ? file
+                     : open(draft->scratch.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
 ob_status draft_open(struct draft *draft, const char *path, mode_t mode, ob_error *error)
 {
     *draft = (struct draft){.path = path};
     TRY(ob_file_check_writable(path, error));
-    int file;
-    if (is_stream(path)) {
-        file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    } else {
-        struct path folder = destination_of(path);
-        struct stat old;
-        draft->scratch = path_format("%s/.outboard-%d-%.0f", dirname(folder.text), (int)gettid(),
-                                     seconds_now() * 1e6);
-        file = open(draft->scratch.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (file >= 0 && stat(path, &old) == 0)
-            fchmod(file, old.st_mode & 0777);
-    }
+    struct stat old;
+    int file =
+        is_stream(path) ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : create_draft(draft, mode);
     if (file < 0)
         return cannot("write", path, error);
+    if (draft->scratch.text[0] && stat(path, &old) == 0)
+        fchmod(file, old.st_mode & 0777);
     draft->out = fdopen(file, "w");
     if (draft->out)
         return OB_OK;
@@ -126,7 +133,10 @@ ob_status draft_open(struct draft *draft, const char *path, mode_t mode, ob_erro
 
 ob_status draft_finish(struct draft *draft, ob_error *error)
 {
-    bool written = !ferror(draft->out);
+    bool written = fflush(draft->out) == 0 && !ferror(draft->out);
+    if (written && draft->is_nameless)
+        written = linkat(AT_FDCWD, path_format("/proc/self/fd/%d", fileno(draft->out)).text,
+                         AT_FDCWD, draft->scratch.text, AT_SYMLINK_FOLLOW) == 0;
     written &= fclose(draft->out) == 0;
     if (written && (!draft->scratch.text[0] ||
                     rename(draft->scratch.text, destination_of(draft->path).text) == 0))
@@ -134,6 +144,12 @@ ob_status draft_finish(struct draft *draft, ob_error *error)
     ob_status status = cannot("write", draft->path, error);
     unlink(draft->scratch.text);
     return status;
+}
+
+void draft_discard(struct draft *draft)
+{
+    fclose(draft->out);
+    unlink(draft->scratch.text);
 }
 
 ob_status file_write(const char *path, const void *data, size_t size, mode_t mode, ob_error *error)

@@ -30,12 +30,14 @@ struct draft {
     FILE *out;
     const char *path;
     struct path scratch; /* empty if the file is a stream, and is written in place */
+    bool is_nameless;    /* it gets the name `scratch` only when it is whole */
 };
 
 ob_status draft_open(struct draft *draft, const char *path, mode_t mode, ob_error *error);
 
 /* Puts it in place, unless a write has failed. Either way it is closed. */
 ob_status draft_finish(struct draft *draft, ob_error *error);
+void draft_discard(struct draft *draft);
 
 /* A path that would be too long comes out empty, which no file has. */
 struct path path_format(const char *format, ...) PRINTF_LIKE(1);

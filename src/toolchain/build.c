@@ -10,7 +10,8 @@
 
 /*
  * Other files are named after the output or name it, so the compiler has to be given the real one.
- * If it fails it removes that, which is then put back with its old time, for make to see.
+ * If it fails it removes that, which is then put back with its old time, for make to see. The
+ * copy for that is made first, since the failure may be a full disk.
  */
 static ob_status compile_in_place(struct build *build, const char *output, ob_error *error)
 {
@@ -18,12 +19,21 @@ static ob_status compile_in_place(struct build *build, const char *output, ob_er
     struct bytes old;
     if (stat(output, &about) != 0 || !S_ISREG(about.st_mode))
         return build_compile(build, output, NULL, error);
+    struct draft copy;
     TRY(file_read(&old, output, SIZE_MAX / 2, error));
-    ob_status status = build_compile(build, output, NULL, error);
-    if (status != OB_OK &&
-        file_write(output, old.data, old.size, about.st_mode & 0777, NULL) == OB_OK)
-        utimensat(AT_FDCWD, output, (struct timespec[]){about.st_atim, about.st_mtim}, 0);
+    ob_status status = draft_open(&copy, output, about.st_mode & 0777, error);
+    if (status == OB_OK)
+        fwrite(old.data, 1, old.size, copy.out);
     free(old.data);
+    TRY(status);
+    if (fflush(copy.out) != 0 || ferror(copy.out))
+        return draft_finish(&copy, error); /* which says why */
+
+    status = build_compile(build, output, NULL, error);
+    if (status == OB_OK)
+        draft_discard(&copy);
+    else if (draft_finish(&copy, NULL) == OB_OK)
+        utimensat(AT_FDCWD, output, (struct timespec[]){about.st_atim, about.st_mtim}, 0);
     return status;
 }
 
