@@ -62,6 +62,9 @@ OB_API bool ob_number_parse(uint64_t *value, const char *text);
  */
 OB_API void ob_text_make_printable(char *text, const char *allowed);
 
+/* The one of a NULL-terminated list that a mistyped word was meant to be; NULL if none is close. */
+OB_API const char *ob_text_nearest(const char *word, const char *const *candidates);
+
 /* Checks, without touching it, that a file could be written at `path`. */
 OB_API ob_status ob_file_check_writable(const char *path, ob_error *error);
 

@@ -141,6 +141,14 @@ void nearest_offer(struct nearest *nearest, const char *candidate)
     }
 }
 
+const char *ob_text_nearest(const char *word, const char *const *candidates)
+{
+    struct nearest nearest = {word};
+    while (*candidates)
+        nearest_offer(&nearest, *candidates++);
+    return nearest.best;
+}
+
 void *strings_adopt(struct strings *list, void *memory)
 {
     char **items = memory ? reallocarray(list->items, list->count + 2, sizeof *items) : NULL;
