@@ -207,7 +207,7 @@ def test_a_failed_compilation_keeps_the_old_object_and_its_time():
 def test_an_input_is_not_overwritten_under_any_name(output):
     os.symlink(write("a.S", FINISH), "link.S")
     message = outboard("cc", "-nostdlib", "a.S", "-T", write("own.ld", BARE_SCRIPT), "-o", output, status=2).stderr
-    assert "is an input" in message
+    assert "-o would overwrite" in message
     assert (Path("a.S").read_text(), Path("own.ld").read_text()) == (FINISH, BARE_SCRIPT)
 
 

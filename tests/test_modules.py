@@ -362,4 +362,4 @@ def test_imports_are_checked_against_the_firmware():
     assert "another CPU" in pack(source, "--firmware", "table.elf", "-m", "stm32f4", status=2)
     small_data = build('int main(void) { asm("lw $2, 8($gp)"); }', "-m", "malta")
     assert "'main' in program.elf uses gp" in pack("int x;", "--firmware", small_data, "-m", "malta", status=1)
-    assert "would be overwritten" in outboard("pack", "app.c", "-o", "app.c", status=2).stderr
+    assert "would overwrite" in outboard("pack", "app.c", "-o", "app.c", status=2).stderr

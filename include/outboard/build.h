@@ -3,6 +3,7 @@
 #define OUTBOARD_BUILD_H
 
 #include <outboard/machine.h>
+#include <signal.h>
 
 typedef struct ob_build_options {
     size_t size; /* of this struct, so that it can grow */
@@ -20,6 +21,12 @@ typedef struct ob_build_options {
 
     /* Unless it is 0, the program samples itself from its start, at this mean period in cycles. */
     uint64_t sample_period;
+
+    /*
+     * A flag for a signal handler to set, or NULL. Once it is not 0, the build stops its tools,
+     * removes its scratch files and fails.
+     */
+    const volatile sig_atomic_t *interrupted;
 } ob_build_options;
 
 #define OB_BUILD_OPTIONS_INIT OB_INIT(ob_build_options)

@@ -62,8 +62,11 @@ static void add_operation(struct strings *arguments, const struct operation *ope
     if (!operation->symbol)
         return;
     strings_add(arguments, "-Wl,--undefined=%s", operation->symbol);
-    if (word_index((const char *const *)arguments->items, operation->file) < 0)
-        strings_add(arguments, "%s", operation->file);
+    /* The compiler would take -a.c for an option, and @a.c for a file of them. */
+    struct path file =
+        path_format("%s%s", strchr("-@", *operation->file) ? "./" : "", operation->file);
+    if (word_index((const char *const *)arguments->items, file.text) < 0)
+        strings_add(arguments, "%s", file.text);
 }
 
 static ob_status build_program(ob_tiling *tiling, const char *name, const ob_build_options *given,

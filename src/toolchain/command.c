@@ -51,8 +51,7 @@ static ob_status begin_command(struct strings *command, const struct build *buil
 static ob_status run(struct strings *command, ob_status so_far, const char *folder,
                      struct strings *held, const struct build *build, ob_error *error)
 {
-    ob_status status =
-        so_far == OB_OK ? process_run(command, folder, held, &build->options, error) : so_far;
+    ob_status status = so_far == OB_OK ? process_run(command, folder, held, build, error) : so_far;
     strings_free(command);
     return status;
 }
@@ -166,7 +165,7 @@ ob_status build_objects(const struct strings *sources, const struct strings *opt
             !cache_fetch(key, build_object_of(build, sources->items[i]).text))
             strings_add(&command, "%s/%s", device.text, sources->items[i]);
     if (status == OB_OK && (command.count > first || command.failed))
-        status = process_run(&command, build->scratch.text, NULL, &build->options, error);
+        status = process_run(&command, build->scratch.text, NULL, build, error);
     for (size_t i = first; status == OB_OK && i < command.count; i++)
         cache_store(key, build_object_of(build, command.items[i]).text);
     strings_free(&command);
@@ -213,6 +212,7 @@ static ob_status add_linker(struct strings *command, const struct build *build, 
     TRY(find_program(&linker, "ld.lld-19", "lld-19", error));
     strings_add(command, "--ld-path=%s", linker.text);
     ADD(command, "-nostdlib", "-x", "none");
+    ADD(command, "-Wl,--no-mmap-output-file"); /* or a full disk is a bus error */
     if (*build->newlib.text && build->request.links)
         ADD(command, "-static", "-Wl,--no-eh-frame-hdr");
     return OB_OK;
@@ -302,8 +302,10 @@ ob_status build_compile(struct build *build, const char *output, struct strings 
 {
     struct strings command = {0};
     ob_status status = add_options(&command, build, error);
-    if (output)
-        ADD(&command, "-o", output);
+    if (output) { /* even here, @ would name a file of options */
+        ADD(&command, "-o");
+        strings_add(&command, "%s%s", *output == '@' ? "./" : "", output);
+    }
     return run(&command, status, NULL, held, build, error);
 }
 
@@ -323,9 +325,10 @@ ob_status build_open(struct build *build, const ob_machine *machine,
     TRY(flavour_choose(&build->flavour, machine, &build->request, error));
     TRY(find_program(&build->compiler, "clang-19", "clang-19", error));
 
+    /* clang takes each % in a temporary file's path for a digit, and ends a prefix map at an =. */
     const char *temporary = getenv("TMPDIR");
-    build->scratch =
-        path_format("%s/outboard-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
+    bool is_usable = temporary && *temporary == '/' && !strpbrk(temporary, "%=");
+    build->scratch = path_format("%s/outboard-XXXXXX", is_usable ? temporary : "/tmp");
     if (!mkdtemp(build->scratch.text))
         return FAIL(error, OB_ERROR_FILE, "cannot make the folder %s: %s", build->scratch.text,
                     strerror(errno));

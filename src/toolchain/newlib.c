@@ -50,7 +50,7 @@ static ob_status unpack(const struct build *build, struct strings *tar, ob_error
         return OB_OK;
     ADD(tar, "-C", build->newlib.text, "--strip-components=2", "--wildcards", "--exclude=nano-*",
         "--exclude=*/libc/sys/*", "*/newlib/libc", "*/newlib/libm");
-    TRY(process_run(tar, NULL, NULL, &build->options, error));
+    TRY(process_run(tar, NULL, NULL, build, error));
     return file_write(stamp.text, "", 0, 0666, error);
 }
 
@@ -244,7 +244,8 @@ static void want_any_mention(struct library *library, const char *symbol)
 static void *work(void *context)
 {
     struct library *library = context;
-    const ob_build_options quiet = OB_BUILD_OPTIONS_INIT;
+    struct build quiet = *library->build;
+    quiet.options.notice = NULL;
     for (size_t index; (index = library->next++) < library->unit_count;) {
         struct unit unit = library->units[index];
         assert(unit.path);
@@ -359,7 +360,8 @@ static void list_missed(struct strings *symbols, const struct strings *said)
 static void list_needs(struct strings *needs, const struct library *library,
                        const struct strings *symbols)
 {
-    const ob_build_options quiet = OB_BUILD_OPTIONS_INIT;
+    struct build quiet = *library->build;
+    quiet.options.notice = NULL;
     struct strings command = {0}, said = {0};
     struct path linker;
     if (find_program(&linker, "ld.lld-19", "lld-19", NULL) != OB_OK)

@@ -3,10 +3,16 @@
 #include "base/error.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { GLANCE = 20 }; /* milliseconds between looks at whether to stop */
+
+#define INTERRUPTED(error) FAIL(error, OB_ERROR_SYSTEM, "the build was interrupted")
 
 /* As a shell would take it back. */
 static void write_word(FILE *out, const char *word)
@@ -48,53 +54,109 @@ static void announce(const struct strings *command, const char *folder,
     free(line);
 }
 
-/* Takes the descriptor. */
-static void relay(int descriptor, struct strings *held, const ob_build_options *options)
+static bool is_interrupted(const struct build *build)
 {
-    FILE *in = fdopen(descriptor, "r");
-    char *line = NULL;
-    size_t capacity = 0;
-    while (in && getline(&line, &capacity, in) >= 0) {
-        line[strcspn(line, "\n")] = '\0';
+    return build->options.interrupted && *build->options.interrupted;
+}
+
+/*
+ * The compiler starts processes of its own, and only as a group can they be stopped. But one that
+ * reads the terminal has to stay in the caller's group, where Ctrl-C reaches it anyway.
+ */
+static bool has_own_group(const struct build *build)
+{
+    return build->options.interrupted && !(build->request.reads_stdin && isatty(STDIN_FILENO));
+}
+
+/* Its temporary files go in the scratch folder, so that none outlasts the build. */
+static int spawn(pid_t *child, const struct strings *command, const char *folder, int messages,
+                 const struct build *build)
+{
+    struct strings variables = {0};
+    strings_add(&variables, "TMPDIR=%s", build->scratch.text);
+    for (char **at = environ; at && *at; at++)
+        if (strncmp(*at, "TMPDIR=", strlen("TMPDIR=")) != 0)
+            strings_add(&variables, "%s", *at);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
+    if (folder)
+        posix_spawn_file_actions_addchdir_np(&actions, folder);
+
+    sigset_t blocked; /* a limit on the size of files is then an error, and not a crash */
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGXFSZ);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK |
+                                              (has_own_group(build) ? POSIX_SPAWN_SETPGROUP : 0));
+
+    int failure = variables.failed ? ENOMEM
+                                   : posix_spawn(child, command->items[0], &actions, &attributes,
+                                                 command->items, variables.items);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    strings_free(&variables);
+    return failure;
+}
+
+/* Returns all that the child and its own children say, once they have ended. NULL on failure. */
+static char *hear_out(int messages, pid_t child, const struct build *build)
+{
+    char *text = NULL, piece[4096];
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    for (ssize_t count = -1; out && count;) {
+        if (is_interrupted(build))
+            kill(has_own_group(build) ? -child : child, SIGTERM);
+        if (poll(&(struct pollfd){messages, POLLIN}, 1, GLANCE) > 0 &&
+            (count = read(messages, piece, sizeof piece)) > 0)
+            fwrite(piece, 1, (size_t)count, out);
+    }
+    if (out)
+        fclose(out);
+    return text;
+}
+
+static void relay(char *text, struct strings *held, const ob_build_options *options)
+{
+    while (text && *text) {
+        const char *line = strsep(&text, "\n");
         if (held)
             strings_add(held, "%s", line);
         else if (options->notice)
             options->notice(options->context, line);
     }
-    free(line);
-    if (in)
-        fclose(in);
-    else
-        close(descriptor);
 }
 
 ob_status process_run(const struct strings *command, const char *folder, struct strings *held,
-                      const ob_build_options *options, ob_error *error)
+                      const struct build *build, ob_error *error)
 {
-    int ends[2];
+    int ends[2], status = -1;
+    pid_t child;
     if (command->failed)
         return OUT_OF_MEMORY(error);
-    if (options->verbose && options->notice)
-        announce(command, folder, options);
+    if (is_interrupted(build))
+        return INTERRUPTED(error);
+    if (build->options.verbose && build->options.notice)
+        announce(command, folder, &build->options);
     if (pipe2(ends, O_CLOEXEC) != 0)
         return FAIL(error, OB_ERROR_SYSTEM, "cannot make a pipe: %s", strerror(errno));
 
-    pid_t child;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    if (folder)
-        posix_spawn_file_actions_addchdir_np(&actions, folder);
-    int failure = posix_spawn(&child, command->items[0], &actions, NULL, command->items, environ);
-    posix_spawn_file_actions_destroy(&actions);
+    int failure = spawn(&child, command, folder, ends[1], build);
     close(ends[1]);
-    relay(ends[0], held, options);
+    char *said = failure ? NULL : hear_out(ends[0], child, build);
+    close(ends[0]);
     if (failure)
         return FAIL(error, OB_ERROR_SYSTEM, "cannot run %s: %s", command->items[0],
                     strerror(failure));
-
-    int status = -1;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
+    relay(is_interrupted(build) ? NULL : said, held, &build->options);
+    free(said);
+    if (is_interrupted(build))
+        return INTERRUPTED(error);
     return status == 0 ? OB_OK : FAIL(error, OB_ERROR_BUILD, "the build failed");
 }

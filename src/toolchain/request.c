@@ -181,7 +181,7 @@ ob_status request_check_output(const char *const *arguments, const char *output,
                                                                   : word;
         if (path && stat(path, &read) == 0 && read.st_dev == written.st_dev &&
             read.st_ino == written.st_ino)
-            return FAIL(error, OB_ERROR_ARGUMENT, "%s is an input, and would be overwritten",
+            return FAIL(error, OB_ERROR_ARGUMENT, "-o would overwrite %s; name another file",
                         output);
     }
     return OB_OK;

@@ -183,6 +183,6 @@ void warn_of_formats(const ob_image *image, const ob_machine *machine,
  * `held` or, if that is NULL, go to `notice`.
  */
 ob_status process_run(const struct strings *command, const char *folder, struct strings *held,
-                      const ob_build_options *options, ob_error *error);
+                      const struct build *build, ob_error *error);
 
 #endif
