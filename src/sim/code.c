@@ -71,9 +71,10 @@ struct insn code_peek(const struct hart *hart, uint64_t pc)
     return decode(&hart->isa, code_fetch(hart, pc, &bits) ? bits : 0);
 }
 
+/* Neighbours stay neighbours, and yet every bit counts, since a guest may jump anywhere. */
 static struct site **bucket_of(const struct code *code, uint64_t pc)
 {
-    return &code->buckets[(pc >> 1 ^ pc >> 17) % BUCKET_COUNT];
+    return &code->buckets[(pc >> 1 ^ hash_mix(0, pc >> 17)) % BUCKET_COUNT];
 }
 
 struct site *code_find(const struct code *code, uint64_t pc)

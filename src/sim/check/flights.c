@@ -9,6 +9,8 @@
 #include "sim/check/shadow.h"
 #include <stdlib.h>
 
+enum { MAX_SEARCHES = 64 }; /* for each side of a new transfer */
+
 /* ---- Who started it ---- */
 
 /* Calls are told apart by sp, so that a longjmp or a switch of stacks leaves none behind. */
@@ -117,16 +119,21 @@ static bool same_transfer(const struct flight *a, const struct flight *b)
     return a->hart == b->hart && a->channel == b->channel && a->number == b->number;
 }
 
-/* The links of one chain are carried out in order, so they may overlap. */
+/*
+ * The links of one chain are carried out in order, so they may overlap. A search may have to go
+ * through every row in flight, so only a few are made in vain.
+ */
 static void check_overlap(struct hart *hart, const struct flight *new, const struct dma_side *side,
                           enum direction direction)
 {
     const struct shadow_memory *memory = shadow_memory_find(hart->shadow, side->physical, 1);
-    for (uint64_t row = 0; row < rows_of(&new->copy, side); row++) {
+    for (uint64_t row = 0, searches = 0; row < rows_of(&new->copy, side) && searches < MAX_SEARCHES;
+         row++) {
         uint64_t offset = dma_row_offset(&new->copy, side, row);
         ob_range range = {side->physical + offset, new->copy.bytes};
         if (!meets_flight(memory, direction, range.address - memory->base, range.size))
             continue;
+        searches++;
         bool is_source;
         const struct flight *old = flight_at(hart->shadow->checker, direction, range, &is_source);
         if (old ? !same_transfer(old, new)

@@ -5,7 +5,6 @@
  */
 #include "sim/jit/discovery.h"
 
-#include "sim/board.h"
 #include "sim/interp/interp.h"
 #include "sim/timing/pipeline.h"
 #include "sim/timing/timing.h"
@@ -411,9 +410,10 @@ struct plan *plan_discover(struct hart *hart, struct site *root, enum purpose pu
         walk->buckets[i] = NONE;
 
     find_node(walk, (struct version){.site = root, .known = nothing_known}, MAX(root->heat, 1));
-    while (walk->waiting_count && walk->size < walk->limit &&
-           walk->edge_count + MAX_JUMP_TARGETS <= MAX_EDGES)
+    do
         expand(walk, take_waiting(walk));
+    while (walk->waiting_count && walk->size < walk->limit && may_decode_more(walk) &&
+           walk->edge_count + MAX_JUMP_TARGETS <= MAX_EDGES);
     struct plan *plan = make_plan(walk);
     free(walk);
     return plan;

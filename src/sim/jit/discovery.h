@@ -2,6 +2,7 @@
 #ifndef SIM_JIT_DISCOVERY_H
 #define SIM_JIT_DISCOVERY_H
 
+#include "sim/board.h"
 #include "sim/jit/planner.h"
 
 /* Sizes are in instructions, and a vector one counts once more for each 32 bytes that it moves. */
@@ -63,6 +64,12 @@ struct walk {
     uint32_t node_count, edge_count, waiting_count;
     uint16_t frame_count;
 };
+
+/* Once the code is doomed so is the plan, which must not use up the little room that is left. */
+static inline bool may_decode_more(const struct walk *walk)
+{
+    return !walk->hart->engine->code.doomed;
+}
 
 static inline struct site *site_at(struct walk *walk, uint64_t pc)
 {

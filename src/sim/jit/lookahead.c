@@ -25,7 +25,7 @@ static void search_add(struct search *search, struct site *site)
 static void search_successors(struct walk *walk, struct search *search, const struct site *site)
 {
     const struct insn *insn = &site->insn;
-    if (insn->kind == KIND_ILLEGAL || insn->function == FN_MRET)
+    if (insn->kind == KIND_ILLEGAL || insn->function == FN_MRET || !may_decode_more(walk))
         return;
     if (!insn_is_jump(insn) || insn_is_call(insn) ||
         (insn->kind == KIND_BRANCH && follows(walk, site, false)))

@@ -1,7 +1,6 @@
 /* Turns the nodes that discovery has found into a plan's blocks. */
 #include "sim/jit/discovery.h"
 
-#include "sim/board.h"
 #include "sim/timing/pipeline.h"
 #include <stdlib.h>
 

@@ -183,6 +183,10 @@ static bool compile(void *state, const struct plan *plan, struct native_code *co
     char name[64];
     snprintf(name, sizeof name, "guest_%" PRIx64 "_%" PRIu64, plan->blocks[0].pc, llvm->serial++);
 
+    /* The linker would keep the names of released code for ever. */
+    LLVMOrcSymbolStringPoolClearDeadEntries(
+        LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(llvm->linker)));
+
     /* A context never frees its types and constants, so each region gets a new one. */
     struct lifter lifter = {
         .plan = plan, .ir = {.context = LLVMContextCreate(), .vector_bits = llvm->vector_bits}};
