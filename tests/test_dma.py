@@ -56,6 +56,7 @@ RACES = {
     6: "a DMA transfer overlaps one in flight",
     7: "a load reads the destination of a DMA transfer before its wait",
     8: "the program ends with a DMA transfer in flight",
+    9: "a store overwrites the destination of a DMA transfer before its wait",
 }
 
 
@@ -70,6 +71,12 @@ def test_races_are_found_although_the_transfer_has_long_ended(elves, machine, sc
     assert f"transfers.c:{line_with('the transfer */')})" in finding["detail"]
     if scenario != 8:
         assert line_with(f"case {scenario}:") in [frame["line"] for frame in finding["backtrace"]]
+
+
+def test_a_descriptor_counts_as_part_of_the_source(elves):
+    (finding,) = result_of("--check", elves["coral-soc"], "--in", "scenario=10", status=126)["findings"]
+    assert (finding["cause"], finding["line"]) == (RACES[4], line_with("case 10:"))
+    assert "(descriptors+228)" in finding["detail"]
 
 
 def test_a_source_is_guarded_however_many_transfers_read_it():

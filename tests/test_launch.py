@@ -344,6 +344,16 @@ def test_check_finds_a_store_beside_a_buffer(ours, shift, group, where):
     assert launch(ours, f"{words} i64:0").stderr == ""
 
 
+def test_check_finds_a_transfer_that_runs_past_a_buffer(ours):
+    saved("long", np.zeros(80, "u1"))
+    saved("short", np.zeros(64, "u1"))
+    words = "pour --global 1 in:long.npy in:short.npy --check"
+    [finding] = launch(ours, f"{words} u32:65", 126).result["findings"]
+    assert (finding["cause"], finding["line"]) == ("a store misses its buffer", line_of("poured"))
+    assert "byte 64 of argument 2, which has 64" in finding["detail"]
+    assert launch(ours, f"{words} u32:64").stderr == ""
+
+
 def test_check_names_the_group_that_leaves_a_transfer_in_flight(ours):
     saved("v", np.zeros(1, "u4"))
     [finding] = launch(ours, "hurry --global 8 in:v.npy local:4 --check", 126).result["findings"]

@@ -169,6 +169,11 @@ OB_KERNEL(spill, uint32_t *first, uint32_t *second, int64_t shift)
     second[(int64_t)ob_global_id(0) + shift] = 2; /* spilt */
 }
 
+OB_KERNEL(pour, const uint8_t *in, uint8_t *out, uint32_t bytes)
+{
+    ob_copy_wait(ob_copy(out, in, bytes)); /* poured */
+}
+
 /* Two harts leave the wait at the same moment, if each has a thread. */
 OB_KERNEL(meet)
 {

@@ -10,20 +10,21 @@ uint32_t scenario, took[4];
 #ifdef CORAL
 enum { CONTROL, STATUS, FIRST };
 static volatile uint32_t *const registers = (uint32_t *)0x40050000;
-static _Alignas(32) volatile uint32_t descriptors[8][8];
+static _Alignas(32) volatile uint32_t descriptors[9][8];
 
 /* Rows of 16 bytes, 64 apart; or one row. */
 APART static void start(unsigned channel, volatile void *to, volatile void *from, unsigned bytes,
                         unsigned rows)
 {
     (void)channel;
+    volatile uint32_t(*chain)[8] = descriptors + (rows > 1 ? 0 : 8); /* so that two share none */
     for (unsigned row = 0; row < rows; row++) {
-        descriptors[row][0] = (uintptr_t)from + 64 * row;
-        descriptors[row][1] = (uintptr_t)to + 64 * row;
-        descriptors[row][2] = bytes | 4 << 24;
-        descriptors[row][3] = row + 1 < rows ? (uintptr_t)descriptors[row + 1] : 0;
+        chain[row][0] = (uintptr_t)from + 64 * row;
+        chain[row][1] = (uintptr_t)to + 64 * row;
+        chain[row][2] = bytes | 4 << 24;
+        chain[row][3] = row + 1 < rows ? (uintptr_t)chain[row + 1] : 0;
     }
-    registers[FIRST] = (uintptr_t)descriptors;
+    registers[FIRST] = (uintptr_t)chain;
     registers[CONTROL] = 3;
 }
 
@@ -64,6 +65,11 @@ static void dawdle(void)
 static void load_vector(const volatile void *from)
 {
     __asm__ volatile("vsetivli zero, 8, e8, m1, ta, ma; vle8.v v1, (%0)" : : "r"(from) : "v1");
+}
+
+static void store_vector(volatile void *to)
+{
+    __asm__ volatile("vsetivli zero, 8, e8, m1, ta, ma; vse8.v v2, (%0)" : : "r"(to) : "memory");
 }
 
 static void time_sharing(void)
@@ -110,6 +116,10 @@ int main(void)
     case 5: start(0, c, b + 64, 16, 1); break;
     case 6: start(0, a + 64, c, 16, 1); break;
     case 7: load_vector(b + 60); break;
+    case 9: store_vector(b + 60); break;
+#ifdef CORAL
+    case 10: descriptors[7][1] = (uintptr_t)c; break;
+#endif
     default: return 0;
     }
     wait(0);

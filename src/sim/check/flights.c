@@ -35,27 +35,31 @@ static void list_calls(const struct hart *hart, uint64_t pcs[OB_MAX_TRANSFER_CAL
 
 /* ---- Marks ---- */
 
-static uint8_t *marks_of(const struct hart *hart, const struct dma_side *side)
-{
-    const struct shadow_memory *memory = shadow_memory_find(hart->shadow, side->physical, 1);
-    return memory->marks + (side->physical - memory->base);
-}
-
 /* A source that repeats one row counts once. */
 static uint64_t rows_of(const struct dma_copy *copy, const struct dma_side *side)
 {
     return side->row_stride ? copy->rows * copy->planes : 1;
 }
 
+static void mark_range(const struct hart *hart, ob_range physical, int change)
+{
+    const struct shadow_memory *memory = shadow_memory_find(hart->shadow, physical.address, 1);
+    uint8_t full = (uint8_t)(15 * abs(change));
+    for (uint8_t *at = memory->marks + (physical.address - memory->base), *end = at + physical.size;
+         at < end; at++)
+        *at = (*at & full) == full ? *at : (uint8_t)(*at + change);
+}
+
+/* A descriptor counts as part of the source. */
 static void mark(const struct flight *flight, const struct dma_side *side, int change)
 {
-    uint8_t *marks = marks_of(flight->hart, side), full = (uint8_t)(15 * abs(change));
-    for (uint64_t row = 0; row < rows_of(&flight->copy, side); row++) {
-        uint8_t *at = marks + dma_row_offset(&flight->copy, side, row),
-                *end = at + flight->copy.bytes;
-        for (; at < end; at++)
-            *at = (*at & full) == full ? *at : (uint8_t)(*at + change);
-    }
+    const struct dma_copy *copy = &flight->copy;
+    for (uint64_t row = 0; row < rows_of(copy, side); row++)
+        mark_range(flight->hart,
+                   (ob_range){side->physical + dma_row_offset(copy, side, row), copy->bytes},
+                   change);
+    if (side == &copy->from && copy->descriptor.size)
+        mark_range(flight->hart, copy->descriptor, change);
 }
 
 static bool side_touches(const struct dma_copy *copy, const struct dma_side *side, ob_range range)
@@ -65,6 +69,13 @@ static bool side_touches(const struct dma_copy *copy, const struct dma_side *sid
                            range.address, range.size))
             return true;
     return false;
+}
+
+static bool is_read_by(const struct dma_copy *copy, ob_range range)
+{
+    return side_touches(copy, &copy->from, range) ||
+           ranges_overlap(copy->descriptor.address, copy->descriptor.size, range.address,
+                          range.size);
 }
 
 /* ---- Findings ---- */
@@ -90,8 +101,7 @@ static const struct flight *flight_at(const struct checker *checker, enum direct
     for (const struct flight *at = checker->flights; at < checker->flights + checker->flight_count;
          at++) {
         *is_source = !side_touches(&at->copy, &at->copy.to, physical);
-        if (!*is_source ||
-            (direction == STORES && side_touches(&at->copy, &at->copy.from, physical)))
+        if (!*is_source || (direction == STORES && is_read_by(&at->copy, physical)))
             return at;
     }
     return NULL;
@@ -150,6 +160,7 @@ void checker_launch_transfer(struct hart *hart, unsigned channel, uint32_t numbe
                              const struct dma_copy *copy)
 {
     struct checker *checker = hart->shadow->checker;
+    check_destination(hart, copy);
     if (checker->flight_count == MAX_FLIGHTS)
         return;
     struct flight *flight = &checker->flights[checker->flight_count];

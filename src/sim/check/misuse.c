@@ -86,21 +86,18 @@ void check_use(struct hart *hart, const struct site *site, ob_misuse misuse, str
         report(hart, site, misuse, doubt, site->pc);
 }
 
-static bool touches(ob_range range, uint64_t address, size_t size)
-{
-    return ranges_overlap(range.address, range.size, address, size);
-}
-
-static bool touches_constant(struct hart_shadow *shadow, uint64_t address, size_t size)
+/* NULL if the range touches none. */
+static const ob_range *constant_in(struct hart_shadow *shadow, uint64_t address, size_t size)
 {
     const struct checker *checker = shadow->checker;
     const struct shadow_memory *memory = memory_holding(shadow, address, size);
     if (!memory || !is_guarded(memory, address, size))
-        return false;
-    for (size_t i = 0; i < checker->constant_count; i++)
-        if (touches(checker->constants[i], address, size))
-            return true;
-    return false;
+        return NULL;
+    for (const ob_range *at = checker->constants; at < checker->constants + checker->constant_count;
+         at++)
+        if (ranges_overlap(at->address, at->size, address, size))
+            return at;
+    return NULL;
 }
 
 static bool leaves_the_core(const struct sim *sim, uint64_t address, size_t size)
@@ -109,7 +106,7 @@ static bool leaves_the_core(const struct sim *sim, uint64_t address, size_t size
     for (size_t i = 0; i < sim->machine->region_count; i++)
         if (!sim->memories[i] && range_holds(regions[i].base, regions[i].size, address, size))
             return true;
-    return touches(sim->doorbell, address, size);
+    return ranges_overlap(sim->doorbell.address, sim->doorbell.size, address, size);
 }
 
 void check_load(struct hart *hart, const struct site *site, uint64_t address, size_t size)
@@ -123,8 +120,23 @@ void check_store(struct hart *hart, const struct site *site, uint64_t address, s
                  struct doubt doubt)
 {
     check_flights(hart, site, STORES, address, size);
-    if (touches_constant(hart->shadow, address, size))
+    if (constant_in(hart->shadow, address, size))
         report(hart, site, OB_MISUSE_CONSTANT, NO_DOUBT, address);
     if (doubt.undefined && leaves_the_core(hart->sim, address, size))
         report(hart, site, OB_MISUSE_OUTPUT, doubt, address);
+}
+
+void check_destination(struct hart *hart, const struct dma_copy *copy)
+{
+    for (uint64_t row = 0; row < copy->rows * copy->planes; row++) {
+        uint64_t address = copy->to.address + dma_row_offset(copy, &copy->to, row);
+        const ob_range *constant = constant_in(hart->shadow, address, copy->bytes);
+        if (constant) {
+            ob_finding finding = {OB_MISUSE_CONSTANT, .pc = hart->pc,
+                                  .address = MAX(address, constant->address),
+                                  .origin_pc = OB_UNKNOWN};
+            report_finding(hart, finding, hart->sim->wait);
+            return;
+        }
+    }
 }

@@ -149,7 +149,7 @@ static void observe_atomic(struct hart *hart, const struct site *site)
     unsigned size = insn->row->size;
     if (insn->function == FN_SC) {
         expect_scalar_result(hart, insn, NO_DOUBT);
-        if (hart->reservation == address)
+        if (hart->reservation == bus_locate(hart->sim, hart, address).physical)
             expect_store(hart, site, address, second(hart, insn).doubt);
         return;
     }

@@ -114,6 +114,14 @@ static ALWAYS_INLINE bool meets_flight(const struct shadow_memory *memory, enum 
     return false;
 }
 
+/* Whether a store within the memory is sure to meet no constant, and no transfer. */
+static ALWAYS_INLINE bool store_is_harmless(const struct shadow_memory *memory, uint64_t address,
+                                            size_t size)
+{
+    return !is_guarded(memory, address, size) &&
+           !meets_flight(memory, STORES, address - memory->base, size);
+}
+
 struct flight {
     struct dma_copy copy;
     struct hart *hart;
@@ -283,12 +291,14 @@ void check_load(struct hart *hart, const struct site *site, uint64_t address, si
 void check_store(struct hart *hart, const struct site *site, uint64_t address, size_t size,
                  struct doubt doubt);
 
+/* Before a transfer that the hart is starting. Like a store, it must not overwrite a constant. */
+void check_destination(struct hart *hart, const struct dma_copy *copy);
+
 /* Whether a store of defined bytes there needs no check, and leaves the shadow as it is. */
 static ALWAYS_INLINE bool store_is_dull(struct hart_shadow *shadow, uint64_t address, size_t size)
 {
     const struct shadow_memory *memory = memory_holding(shadow, address, size);
-    return memory && !is_guarded(memory, address, size) &&
-           !meets_flight(memory, STORES, address - memory->base, size) &&
+    return memory && store_is_harmless(memory, address, size) &&
            shadow_defined_run(memory->shadow, address - memory->base, size) == size;
 }
 

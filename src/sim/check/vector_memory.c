@@ -166,7 +166,7 @@ static void finish_store(struct hart *hart, bool completed)
     visit_stores(hart, &t, completed ? t.count : MIN(t.count, hart->vstart), store_piece);
 }
 
-/* Whether it fills one run of a memory that has no constants there. */
+/* Whether it fills one run of a memory, and can be no finding. */
 static bool is_plain_store(struct hart *hart, const struct vector_effect *effect,
                            const struct transfer *t)
 {
@@ -174,7 +174,7 @@ static bool is_plain_store(struct hart *hart, const struct vector_effect *effect
         return false;
     size_t size = t->count * t->stride;
     const struct shadow_memory *memory = memory_holding(hart->shadow, t->base, size);
-    return memory && !is_guarded(memory, t->base, size);
+    return memory && store_is_harmless(memory, t->base, size);
 }
 
 /* For one of defined data, which is how most memory gets to be written. */

@@ -44,6 +44,14 @@ static bool reach(struct device *device, enum direction direction, uint32_t addr
            bus_access(device->sim, NULL, direction, (ob_range){address, size}, data, NULL) == OB_OK;
 }
 
+/* The words that matter to a transfer which does not poll. */
+static ob_range descriptor_in_memory(struct device *device)
+{
+    struct bus_place place = bus_locate(device->sim, NULL, device->state.coral_dma.current);
+    return (ob_range){place.physical,
+                      place.host ? MIN(place.room, POLL_ADDRESS * sizeof(uint32_t)) : 0};
+}
+
 /* The usual case, of memory on both sides. */
 static bool move_whole(struct device *device, struct stretch *stretch)
 {
@@ -61,7 +69,8 @@ static bool move_whole(struct device *device, struct stretch *stretch)
                                 {descriptor[DESTINATION], .physical = to.physical, to.host},
                                 dma->remaining,
                                 1,
-                                1});
+                                1,
+                                descriptor_in_memory(device)});
     stretch->steps += dma->remaining / 256;
     stretch->beats += dma->remaining / beat_of(descriptor);
     stretch->bytes += dma->remaining;

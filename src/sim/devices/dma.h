@@ -43,6 +43,7 @@ struct dma_side {
 struct dma_copy {
     struct dma_side from, to;
     uint64_t bytes, rows, planes;
+    ob_range descriptor; /* the physical memory that describes it, if any does */
 };
 
 static inline uint64_t dma_row_offset(const struct dma_copy *copy, const struct dma_side *side,
