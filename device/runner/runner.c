@@ -9,7 +9,7 @@
 
 enum { CANNOT_RUN = 125 };
 
-/* ORDER: src/run/runner.c, which writes these for each module. */
+/* ORDER: src/run/modules/runner.c, which writes these for each module. */
 extern const ob_module_symbol ob_module_exports[];
 extern const char ob_runner_path[];
 extern unsigned char ob_runner_ram[], ob_runner_ram_end[];

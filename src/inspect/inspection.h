@@ -1,6 +1,4 @@
-/*
- * The pieces of an inspection. Whatever they allocate goes in `owned`, which remembers a failure.
- */
+/* The pieces of an inspection. What they allocate goes in `owned`, which remembers a failure. */
 #ifndef INSPECT_INSPECTION_H
 #define INSPECT_INSPECTION_H
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "image/sections.h"
+#include "run/diagnosis/diagnosis.h"
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -2,6 +2,7 @@
 #include "run/session.h"
 
 #include "base/error.h"
+#include "run/host/host.h"
 #include <outboard/mailbox.h>
 #include <stdlib.h>
 
@@ -174,7 +175,7 @@ ob_status arguments_apply(ob_session *session, ob_error *error)
     if (!symbols->arguments || !symbols->stack_end)
         return OB_OK;
     size_t word = session_word_size(session),
-           size = (arguments_size(&session->arguments, word) + 15) & ~(size_t)15;
+           size = (guest_arguments_size(session, word) + 15) & ~(size_t)15;
     uint64_t address = (symbols->stack_end->address - size) & low_mask(session->image->xlen);
     uint64_t stack = symbols->stack.size ? symbols->stack.size : UINT64_MAX;
     if (size > stack / 2 && session->arguments.count == 1)

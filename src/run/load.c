@@ -3,6 +3,10 @@
 
 #include "base/error.h"
 #include "image/sections.h"
+#include "run/diagnosis/diagnosis.h"
+#include "run/host/host.h"
+#include "run/modules/modules.h"
+#include "run/profiler/profiler.h"
 #include <elf.h>
 
 ob_status session_zero(ob_session *session, uint64_t address, uint64_t size, ob_error *error)
@@ -126,9 +130,9 @@ static ob_status load(ob_session *session, ob_error *error)
 {
     const struct target *target = &session->target;
     const struct symbol *tohost = session->symbols.tohost;
-    TRY(usage_prepare(session, session->image, error));
+    TRY(usage_prepare(session, error));
     TRY(session_instrument(session, NULL, error));
-    TRY(program_announce(session, error));
+    TRY(session_announce(session, error));
     TRY(session_copy_segments(session, session->image, error));
     TRY(host_flags_apply(session, error));
     TRY(findings_prepare(session, error));
@@ -163,7 +167,7 @@ ob_status session_describe(ob_session *session, const ob_image *image,
     session_unload(session);
     session->image = image;
     session->symbols = *symbols;
-    ob_status status = usage_prepare(session, image, error);
+    ob_status status = usage_prepare(session, error);
     if (status == OB_OK && (status = session_instrument(session, NULL, error)) == OB_OK)
         status = findings_prepare(session, error);
     if (status != OB_OK)

@@ -1,7 +1,11 @@
 /* A run: start the core, serve it until it stops for good, and keep an eye on the time. */
-#include "run/profiler/profiler.h"
+#include "run/session.h"
 
 #include "base/error.h"
+#include "run/debugger/debugger.h"
+#include "run/diagnosis/diagnosis.h"
+#include "run/host/host.h"
+#include "run/profiler/profiler.h"
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>

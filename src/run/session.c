@@ -1,7 +1,11 @@
 /* A session's life, and direct access to its target. */
-#include "run/profiler/profiler.h"
+#include "run/session.h"
 
 #include "base/error.h"
+#include "run/debugger/debugger.h"
+#include "run/diagnosis/diagnosis.h"
+#include "run/modules/modules.h"
+#include "run/profiler/profiler.h"
 #include "toolchain/toolchain.h"
 #include <fcntl.h>
 #include <inttypes.h>
@@ -245,6 +249,13 @@ bool session_registers(ob_session *session, uint64_t x[32])
         if (ob_session_get_register(&x[reg], session, reg, NULL) != OB_OK)
             return false;
     return true;
+}
+
+const ob_traps *session_traps(const ob_session *session)
+{
+    static const ob_traps none;
+    const struct target *target = &session->target;
+    return target->ops.traps ? target->ops.traps(target->self) : &none;
 }
 
 ob_counters session_counters(const ob_session *session)

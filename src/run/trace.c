@@ -2,6 +2,7 @@
 #include "run/session.h"
 
 #include "base/error.h"
+#include "run/diagnosis/diagnosis.h"
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "machine/coral.h"
+#include "run/diagnosis/diagnosis.h"
+#include "run/host/host.h"
 #include "sim/hart.h"
 #include <inttypes.h>
 #include <stdarg.h>

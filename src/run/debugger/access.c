@@ -1,5 +1,5 @@
 /* Registers and memory, for GDB. */
-#include "run/debugger/debugger.h"
+#include "run/debugger/requests.h"
 
 #include "base/error.h"
 #include "sim/csr.h"

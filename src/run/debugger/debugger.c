@@ -1,5 +1,5 @@
 /* GDB's visit from beginning to end: the connection, and which function answers each request. */
-#include "run/debugger/debugger.h"
+#include "run/debugger/requests.h"
 
 #include "base/error.h"
 #include "base/net.h"

@@ -1,5 +1,5 @@
 /* Which registers the machine has, and the XML that tells GDB of them. */
-#include "run/debugger/debugger.h"
+#include "run/debugger/requests.h"
 
 #include "base/error.h"
 #include "sim/csr.h"

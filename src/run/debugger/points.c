@@ -2,7 +2,7 @@
  * Breakpoints and watchpoints. GDB takes them all out at each stop and puts them back to resume,
  * and a change can cost the compiled code. So the target is given only the outcome.
  */
-#include "run/debugger/debugger.h"
+#include "run/debugger/requests.h"
 
 #include "base/error.h"
 

@@ -2,7 +2,7 @@
  * A program that was built for this run is in no file, so GDB reads its ELF from us. To GDB that is
  * the one file on the target. Nothing here reaches the host's own.
  */
-#include "run/debugger/debugger.h"
+#include "run/debugger/requests.h"
 
 #include <outboard/build.h>
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 /* Letting the program run for GDB, with an ear open for its Ctrl-C. */
-#include "run/debugger/debugger.h"
+#include "run/debugger/requests.h"
 
 #include "base/error.h"
 #include <poll.h>

@@ -1,6 +1,7 @@
 /* What a stop is to GDB: a signal, an exit, or a last look before the run ends. */
-#include "run/debugger/debugger.h"
+#include "run/debugger/requests.h"
 
+#include "run/diagnosis/diagnosis.h"
 #include "sim/hart.h"
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* Harts as GDB's threads. Thread 0 means "any", so hart N is thread N + 1. */
-#include "run/debugger/debugger.h"
+#include "run/debugger/requests.h"
 
 static unsigned hart_count(const struct debugger *debugger)
 {

@@ -1,5 +1,5 @@
 /* The chain of calls: by debug information where there is some, and else by reading the code. */
-#include "run/diagnosis/diagnosis.h"
+#include "run/diagnosis/scene.h"
 
 #include "run/diagnosis/prologue.h"
 #include "sim/code.h"
@@ -243,10 +243,10 @@ static const char *file_name(ob_session *session, const struct place *place)
                                                       : path_format("%s", file),
                 real, here;
     if (!realpath(whole.text, real.text) || !getcwd(here.text, sizeof here.text))
-        return keep(session, file + (strncmp(file, "./", 2) == 0 ? 2 : 0));
+        return notes_keep(session, file + (strncmp(file, "./", 2) == 0 ? 2 : 0));
     size_t length = strlen(here.text);
     bool beneath = strncmp(real.text, here.text, length) == 0 && real.text[length] == '/';
-    return keep(session, real.text + (beneath ? length + 1 : 0));
+    return notes_keep(session, real.text + (beneath ? length + 1 : 0));
 }
 
 static ob_frame frame_for(ob_session *session, uint64_t pc, const struct place *place)

@@ -1,5 +1,5 @@
 /* What a trap most likely means, and what to try. */
-#include "run/diagnosis/diagnosis.h"
+#include "run/diagnosis/scene.h"
 
 #include "base/error.h"
 #include "sim/code.h"
@@ -270,7 +270,7 @@ static void explain_unknown(struct scene *scene)
     } else if (listed.length) {
         SAY("%s does not have it. Its core runs in machine mode only.", session->machine->name);
     } else if ((extension = listing_foreign_extension(session_listing(session), bits, &listed))) {
-        scene->fault->instruction = keep(session, listed.text);
+        scene->fault->instruction = notes_keep(session, listed.text);
         say_lacks(scene, extension, false);
     } else {
         SAY("It is in no standard extension.");

@@ -1,5 +1,5 @@
 /* The checks: what they are to look out for, and which of their findings are worth telling. */
-#include "run/diagnosis/diagnosis.h"
+#include "run/diagnosis/scene.h"
 
 #include "base/error.h"
 #include "image/sections.h"
@@ -171,7 +171,8 @@ static bool has_known_origin(const struct findings *findings, const ob_finding *
 {
     for (const ob_finding *old = findings->found; old < findings->found + findings->count; old++)
         if (finding->origin_pc != OB_UNKNOWN && old->origin_pc == finding->origin_pc &&
-            (!origin->file || is_users(origin) || old->origin_address == finding->origin_address))
+            (!origin->file || frame_is_users(origin) ||
+             old->origin_address == finding->origin_address))
             return true;
     return false;
 }
@@ -228,8 +229,8 @@ static void add(ob_session *session, const ob_finding *finding, const char *vari
     struct scene scene;
     open_scene(&scene, session, finding, variable || finding->misuse == OB_MISUSE_UNFINISHED);
     /* By the time that main's result is looked at, only its origin is a line of the user's. */
-    const ob_frame *own = users_frame(scene.fault);
-    if (own || is_users(&origin))
+    const ob_frame *own = fault_users_frame(scene.fault);
+    if (own || frame_is_users(&origin))
         blame(scene.fault, own ? own : &origin);
     if (has_known_place(findings, scene.fault))
         return;

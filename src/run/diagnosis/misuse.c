@@ -1,5 +1,5 @@
 /* What a finding of the checks means: whose line it is, and in what words. */
-#include "run/diagnosis/diagnosis.h"
+#include "run/diagnosis/scene.h"
 
 #include "base/error.h"
 #include "image/sections.h"
@@ -7,15 +7,15 @@
 
 /* ---- Whose line it is ---- */
 
-bool is_users(const ob_frame *frame)
+bool frame_is_users(const ob_frame *frame)
 {
     return frame->file && !is_library_source(frame->file);
 }
 
-const ob_frame *users_frame(const ob_fault *fault)
+const ob_frame *fault_users_frame(const ob_fault *fault)
 {
     for (size_t i = 0; i < fault->depth; i++)
-        if (is_users(&fault->backtrace[i]))
+        if (frame_is_users(&fault->backtrace[i]))
             return &fault->backtrace[i];
     return NULL;
 }
@@ -37,7 +37,7 @@ static size_t transfer_frames(ob_session *session, const ob_transfer *transfer,
         ob_frame frames[MAX_INLINED];
         size_t depth = frames_at(session, transfer->calls[i], frames);
         for (size_t n = 0; n < depth && count < TRANSFER_FRAMES; n++)
-            if (is_users(&frames[n]))
+            if (frame_is_users(&frames[n]))
                 found[count++] = frames[n];
     }
     return MAX(count, 1);
@@ -181,7 +181,7 @@ static void explain_race(struct scene *scene, const ob_finding *finding, ob_erro
 void explain_finding(struct scene *scene, const ob_finding *finding, const ob_frame *origin,
                      const char *variable)
 {
-    const ob_frame *own = users_frame(scene->fault);
+    const ob_frame *own = fault_users_frame(scene->fault);
     const struct fence *fence = findings_fence_at(scene->session, finding->address);
     ob_error cause = {0};
     if (is_race(finding)) {
@@ -214,5 +214,5 @@ void explain_finding(struct scene *scene, const ob_finding *finding, const ob_fr
         append_work_group(&scene->detail, scene->fault);
         error_append(&scene->detail, ".");
     }
-    scene->fault->cause = keep(scene->session, cause.message);
+    scene->fault->cause = notes_keep(scene->session, cause.message);
 }

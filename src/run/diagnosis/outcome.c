@@ -1,5 +1,5 @@
 /* What a stop means, in a sentence. */
-#include "run/diagnosis/diagnosis.h"
+#include "run/diagnosis/scene.h"
 
 #include "base/error.h"
 #include "sim/code.h"
@@ -158,7 +158,7 @@ static void describe_refusal(ob_session *session, const ob_stop *stop)
 {
     uint64_t address = session->buffer.address + stop->command_offset;
     session->result.fault =
-        (ob_fault){"command refused", address, address, .detail = keep(session, stop->cause)};
+        (ob_fault){"command refused", address, address, .detail = notes_keep(session, stop->cause)};
     error_append(&session->summary,
                  "the command at offset 0x%" PRIx64 " of the buffer at 0x%" PRIx64 " failed: %s",
                  stop->command_offset, session->buffer.address, stop->cause);

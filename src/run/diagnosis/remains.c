@@ -1,5 +1,5 @@
 /* What a trap leaves behind on a Coral core whose registers the host cannot read. */
-#include "run/diagnosis/diagnosis.h"
+#include "run/diagnosis/scene.h"
 
 #include "base/error.h"
 #include "sim/hart.h"

@@ -1,7 +1,8 @@
 /* Puts a fault together, and writes it out for people. */
-#include "run/diagnosis/diagnosis.h"
+#include "run/diagnosis/scene.h"
 
 #include "base/error.h"
+#include "run/modules/modules.h"
 #include "sim/hart.h"
 #include <inttypes.h>
 #include <outboard/kernel_state.h>
@@ -10,7 +11,7 @@
 
 enum { MAX_SOURCE_SIZE = 16 << 20, MAX_QUOTED = 120, MOST_REGISTERS = 8 };
 
-const char *keep(ob_session *session, const char *text)
+const char *notes_keep(ob_session *session, const char *text)
 {
     return *text ? strings_adopt(&session->notes, strdup(text)) : NULL;
 }
@@ -67,7 +68,7 @@ void scene_open(struct scene *scene, ob_session *session, ob_fault *fault, const
     *fault = (ob_fault){.pc = scene->at.pc, .address = scene->at.pc, .hart = hart};
     if (fetch_instruction(session, fault->pc, &bits))
         fault->instruction =
-            keep(session, listing_line(session_listing(session), fault->pc, bits).text);
+            notes_keep(session, listing_line(session_listing(session), fault->pc, bits).text);
     scene->insn = instruction_at(session, fault->pc);
     find_work_group(session, fault);
     backtrace_take(scene);
@@ -120,9 +121,9 @@ static void choose_registers(struct scene *scene)
             value >= NULL_PAGE || (wanted[i] == family->ra && follows_call(session, value));
         if (!(shown >> wanted[i] & 1))
             registers[fault->register_count++] = (ob_register){
-                keep(session, family->register_names ? family->register_names[wanted[i]]
-                                                     : register_name(wanted[i]).text),
-                value, points ? keep(session, address_meaning(session, value).text) : NULL};
+                notes_keep(session, family->register_names ? family->register_names[wanted[i]]
+                                                           : register_name(wanted[i]).text),
+                value, points ? notes_keep(session, address_meaning(session, value).text) : NULL};
         shown |= 1U << wanted[i];
     }
     fault->registers = registers;
@@ -194,8 +195,8 @@ void scene_close(struct scene *scene)
     ob_fault *fault = scene->fault;
     char *text = NULL;
     size_t size;
-    fault->detail = keep(scene->session, scene->detail.message);
-    fault->advice = keep(scene->session, scene->advice.message);
+    fault->detail = notes_keep(scene->session, scene->detail.message);
+    fault->advice = notes_keep(scene->session, scene->advice.message);
     choose_registers(scene);
     FILE *out = open_memstream(&text, &size);
     if (out) {

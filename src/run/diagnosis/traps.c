@@ -1,17 +1,10 @@
 /* Which trap a stop is about, and accounts of the others. */
-#include "run/diagnosis/diagnosis.h"
+#include "run/diagnosis/scene.h"
 
 #include "base/error.h"
 #include "sim/hart.h"
 #include <inttypes.h>
 #include <stdlib.h>
-
-const ob_traps *session_traps(const ob_session *session)
-{
-    static const ob_traps none;
-    const struct target *target = &session->target;
-    return target->ops.traps ? target->ops.traps(target->self) : &none;
-}
 
 /* The outermost fault that is still being handled; failing any, the outermost ecall. */
 void traps_choose(ob_session *session, ob_stop *stop)
@@ -45,7 +38,7 @@ static const ob_fault *account_of(ob_session *session, const ob_stop *stop, cons
     trap_summarise(&scene, stop, &summary);
     if (trap->cause != CAUSE_ECALL)
         explain_trap(&scene);
-    fault->summary = keep(session, summary.message);
+    fault->summary = notes_keep(session, summary.message);
     scene_close(&scene);
     return fault;
 }

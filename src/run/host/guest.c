@@ -1,9 +1,8 @@
-/*
- * What host calls do with the program's memory. Every address and size here is the program's word.
- */
-#include "run/session.h"
+/* The program's memory and streams. Every address and size comes from it, and so is checked. */
+#include "run/host/host.h"
 
 #include "base/error.h"
+#include "run/diagnosis/diagnosis.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -135,8 +134,9 @@ int64_t guest_receive(ob_session *session, uint64_t handle, uint64_t address, ui
     return (int64_t)done;
 }
 
-size_t arguments_size(const struct strings *arguments, size_t word)
+size_t guest_arguments_size(const ob_session *session, size_t word)
 {
+    const struct strings *arguments = &session->arguments;
     size_t size = (arguments->count + 3) * word;
     for (size_t i = 0; i < arguments->count; i++)
         size += strlen(arguments->items[i]) + 1;

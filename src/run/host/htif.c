@@ -3,7 +3,7 @@
  * command in the top two bytes, and a payload. For device 0, an odd payload is an exit status and
  * an even one points at a Linux system call's number and arguments, eight 64-bit words.
  */
-#include "run/session.h"
+#include "run/host/host.h"
 
 #include "base/error.h"
 #include <errno.h>
@@ -46,7 +46,7 @@ static int64_t perform(ob_session *session, uint64_t number, const uint64_t *at)
     case CALL_PWRITE: return guest_send(session, at[0], at[1], at[2], (int64_t)at[3]);
     case CALL_EXIT: session_exit(session, (int32_t)at[0]); return 0;
     case CALL_GETMAINVARS:
-        if (arguments_size(&session->arguments, 8) > at[1])
+        if (guest_arguments_size(session, 8) > at[1])
             return -ENOMEM;
         return guest_write_arguments(session, at[0], 8) ? 0 : -EFAULT;
     case OB_CALL_FOR_INPUTS: return inputs_write(session, &session->failure) == OB_OK ? 0 : -EIO;

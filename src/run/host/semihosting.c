@@ -2,8 +2,9 @@
  * Semihosting for AArch32 and AArch64, version 2.0, which RISC-V takes over: a0 is the operation,
  * and a1 points at its parameters. Clocks follow the cycle count, so that runs repeat.
  */
-#include "run/session.h"
+#include "run/host/host.h"
 
+#include "run/diagnosis/diagnosis.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * MIPS's Unified Hosting Interface (MD01069, 1.1.6): t9 is the operation and a0 to a3 are its
  * arguments. The result goes in v0, and errno in v1. Flags and errors have newlib's numbers.
  */
-#include "run/session.h"
+#include "run/host/host.h"
 
 #include <errno.h>
 #include <fcntl.h>

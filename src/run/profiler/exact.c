@@ -1,5 +1,5 @@
 /* Exact profiles: from the simulator's addresses and events to the recorder's. */
-#include "run/profiler/profiler.h"
+#include "run/profiler/state.h"
 
 #include "profile/profile.h"
 #include <inttypes.h>

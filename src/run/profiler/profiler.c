@@ -1,4 +1,5 @@
-#include "run/profiler/profiler.h"
+/* A profile's life: its recorder, its threads and its clock. */
+#include "run/profiler/state.h"
 
 #include "base/error.h"
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "profile/report/report.h"
 #include "profile/ring.h"
-#include "run/modules.h"
+#include "run/profiler/side_files.h"
 #include <stdlib.h>
 
 #define MAX_DUMP_SIZE ((size_t)1 << 30)

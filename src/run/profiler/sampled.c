@@ -2,7 +2,7 @@
  * Sampled profiles: empties the sampler's ring while the program runs. The core stops at a
  * breakpoint when the ring is full; where there are none, it waits for the next look.
  */
-#include "run/profiler/profiler.h"
+#include "run/profiler/state.h"
 
 #include "base/error.h"
 #include "image/sections.h"

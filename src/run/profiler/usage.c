@@ -1,5 +1,5 @@
 /* Where the cycles went, in the whole run and in one region of it. */
-#include "run/profiler/profiler.h"
+#include "run/profiler/state.h"
 
 #include "base/error.h"
 #include <stdlib.h>
@@ -37,8 +37,9 @@ static ob_status list_bounds(struct usage *usage, const ob_image *image, ob_erro
     return OB_OK;
 }
 
-ob_status usage_prepare(ob_session *session, const ob_image *image, ob_error *error)
+ob_status usage_prepare(ob_session *session, ob_error *error)
 {
+    const ob_image *image = session->image;
     struct usage *usage = &session->usage;
     free(usage->ranges);
     free(usage->bounds);

@@ -1,5 +1,5 @@
 /* Builds device/runner around one module, with just the exports that it needs. */
-#include "run/modules.h"
+#include "run/modules/modules.h"
 
 #include "base/error.h"
 #include "pack/packer.h"
@@ -10,7 +10,7 @@ struct runner {
     const ob_packed *packed;
     ob_build_options options; /* the caller's */
     struct strings missing;   /* imports that the linker could not find */
-    struct strings absent;    /* the same, of those that are optional */
+    struct strings absent;    /* optional imports that it could not find */
     struct strings said;
 };
 
@@ -135,8 +135,7 @@ static ob_status link_runner(ob_image **image, struct runner *runner, const ob_m
     return status;
 }
 
-/* A weak reference takes nothing from a library, so none is weak until it has proved to be absent.
- */
+/* A weak reference takes nothing from a library, so an import is weak only once it is absent. */
 static ob_status build_runner(ob_image **image, struct runner *runner, const ob_machine *machine,
                               const char *path, ob_error *error)
 {

@@ -1,5 +1,4 @@
-/* What a target that is not the simulator has to be told of a program, since it cannot see it all.
- */
+/* Tells a target that cannot watch every instruction where a program's host calls and traps are. */
 #include "run/session.h"
 
 #include "image/sections.h"
@@ -78,7 +77,7 @@ static uint64_t find_vectors(const ob_image *image)
     return lowest;
 }
 
-ob_status program_announce(ob_session *session, ob_error *error)
+ob_status session_announce(ob_session *session, ob_error *error)
 {
     const struct target *target = &session->target;
     const ob_image *image = session->image;
