@@ -6,6 +6,7 @@
 #include "run/diagnosis/diagnosis.h"
 #include "run/modules/modules.h"
 #include "run/profiler/profiler.h"
+#include "sim/sim.h"
 #include "toolchain/toolchain.h"
 #include <fcntl.h>
 #include <inttypes.h>
@@ -78,7 +79,7 @@ static ob_status attach(ob_session *session, ob_error *error)
                                        : !options->usage ? TALLY_NOTHING
                                        : options->region ? TALLY_REGION
                                                          : TALLY_INSTRUCTIONS};
-    struct target_options own = {sim, options, &session->halt_reason};
+    struct target_options own = {&sim, options, &session->halt_reason};
     return options->target_ops
                ? adopt_target(session, &own, error)
                : target_open(&session->target, session->machine, options->target_name, &own, error);

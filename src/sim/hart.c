@@ -92,7 +92,7 @@ static void enter_handler(struct hart *hart, uint64_t cause, uint64_t value)
         timing_trap(hart);
 }
 
-static uint64_t coral_mtval(const struct hart *hart, enum cause cause, uint64_t value)
+static uint64_t coral_mtval(const struct hart *hart, unsigned cause, uint64_t value)
 {
     const struct insn *insn = &code_site(hart->engine, hart->pc)->insn;
     switch (cause) {
@@ -108,7 +108,7 @@ static uint64_t coral_mtval(const struct hart *hart, enum cause cause, uint64_t 
 
 void hart_take_exception(struct hart *hart)
 {
-    enum cause cause = hart->raised.cause;
+    unsigned cause = hart->raised.cause;
     uint64_t value = hart->raised.value;
     if (cause >= CAUSE_STACK_OVERFLOW) {
         hart->stop.address = value;

@@ -2,22 +2,14 @@
 #ifndef SIM_HART_H
 #define SIM_HART_H
 
+#include "machine/causes.h"
 #include "sim/isa/vector.h"
 #include "sim/memory.h"
 #include <outboard/target.h>
 #include <stdatomic.h>
 
-enum cause {
-    CAUSE_MISALIGNED_FETCH = 0,
-    CAUSE_FETCH_FAULT = 1,
-    CAUSE_ILLEGAL = 2,
-    CAUSE_BREAKPOINT = 3,
-    CAUSE_MISALIGNED_LOAD = 4,
-    CAUSE_LOAD_FAULT = 5,
-    CAUSE_MISALIGNED_STORE = 6,
-    CAUSE_STORE_FAULT = 7,
-    CAUSE_ECALL = 11,
-    CAUSE_CORAL_USAGE = 25,
+/* What an instruction may raise in place of an enum cause. */
+enum {
     /*
      * Not a trap: the instruction needs the clock to be up to date, and is to be run again alone.
      */
@@ -154,7 +146,7 @@ struct hart {
     bool skip_breakpoint, skip_watchpoint; /* it has stopped for them at this instruction */
     bool stepped;
     struct {
-        enum cause cause;
+        unsigned cause;
         uint64_t value;
     } raised;
     struct refusal refusal; /* of its last access to a device */
@@ -228,7 +220,7 @@ static inline uint64_t hart_deadline(const struct hart *hart)
 }
 
 /* Instructions return this, having changed nothing that they should not. */
-static inline bool hart_raise(struct hart *hart, enum cause cause, uint64_t detail)
+static inline bool hart_raise(struct hart *hart, unsigned cause, uint64_t detail)
 {
     hart->raised.cause = cause;
     hart->raised.value = detail;

@@ -1,3 +1,4 @@
+/* Coral's control block from the host's side, which the simulator's back end uses too. */
 #include "target/target.h"
 
 #include "base/error.h"

@@ -5,8 +5,8 @@
 #include "target/target.h"
 
 #include "base/error.h"
+#include "machine/causes.h"
 #include "machine/coral.h"
-#include "sim/hart.h"
 #include <stdlib.h>
 
 #define LONGEST_NAP 0.05 /* seconds */

@@ -4,23 +4,11 @@
 #include "base/error.h"
 #include <strings.h>
 
-static ob_status open_sim(struct target *target, const ob_machine *machine, const char *address,
-                          const struct target_options *options, ob_error *error)
-{
-    (void)address;
-    if (machine->variant)
-        return FAIL(error, OB_ERROR_UNSUPPORTED,
-                    "the simulator has only RISC-V cores, and %s is %s; leave --target out, or "
-                    "give gdb:HOST:PORT",
-                    machine->name, machine->family->name);
-    return target_open_sim(target, machine, &options->sim, error);
-}
-
 static const struct back_end {
     const char *form; /* as users type it */
     target_open_fn *open;
 } back_ends[] = {
-    {"sim", open_sim},
+    {"sim", target_open_sim},
     {"qemu", target_open_qemu},
     {"gdb:HOST:PORT", target_open_gdb},
     {"coral:HOST:PORT", target_open_bridge},
@@ -39,17 +27,4 @@ ob_status target_open(struct target *target, const ob_machine *machine, const ch
     for (size_t i = 0; i < COUNT_OF(back_ends); i++)
         error_append(error, "%s %s", i ? "," : "", back_ends[i].form);
     return OB_ERROR_ARGUMENT;
-}
-
-ob_status target_check_options(const ob_session_options *options, const char *where,
-                               ob_error *error)
-{
-    const char *option = options->check                      ? "--check"
-                         : options->region                   ? "--region"
-                         : options->usage                    ? "--stats"
-                         : options->engine != OB_ENGINE_AUTO ? "--engine"
-                                                             : NULL;
-    return option ? FAIL(error, OB_ERROR_UNSUPPORTED, "%s needs the simulator, and cannot work %s",
-                         option, where)
-                  : OB_OK;
 }

@@ -185,11 +185,17 @@ static const ob_target_ops sim_ops = {
     .recover = target_recover,
 };
 
-ob_status target_open_sim(struct target *target, const ob_machine *machine,
-                          const struct sim_options *options, ob_error *error)
+ob_status target_open_sim(struct target *target, const ob_machine *machine, const char *address,
+                          const struct target_options *options, ob_error *error)
 {
     struct sim *sim;
-    TRY(sim_open(&sim, machine, options, error));
+    (void)address;
+    if (machine->variant)
+        return FAIL(error, OB_ERROR_UNSUPPORTED,
+                    "the simulator has only RISC-V cores, and %s is %s; leave --target out, or "
+                    "give gdb:HOST:PORT",
+                    machine->name, machine->family->name);
+    TRY(sim_open(&sim, machine, options->sim, error));
     *target = (struct target){sim_ops, sim};
     return OB_OK;
 }

@@ -2,7 +2,8 @@
 #ifndef TARGET_TARGET_H
 #define TARGET_TARGET_H
 
-#include "sim/sim.h"
+#include "machine/machine.h"
+#include <outboard/session.h>
 #include <stdatomic.h>
 
 struct target {
@@ -11,12 +12,12 @@ struct target {
 };
 
 struct target_options {
-    struct sim_options sim;
+    const struct sim_options *sim;
     const ob_session_options *session; /* these two outlive the target */
     const atomic_int *ending; /* not 0 from a timeout or an interrupt until the run has ended */
 };
 
-/* `address` is what follows the first colon of a target's name. */
+/* Each back end has one, and only target_open knows them all. `address` follows a name's colon. */
 typedef ob_status target_open_fn(struct target *target, const ob_machine *machine,
                                  const char *address, const struct target_options *options,
                                  ob_error *error);
@@ -25,10 +26,7 @@ typedef ob_status target_open_fn(struct target *target, const ob_machine *machin
 ob_status target_open(struct target *target, const ob_machine *machine, const char *name,
                       const struct target_options *options, ob_error *error);
 
-ob_status target_open_sim(struct target *target, const ob_machine *machine,
-                          const struct sim_options *options, ob_error *error);
-
-target_open_fn target_open_bridge, target_open_gdb, target_open_qemu;
+target_open_fn target_open_sim, target_open_bridge, target_open_gdb, target_open_qemu;
 
 /* Refuses what only the simulator can do. `where` is as in "on QEMU". */
 ob_status target_check_options(const ob_session_options *options, const char *where,

@@ -2,7 +2,7 @@
 #include "target/remote/remote.h"
 
 #include "base/error.h"
-#include "sim/hart.h"
+#include "machine/causes.h"
 #include <inttypes.h>
 #include <math.h>
 #include <poll.h>

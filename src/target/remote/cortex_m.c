@@ -2,7 +2,7 @@
 #include "target/remote/remote.h"
 
 #include "base/error.h"
-#include "sim/hart.h"
+#include "machine/causes.h"
 
 enum { R0, R12 = 12, SP, LR, PC, XPSR };
 

@@ -2,7 +2,7 @@
 #include "target/remote/remote.h"
 
 #include "base/error.h"
-#include "sim/hart.h"
+#include "machine/causes.h"
 
 enum { K0 = 26, STATUS = 32, LO, HI, BAD_ADDRESS, CAUSE, PC };
 
