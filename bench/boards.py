@@ -4,10 +4,12 @@ import contextlib
 import random
 import socket
 import subprocess
-import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+
+from measure import Command, best, run
+from table import Table
+from workloads import Bench
 
 BOARDS = {
     "stm32f4": ["qemu-system-arm", "-machine", "netduinoplus2"],
@@ -32,39 +34,28 @@ int main(void)
     return 0;
 }
 """
-HOLDER = '.section .rodata\n.incbin "{}"\n'
 
 
-def seconds_of(command: list[str]) -> float:
-    start = time.perf_counter()
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode:
-        sys.exit(f"failed: {' '.join(command)}\n{done.stderr.decode()}")
-    return time.perf_counter() - start
-
-
-def best(tries: int, *measures: Callable[[], float]) -> list[float]:
-    """Takes turns, so that a busy moment on the host does not fall on one side alone."""
-    return [min(times) for times in zip(*([measure() for measure in measures] for _ in range(tries)))]
-
-
-def build(outboard: str, machine: str, scratch: Path, name: str, turns: int, lines: int, *more: str) -> str:
-    source, elf = scratch / "spin.c", str(scratch / f"{machine}-{name}.elf")
-    source.write_text(SPIN)
-    seconds_of([outboard, "cc", "-m", machine, f"-DTURNS={turns}", f"-DLINES={lines}", str(source), *more, "-o", elf])
+def build(bench: Bench, machine: str, name: str, turns: int, lines: int, *more: str) -> str:
+    elf = f"{machine}-{name}.elf"
+    Path("spin.c").write_text(SPIN)
+    run([bench.outboard, "cc", "-m", machine, f"-DTURNS={turns}", f"-DLINES={lines}", "spin.c", *more, "-o", elf])
     return elf
 
 
-def overhead(outboard: str, scratch: Path, tries: int) -> None:
-    print(f"\n{'run, in ms':<28}{'QEMU':>10}{'Outboard':>10}{'ratio':>8}")
+def milliseconds(tries: int, *sides: Command) -> list[float]:
+    return [1e3 * each.seconds for each in best(tries, *sides, alike=False)]
+
+
+def overhead(bench: Bench) -> None:
+    table = Table("run, in ms", {"QEMU": ".0f", "Outboard": ".0f", "ratio": ".2f", "target": ".2f"})
+    cases = [("trivial", 0, 0, 2), ("long", 100_000_000, 0, 1.05), (f"{LINES} lines", 0, LINES, None)]
     for machine, qemu in BOARDS.items():
-        for name, turns, lines in [("trivial", 0, 0), ("long", 100_000_000, 0), (f"{LINES} lines", 0, LINES)]:
-            elf = build(outboard, machine, scratch, "run", turns, lines)
+        for name, turns, lines, target in cases:
+            elf = build(bench, machine, "run", turns, lines)
             alone = [*qemu, *PLAIN, "-icount", "shift=3,sleep=off", "-semihosting", "-kernel", elf]
-            theirs, ours = best(
-                tries if turns else 3 * tries, lambda: seconds_of(alone), lambda: seconds_of([outboard, "run", elf])
-            )
-            print(f"{machine + ', ' + name:<28}{theirs * 1e3:>10.0f}{ours * 1e3:>10.0f}{ours / theirs:>8.2f}")
+            theirs, ours = milliseconds(bench.tries * (1 if turns else 3), alone, [bench.outboard, "run", elf])
+            table.row(f"{machine}, {name}", theirs, ours, ours / theirs, target)
 
 
 @contextlib.contextmanager
@@ -79,23 +70,22 @@ def server(command: list[str]) -> Iterator[int]:
                 process.kill()
 
 
-def loading(outboard: str, scratch: Path, tries: int) -> None:
+def loading(bench: Bench) -> None:
     """Each side's time for a program with no payload is taken off, so that gdb's start does not count."""
-    print(f"\n{f'loading {LOADED >> 10} KiB, in ms':<28}{'gdb':>10}{'Outboard':>10}{'ratio':>8}")
-    (scratch / "payload").write_bytes(random.Random(1).randbytes(LOADED))
-    (scratch / "payload.s").write_text(HOLDER.format(scratch / "payload"))
+    table = Table(f"loading {LOADED >> 10} KiB, in ms", {"gdb": ".0f", "Outboard": ".0f", "ratio": ".2f"})
+    Path("payload").write_bytes(random.Random(1).randbytes(LOADED))
+    Path("payload.s").write_text('.section .rodata\n.incbin "payload"\n')
     for machine, qemu in BOARDS.items():
-        small = build(outboard, machine, scratch, "small", 0, 0)
-        large = build(outboard, machine, scratch, "large", 0, 0, str(scratch / "payload.s"))
+        small, large = build(bench, machine, "small", 0, 0), build(bench, machine, "large", 0, 0, "payload.s")
         with server([*qemu, "-kernel", small]) as port:
             gdb = ["gdb-multiarch", "-nx", "-batch", "-ex", f"target remote 127.0.0.1:{port}", "-ex", "load", "-ex", "disconnect"]
-            run = [outboard, "run", "--target", f"gdb:{port}"]
-            times = best(
-                3 * tries,
-                lambda: seconds_of([*gdb, small]),
-                lambda: seconds_of([*gdb, large]),
-                lambda: seconds_of([*run, small]),
-                lambda: seconds_of([*run, large]),
-            )
+            outboard: Command = [bench.outboard, "run", "--target", f"gdb:{port}"]
+            times = milliseconds(3 * bench.tries, [*gdb, small], [*gdb, large], [*outboard, small], [*outboard, large])
         theirs, ours = times[1] - times[0], times[3] - times[2]
-        print(f"{machine:<28}{theirs * 1e3:>10.0f}{ours * 1e3:>10.0f}{ours / theirs:>8.2f}")
+        table.row(machine, theirs, ours, ours / theirs)
+    table.targets({"ratio": 1})
+
+
+def costs(bench: Bench) -> None:
+    overhead(bench)
+    loading(bench)

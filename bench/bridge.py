@@ -8,7 +8,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+
+from measure import Command, Run, best, run
+from table import Table
+from workloads import Bench, Guest
 
 SIZE = 32 << 10
 LINE, PAGE = 16, 4096
@@ -23,14 +28,14 @@ _start:
     .word 0x08000073 /* mpause */
     .data
 data:
-    .incbin "{}"
+    .incbin "holder.bin"
     .size data, . - data
 """
 
 
 @contextlib.contextmanager
-def serving(outboard: str, *options: str) -> Iterator[int]:
-    command = [outboard, "serve", "--bridge=0", *options]
+def serving(bench: Bench, *options: str) -> Iterator[int]:
+    command: Command = [bench.outboard, "serve", "-m", "coral-highmem", "--bridge=0", *options]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             assert server.stdout
@@ -55,43 +60,47 @@ def relay(client: socket.socket, server: socket.socket) -> int:
         last = speaker
 
 
-def count_round_trips(command: list[str], port: int) -> int:
+def count_round_trips(command: Command, port: int) -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(30)
         with subprocess.Popen([*command, target(listener.getsockname()[1])]) as child:
             with listener.accept()[0] as client, socket.create_connection(("127.0.0.1", port)) as server:
                 trips = relay(client, server)
     if child.returncode:
-        sys.exit(f"failed: {' '.join(command)}")
+        sys.exit(f"failed: {' '.join(map(str, command))}")
     return trips
 
 
-def round_trips(outboard: str, scratch: Path) -> None:
-    data, source, elf = (scratch / f"holder.{suffix}" for suffix in ("bin", "S", "elf"))
-    data.write_bytes(random.Random(0).randbytes(SIZE))
-    source.write_text(HOLDER.format(data))
-    subprocess.run([outboard, "cc", "-m", "coral-highmem", "-nostdlib", source, "-o", elf], check=True)
-    print(f"\n{'round trips, 32 KiB':22}Outboard  upstream     ratio")
+def round_trips(bench: Bench) -> None:
+    Path("holder.bin").write_bytes(random.Random(0).randbytes(SIZE))
+    Path("holder.S").write_text(HOLDER)
+    run([bench.outboard, "cc", "-m", "coral-highmem", "-nostdlib", "holder.S", "-o", "holder.elf"])
+    table = Table(f"round trips, {SIZE >> 10} KiB", {"Outboard": "d", "upstream": "d", "ratio": ".4f", "target": ".1f"})
     for version, (begin, page, line) in UPSTREAM.items():
-        with serving(outboard, "-m", "coral-highmem", f"--protocol={version}") as port:
-            ours = count_round_trips([outboard, "run", str(elf), f"--expect=data={data}"], port)
+        with serving(bench, f"--protocol={version}") as port:
+            ours = count_round_trips([bench.outboard, "run", "holder.elf", "--expect=data=holder.bin"], port)
         theirs = begin + page * SIZE // PAGE + line * SIZE // LINE
-        print(f"{f'version {version}':22}{ours:8}{theirs:10}{ours / theirs:10.4f}", flush=True)
+        table.row(f"version {version}", ours, theirs, ours / theirs, 0.1 if version == 1 else None)
 
 
-def served_over_run(outboard: str, programs: dict[str, str], tries: int) -> None:
-    """The programs are for coral-highmem. Each try has a new server, whose start is on the clock."""
-    print(f"\n{'through serve':22}   run s   serve s     ratio")
-    for name, elf in programs.items():
-        direct, served = [], []
-        for _ in range(tries):
-            start = time.perf_counter()
-            expected = subprocess.check_output([outboard, "run", elf])
-            middle = time.perf_counter()
-            with serving(outboard, "-m", "coral-highmem") as port:
-                output = subprocess.check_output([outboard, "run", elf, target(port)])
-                served.append(time.perf_counter() - middle)
-            direct.append(middle - start)
-            if output != expected:
-                sys.exit(f"the results differ: {name}")
-        print(f"{name:22}{min(direct):8.2f}{min(served):10.2f}{min(served) / min(direct):10.2f}", flush=True)
+def run_served(bench: Bench, elf: str) -> Run:
+    """On a new server, whose start is on the clock."""
+    start = time.perf_counter()
+    with serving(bench) as port:
+        output = run([bench.outboard, "run", elf, target(port)]).output
+        return Run(time.perf_counter() - start, output)
+
+
+def served_over_run(bench: Bench) -> None:
+    table = Table("through serve", {"run s": ".2f", "serve s": ".2f", "ratio": ".2f"})
+    for source in bench.sources("scalar", "vector"):
+        if source.stem in WORKLOADS:
+            elf = bench.elf(source, Guest("coral-highmem"), bench.size(source))
+            direct, served = best(bench.tries, [bench.outboard, "run", elf], partial(run_served, bench, elf))
+            table.row(source.stem, direct.seconds, served.seconds, served.seconds / direct.seconds)
+    table.targets({"ratio": 1.2})
+
+
+def costs(bench: Bench) -> None:
+    round_trips(bench)
+    served_over_run(bench)

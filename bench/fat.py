@@ -1,10 +1,12 @@
 """What device/fat costs a firmware in flash and in stack. docs/fat.md has the figures."""
 
 import re
-import subprocess
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parent.parent / "device/fat/fat.c"
+from measure import output_of, run
+from table import Table
+from workloads import DEVICE, Bench
+
 CORES = [
     ("Cortex-M4", "arm-none-eabi", "-mcpu=cortex-m4 -mthumb"),
     ("Cortex-M0", "arm-none-eabi", "-mcpu=cortex-m0 -mthumb"),
@@ -12,8 +14,11 @@ CORES = [
 ]
 
 
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+def compile_small(prefix: str, options: str, source: Path) -> tuple[int, int]:
+    """Into small.o, as a firmware would. Returns the bytes of its code and of its variables."""
+    run([f"{prefix}-gcc", *f"{options} -Os -std=c99 -ffreestanding -c".split(), source, "-o", "small.o"])
+    code, data, bss = map(int, output_of(f"{prefix}-size", "small.o").splitlines()[1].split()[:3])
+    return code, data + bss
 
 
 def deepest_stack(graph: str) -> int:
@@ -28,13 +33,10 @@ def deepest_stack(graph: str) -> int:
     return max(map(depth, frames))
 
 
-def table(scratch: Path) -> None:
-    print(f"\n{'device/fat, bytes':22}    code    data   stack  also needs")
-    built = scratch / "fat.o"
+def costs(_: Bench) -> None:
+    table = Table("device/fat, bytes", {"code": "d", "target": "d", "data": "d", "stack": "d", "also needs": ""})
     for core, prefix, options in CORES:
-        flags = f"{options} -Os -std=c99 -ffreestanding -fcallgraph-info=su -c".split()
-        output_of(f"{prefix}-gcc", *flags, SOURCE, "-o", built)
-        code, data, bss = map(int, output_of(f"{prefix}-size", built).splitlines()[1].split()[:3])
-        stack = deepest_stack(built.with_suffix(".ci").read_text())
-        needs = " ".join(output_of(f"{prefix}-nm", "--undefined-only", "--just-symbols", built).split())
-        print(f"{core:22}{code:8}{data + bss:8}{stack:8}  {needs or 'nothing'}")
+        code, data = compile_small(prefix, f"{options} -fcallgraph-info=su", DEVICE / "fat/fat.c")
+        stack = deepest_stack(Path("small.ci").read_text())
+        needs = " ".join(output_of(f"{prefix}-nm", "--undefined-only", "--just-symbols", "small.o").split())
+        table.row(core, code, 1200 if core == "Cortex-M4" else None, data, stack, needs or "nothing")

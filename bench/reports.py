@@ -3,18 +3,24 @@
 import random
 import re
 import subprocess
-import time
+import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+
+from measure import Command, best, output_of, weigh
+from table import Table
+from workloads import Bench, Guest, flat_source
 
 SAMPLES = 10_000_000
 THREADS = 8
 CALLS = 50_000
 BATCH = 100_000
+PROFILE, EXPORT, PAGE = "samples.prof", "samples.pb.gz", "samples.html"
 
 
 def instructions(elf: str) -> list[str]:
-    listing = subprocess.run(["llvm-objdump-19", "-d", elf], check=True, stdout=subprocess.PIPE, text=True).stdout
+    listing = output_of("llvm-objdump-19", "-d", elf)
     return ["0x" + address for address in re.findall(r"^ *([0-9a-f]+): ", listing, re.M)]
 
 
@@ -36,40 +42,36 @@ def deep(dice: random.Random, code: list[str]) -> Iterator[str]:
             yield f"count 0 {number % THREADS + 1} {SAMPLES // CALLS // 10}{stacks[-1]} {pc}\n"
 
 
-def record(build: Path, elf: str, profile: Path, script: Iterator[str]) -> None:
-    command = [str(build / "tests/record"), str(profile), "1000", "samples"]
+def record(bench: Bench, elf: str, script: Iterator[str]) -> None:
+    command: Command = [bench.build / "tests/record", PROFILE, "1000", "samples"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as recorder:
         assert recorder.stdin
         recorder.stdin.write(f"load 0 {elf}\n")
         recorder.stdin.writelines(script)
         recorder.stdin.write(f"end {1000 * SAMPLES} exit\n")
+    if recorder.returncode:
+        sys.exit(f"failed: {command[0]}")
 
 
-def measure(command: list[str], scratch: Path) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
-    start = time.perf_counter()
-    subprocess.run(["time", "-f", "%M", "-o", scratch / "resident", *command], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start, int((scratch / "resident").read_text()) / 1024
-
-
-def table(build: Path, elf: str, scratch: Path, tries: int) -> None:
-    profile, export, page = (scratch / f"samples.{ending}" for ending in ("prof", "pb.gz", "html"))
-    report = [str(build / "outboard"), "report", str(profile)]
-    commands = {
-        "--format pprof": [*report, "-o", str(export)],
-        "pprof -top": ["go", "tool", "pprof", "-top", str(export)],
+def costs(bench: Bench) -> None:
+    report: Command = [bench.outboard, "report", PROFILE]
+    commands: dict[str, Command] = {
+        "--format pprof": [*report, "-o", EXPORT],
+        "pprof -top": ["go", "tool", "pprof", "-top", EXPORT],
         "--symbols": report,
         "--addresses": [*report, "--addresses"],
         "--callgraph": [*report, "--callgraph"],
-        "--diff": [*report, "--diff", str(profile)],
-        "--format html": [*report, "-o", str(page)],
+        "--diff": [*report, "--diff", PROFILE],
+        "--format html": [*report, "-o", PAGE],
     }
+    elf = bench.elf(flat_source(), Guest("virt32", ["-g"]), 1)
     dice, code = random.Random(1), instructions(elf)
-    for shape in (flat, deep):
-        record(build, elf, profile, shape(dice, code))
-        rounds = [[measure(command, scratch) for command in commands.values()] for _ in range(tries)]
-        best = {label: min(each[i] for each in rounds) for i, label in enumerate(commands)}
-        print(f"\n{shape.__name__ + ' samples':22} seconds  over pprof   peak MB")
-        for label, (seconds, megabytes) in best.items():
-            print(f"{label:22}{seconds:8.2f}{seconds / best['pprof -top'][0]:12.2f}{megabytes:10.0f}")
-        print(f"the profile has {profile.stat().st_size / 1e6:.1f} MB, and the page {page.stat().st_size / 1e6:.1f} MB", flush=True)
+    for shape in flat, deep:
+        record(bench, elf, shape(dice, code))
+        runs = dict(zip(commands, best(bench.tries, *(partial(weigh, command) for command in commands.values()))))
+        table = Table(f"{shape.__name__} samples", {"seconds": ".2f", "over pprof": ".2f", "peak MB": ".0f", "file MB": ".1f"})
+        table.row("the profile", None, None, None, Path(PROFILE).stat().st_size / 1e6)
+        for label, each in runs.items():
+            size = Path(PAGE).stat().st_size / 1e6 if PAGE in commands[label] else None
+            table.row(label, each.seconds, each.seconds / runs["pprof -top"].seconds, each.megabytes, size)
+        table.targets({"over pprof": 1, "peak MB": 200, "file MB": 5})

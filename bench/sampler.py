@@ -1,12 +1,11 @@
 """What the sampler costs, and how near its shares are to the truth. docs/sampling.md has the figures."""
 
 import json
-from pathlib import Path
 
-from fat import output_of
+from measure import last_result, output_of, run
+from table import Table
+from workloads import BENCH, DEVICE, Bench
 
-BENCH = Path(__file__).resolve().parent
-SAMPLER = BENCH.parent / "device/sampler"
 TRUTH = {"first": 50, "second": 30, "third": 20}  # ORDER: sampler/shares.c
 SAMPLES, RAREST = 20000, 8000000
 CALLS = ["ob_sampler_start", "ob_sampler_stop", "ob_sampler_switch", "ob_sampler_name", "ob_image_changed"]
@@ -19,45 +18,40 @@ PORTS = [
 ]
 
 
-def code_size(outboard: str, options: list[str], files: list[str], vector: str, scratch: Path) -> int:
+def code_size(bench: Bench, options: list[str], files: list[str], vector: str) -> int:
     """Of a firmware that has nothing else, and makes all the usual calls."""
-    sources = [SAMPLER / name for name in ("sampler.c", "sampler_setup.c", *files)]
+    sources = [DEVICE / "sampler" / name for name in ("sampler.c", "sampler_setup.c", *files)]
     kept = "".join(f",-u,{name}" for name in (*CALLS, vector))
     linking = f"-Wl,--gc-sections,-e,ob_sampler_setup,--defsym,ob_sampler_other_trap=ob_sampler_full{kept}"
-    built = scratch / "sampler.elf"
-    output_of(outboard, "cc", *options, "-Os", "-ffunction-sections", "-nostdlib", *sources, linking, "-o", built)
-    sections = (line.split() for line in output_of("size", "-A", built).splitlines())
+    run([bench.outboard, "cc", *options, "-Os", "-ffunction-sections", "-nostdlib", *sources, linking, "-o", "sampler.elf"])
+    sections = (line.split() for line in output_of("size", "-A", "sampler.elf").splitlines())
     return sum(int(words[1]) for words in sections if words and words[0] in (".text", ".rodata"))
 
 
-def sample(outboard: str, program: Path, period: int, rounds: int) -> tuple[int, int, float]:
-    """The instructions, the samples, and the largest error of a share in points."""
-    result, profile = program.with_suffix(".json"), program.with_suffix(".prof")
-    options = ["--in", f"rounds={rounds}", "--sample", str(period)]
-    output_of(outboard, "run", program, *options, "--profile", profile, "--json", result)
-    counts = {row["function"]: row["count"] for row in json.loads(output_of(outboard, "report", profile, "--format", "json"))["rows"]}
+def sample(bench: Bench, period: int, rounds: int) -> tuple[int, int, float]:
+    """Runs shares.elf. Returns the instructions, the samples, and the largest error of a share in points."""
+    run(bench.ours("shares.elf", "--in", f"rounds={rounds}", "--sample", str(period), "--profile", "shares.prof"))
+    rows = json.loads(output_of(bench.outboard, "report", "shares.prof", "--format", "json"))["rows"]
+    counts = {row["function"]: row["count"] for row in rows}
     total = max(sum(counts.values()), 1)
     error = max(abs(100 * counts.get(name, 0) / total - share) for name, share in TRUTH.items())
-    return json.loads(result.read_text())["instructions"], total, error
+    return last_result()["instructions"], total, error
 
 
-def table(outboard: str, scratch: Path) -> None:
-    print(f"\n{'device/sampler':16}   bytes  instructions   error at 1,000   in step  worst of 5 near it")
+def costs(bench: Bench) -> None:
+    errors = ["error at 1,000", "in step", "worst of 5 near it"]
+    table = Table("device/sampler", {"bytes": "d", "instructions": ".1f"} | dict.fromkeys(errors, ".2f"))
     for name, options, files, vector in PORTS:
-        program = scratch / "shares.elf"
-        output_of(outboard, "cc", *options, "--sample", "1000", BENCH / "sampler/shares.c", "-o", program)
-        plain, few, _ = sample(outboard, program, RAREST, SAMPLES)
-        sampled, samples, _ = sample(outboard, program, 1000, SAMPLES)
-        error = sample(outboard, program, 1000, SAMPLES * SAMPLES // samples)[2]
+        run([bench.outboard, "cc", *options, "--sample", "1000", BENCH / "sampler/shares.c", "-o", "shares.elf"])
+        plain, few, _ = sample(bench, RAREST, SAMPLES)
+        sampled, samples, _ = sample(bench, 1000, SAMPLES)
+        error = sample(bench, 1000, SAMPLES * SAMPLES // samples)[2]
 
         # Under QEMU an instruction is not a cycle, so the period that gives one sample a round is found.
         period, taken = 1000, samples
         for _ in range(2):
             period = round(period * taken / SAMPLES)
-            taken = sample(outboard, program, period, SAMPLES)[1]
-        errors = [sample(outboard, program, period + 10 * step, SAMPLES)[2] for step in range(-2, 3)]
-        print(
-            f"{name:16}{code_size(outboard, options, files, vector, scratch):8}"
-            f"{(sampled - plain) / (samples - few):14.1f}{error:17.2f}{errors[2]:10.2f}{max(errors):20.2f}",
-            flush=True,
-        )
+            taken = sample(bench, period, SAMPLES)[1]
+        near = [sample(bench, period + 10 * step, SAMPLES)[2] for step in range(-2, 3)]
+        table.row(name, code_size(bench, options, files, vector), (sampled - plain) / (samples - few), error, near[2], max(near))
+    table.targets({"bytes": 1024, "instructions": 60} | dict.fromkeys(errors, 1))

@@ -1,4 +1,7 @@
-/* What an instance of the empty kernel costs, and a launch of it, beside a native indirect call. */
+/*
+ * Prints the nanoseconds of a native indirect call, of an instance of the empty kernel, and of a
+ * launch of it: a line for one thread, and a line for two.
+ */
 #include <outboard/outboard.h>
 
 #include <stdio.h>
@@ -86,8 +89,7 @@ static void measure(const ob_machine *machine, const ob_kernel *kernel, unsigned
     double instance = best_of(launch_wide, &subject) / INSTANCES;
     double whole = best_of(launch_often, &subject) / LAUNCHES;
     double native = best_of(call, NULL) / CALLS;
-    printf("%-22s%8.2f%13.1f%10.1f%11.0f%11.1f\n", threads == 1 ? "one thread" : "two threads",
-           native, instance, instance / native, whole, whole / instance);
+    printf("%f %f %f\n", native, instance, whole);
     ob_launcher_free(subject.launcher);
     ob_session_free(session);
 }
@@ -102,7 +104,6 @@ int main(int argc, char **argv)
     must(ob_image_open(&image, argv[1], &error));
     must(ob_machine_for_kernels(&machine, image, NULL, &error));
     must(ob_kernel_find(&kernel, image, "empty", &error));
-    printf("\n%-22s call ns  instance ns  in calls  launch ns  instances\n", "an empty kernel");
     measure(machine, &kernel, 1);
     measure(machine, &kernel, 2);
     ob_machine_free(machine);

@@ -1,7 +1,4 @@
-/*
- * Firmware for the virt board: it polls the UART and the timer between small jobs, under a 10 kHz
- * tick.
- */
+/* Firmware for virt that polls the UART and the timer between small jobs, under a 10 kHz tick. */
 #include "../bench.h"
 
 #define LINE_STATUS (*(volatile uint8_t *)0x10000005)
