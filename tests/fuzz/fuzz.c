@@ -26,14 +26,6 @@ const struct fuzzer *fuzzer_prepare(const char *name, const struct seeds **seeds
     exit(2);
 }
 
-void must(ob_status status, const ob_error *error)
-{
-    if (status != OB_OK) {
-        fprintf(stderr, "%s\n", error->message);
-        abort();
-    }
-}
-
 bool succeeded(ob_status status, const ob_error *error)
 {
     assert(status == OB_OK || *error->message);

@@ -5,6 +5,7 @@
 #ifndef TESTS_FUZZ_FUZZ_H
 #define TESTS_FUZZ_FUZZ_H
 
+#include "../must.h"
 #include "base/file.h"
 #include "profile/packing.h"
 #include <assert.h>
@@ -55,14 +56,6 @@ const struct fuzzer *fuzzer_prepare(const char *name, const struct seeds **seeds
 extern ob_error last_refusal;
 
 /* ---- For the targets ---- */
-
-#define MUST(function, ...)                            \
-    do {                                               \
-        ob_error error_;                               \
-        must(function(__VA_ARGS__, &error_), &error_); \
-    } while (0)
-
-void must(ob_status status, const ob_error *error);
 
 /* Whether a call has succeeded. One that has not must have said why. */
 bool succeeded(ob_status status, const ob_error *error);

@@ -10,8 +10,7 @@
 /* Either function may be NULL, and both may call peer_say. */
 struct peer {
     void (*hears)(const uint8_t *bytes, size_t size);
-    /* Called when the library waits for more. Such a peer is silent while the library only looks.
-     */
+    /* Called when the library waits for more, and not when it only looks. */
     void (*prompted)(void);
 };
 
@@ -20,8 +19,7 @@ void peer_begin(struct peer peer);
 
 void peer_say(const void *bytes, size_t size);
 
-/* A packet of GDB's, with the right checksum. Text that starts with '~' is said bare, without that.
- */
+/* A packet of GDB's, with the right checksum. What follows a leading '~' is said bare. */
 void peer_say_packet(struct bytes text);
 
 /*

@@ -5,14 +5,13 @@
  */
 #include "program.h"
 
+#include "../must.h"
 #include "base/file.h"
 #include "qemu_faults.h"
 #include "sim/sim.h"
 #include <assert.h>
 #include <inttypes.h>
 #include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,13 +23,13 @@ static uint8_t *run_on_interpreter(const struct program *program, const ob_machi
     struct sim *sim;
     ob_stop stop;
     uint8_t *memory = malloc(MEMORY_SIZE);
-    assert(memory && sim_open(&sim, machine, &(struct sim_options){.engine = OB_ENGINE_INTERP},
-                              NULL) == OB_OK);
-    assert(sim_write(sim, ORIGIN, program->memory, MEMORY_SIZE, NULL) == OB_OK);
+    assert(memory);
+    MUST(sim_open, &sim, machine, &(struct sim_options){.engine = OB_ENGINE_INTERP});
+    MUST(sim_write, sim, ORIGIN, program->memory, MEMORY_SIZE);
     sim_boot(sim, ORIGIN);
-    assert(sim_run(sim, &(ob_wait){.cycle_limit = 100000000}, &stop, NULL) == OB_OK);
+    MUST(sim_run, sim, &(ob_wait){.cycle_limit = 100000000}, &stop);
     assert(stop.reason == OB_STOP_FINISHED);
-    assert(sim_read(sim, ORIGIN, memory, MEMORY_SIZE, NULL) == OB_OK);
+    MUST(sim_read, sim, ORIGIN, memory, MEMORY_SIZE);
     sim_close(sim);
     return memory;
 }
@@ -109,17 +108,13 @@ static size_t count_untried(const struct program *program)
 
 int main(int argc, char **argv)
 {
-    uint64_t first, seeds;
-    if (argc < 4 || !ob_number_parse(&first, argv[2]) || !ob_number_parse(&seeds, argv[3])) {
-        fputs("usage: against_qemu MACHINE FIRST_SEED SEEDS [SECTION.KEY=VALUE]...\n", stderr);
-        return 2;
-    }
+    struct series series = series_from_arguments(argc, argv);
     static struct program program;
-    ob_machine *machine = program_machine(argv[1], (const char *const *)argv + 4);
+    ob_machine *machine = series.machine;
     program.isa = &machine->isa;
     program.shuns = qemu_gets_wrong;
     size_t failures = 0, records = 0;
-    for (uint64_t seed = first; seed < first + seeds; seed++) {
+    for (uint64_t seed = series.first; seed < series.first + series.count; seed++) {
         program.style = seed % 4 ? SINGLES : TAME;
         program.dice.state = hash_mix(seed, 0);
         size_t count = count_disagreements(&program, machine);
@@ -128,7 +123,7 @@ int main(int argc, char **argv)
         failures += count;
         records += program.record_count;
     }
-    failures += seeds >= 8 ? count_untried(&program) : 0;
+    failures += series.count >= 8 ? count_untried(&program) : 0;
     printf("%zu records, %zu failures\n", records, failures);
     ob_machine_free(machine);
     return failures != 0;

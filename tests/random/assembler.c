@@ -5,8 +5,10 @@
 const struct row *row_named(const char *name)
 {
     const struct row *row = isa_table;
-    while (strcmp(row->name, name) != 0)
+    while (strcmp(row->name, name) != 0) {
         row++;
+        assert(row < isa_table + isa_table_size);
+    }
     return row;
 }
 

@@ -6,11 +6,9 @@
  */
 #include "program.h"
 
+#include "../must.h"
 #include "sim/board.h"
-#include <assert.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { FRAGMENTS = 6, RUNS = 10, CYCLE_LIMIT = 50000000 };
 
@@ -37,16 +35,13 @@ static struct sim *boot(const struct program *program, const ob_machine *machine
 {
     struct sim *sim;
     size_t records = (program->record_count + 1) * sizeof(struct record);
-    assert(sim_open(&sim, machine, &options, NULL) == OB_OK);
-    assert(sim_write(sim, ORIGIN, program->memory, RAM_AT, NULL) == OB_OK);
-    assert(sim_write(sim, ORIGIN + RECORDS_AT, program->memory + RECORDS_AT, records, NULL) ==
-           OB_OK);
+    MUST(sim_open, &sim, machine, &options);
+    MUST(sim_write, sim, ORIGIN, program->memory, RAM_AT);
+    MUST(sim_write, sim, ORIGIN + RECORDS_AT, program->memory + RECORDS_AT, records);
     uint64_t bounds[256]; /* anywhere will do, to make tail calls of some jumps */
     for (size_t i = 0; i < COUNT_OF(bounds); i++)
         bounds[i] = ORIGIN + 200 * i;
-    /*
-     * sp is any other register to these programs, and so may overflow a stack that is wide enough.
-     */
+    /* These programs treat sp as any other register, and so may overflow a wide stack. */
     ob_instruments instruments = {{1 << 12, 3U << 30},
                                   guards_stack,
                                   checks,
@@ -54,7 +49,7 @@ static struct sim *boot(const struct program *program, const ob_machine *machine
                                   .bound_count = COUNT_OF(bounds),
                                   .region = &(ob_range){ORIGIN + 2000, 8000},
                                   .region_count = 1};
-    assert(sim_instrument(sim, &instruments, NULL) == OB_OK);
+    MUST(sim_instrument, sim, &instruments);
     sim_boot(sim, ORIGIN);
     return sim;
 }
@@ -121,8 +116,8 @@ static bool engines_agree(struct program *program, const ob_machine *machine, ui
     bool agree;
     do {
         wait.cycle_limit += 1 + below(&program->dice, machine->timing.model ? 60000 : 6000);
-        assert(sim_run(ours, &wait, &stop, NULL) == OB_OK &&
-               sim_run(theirs, &wait, &stop, NULL) == OB_OK);
+        MUST(sim_run, ours, &wait, &stop);
+        MUST(sim_run, theirs, &wait, &stop);
         agree = harts_agree(ours->harts, theirs->harts);
     } while (agree && stop.reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < CYCLE_LIMIT);
     if (!agree)
@@ -142,18 +137,14 @@ static bool engines_agree(struct program *program, const ob_machine *machine, ui
 
 int main(int argc, char **argv)
 {
-    uint64_t first, seeds;
-    if (argc < 4 || !ob_number_parse(&first, argv[2]) || !ob_number_parse(&seeds, argv[3])) {
-        fputs("usage: engines MACHINE FIRST_SEED SEEDS [SECTION.KEY=VALUE]...\n", stderr);
-        return 2;
-    }
+    struct series series = series_from_arguments(argc, argv);
     static struct program program;
-    ob_machine *machine = program_machine(argv[1], (const char *const *)argv + 4);
+    ob_machine *machine = series.machine;
     ob_counters total = {0};
     size_t failures = 0;
     setvbuf(stdout, NULL, _IOLBF, 0);
     program.isa = &machine->isa;
-    for (uint64_t seed = first; seed < first + seeds; seed++) {
+    for (uint64_t seed = series.first; seed < series.first + series.count; seed++) {
         program.style = seed % 2 ? WILD : TAME;
         program.dice.state = hash_mix(seed, 0);
         program_generate(&program, FRAGMENTS, RUNS);

@@ -94,9 +94,7 @@ static void write_switch(struct nest *nest)
     }
 }
 
-/*
- * A pointer that walks through the scratch memory or, on our own engines, off the end of a memory.
- */
+/* A pointer that walks through the scratch memory or, in a wild program, off a memory's end. */
 static unsigned start_walk(struct writer *w)
 {
     unsigned pointer = roll_free_register(w);
@@ -119,8 +117,8 @@ static void write_loop(struct nest *nest)
     emit(a, "addi", X_LOOPS, X_LOOPS, 0, between(w->dice, 1, 12));
     uint32_t side_entry = one_in(w->dice, 8) ? write_condition(w) : 0, top = a->here;
 
-    if (a->isa->vlen && !side_entry &&
-        one_in(w->dice, 2)) { /* strips, of which the last are short */
+    /* Strips, of which the last are short. */
+    if (a->isa->vlen && !side_entry && one_in(w->dice, 2)) {
         w->vtype = roll_vtype(w->dice, a->isa);
         emit(a, "andi", temporary, X_LOOPS, 0, 255);
         emit(a, "slli", temporary, temporary, 0,

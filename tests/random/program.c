@@ -1,16 +1,21 @@
 /* Everything in a program but its fragments. */
 #include "program.h"
 
+#include "../must.h"
 #include "sim/csr.h"
 #include "sim/isa/softfloat.h"
 #include <assert.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { T0 = 5, T1 = 6, T2 = 7 };
 
-ob_machine *program_machine(const char *name, const char *const *settings)
+struct series series_from_arguments(int argc, char **argv)
 {
+    struct series series;
+    if (argc < 4 || !ob_number_parse(&series.first, argv[2]) ||
+        !ob_number_parse(&series.count, argv[3])) {
+        fprintf(stderr, "usage: %s MACHINE FIRST_SEED SEEDS [SECTION.KEY=VALUE]...\n", argv[0]);
+        exit(2);
+    }
     /* The code cannot be written, since nothing says what unfenced changes to it do. */
     const char *all[32] = {
         "rom.base=0x80000000",    "rom.size=4M",      "rom.access=rx",
@@ -21,15 +26,10 @@ ob_machine *program_machine(const char *name, const char *const *settings)
     size_t count = 0;
     while (all[count])
         count++;
-    while (*settings && count + 1 < COUNT_OF(all))
-        all[count++] = *settings++;
-    ob_machine *machine;
-    ob_error error;
-    if (ob_machine_open(&machine, name, all, &error) != OB_OK) {
-        fprintf(stderr, "%s\n", error.message);
-        exit(2);
-    }
-    return machine;
+    for (int i = 4; i < argc && count + 1 < COUNT_OF(all); i++)
+        all[count++] = argv[i];
+    MUST(ob_machine_open, &series.machine, argv[1], all);
+    return series;
 }
 
 static void csr_from_record(struct assembler *a, unsigned csr, size_t field)

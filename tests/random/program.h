@@ -68,8 +68,14 @@ struct program {
     uint32_t uses[512]; /* of each row of the table */
 };
 
-/* The built-in machine `name`, with the memory and the devices that a program needs. */
-ob_machine *program_machine(const char *name, const char *const *settings);
+/* Seeds to try, and a machine that has the memory and the devices that a program needs. */
+struct series {
+    ob_machine *machine;
+    uint64_t first, count;
+};
+
+/* From MACHINE FIRST_SEED SEEDS [SECTION.KEY=VALUE]... */
+struct series series_from_arguments(int argc, char **argv);
 
 /* The caller fills in the first four fields. Each fragment gets `runs` records. */
 void program_generate(struct program *program, size_t fragment_count, size_t runs);
@@ -116,7 +122,7 @@ void write_access(struct writer *w, unsigned base);
 
 /* ---- report.c ---- */
 
-/* Prints how two outcomes of one record differ, and its fragment. Returns true if they do not. */
+/* If two outcomes of one record differ, it prints how, and the record's fragment. */
 bool records_agree(const struct program *program, size_t index, const struct record *ours,
                    const struct record *theirs);
 

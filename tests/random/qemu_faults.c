@@ -66,9 +66,7 @@ static bool is_beyond_judging(const struct insn *insn, const struct record *befo
     /* 7.7 lets a fault-only-first load stop early for any reason. QEMU's does at a page's end. */
     if (insn->function == FN_FAULT_FIRST)
         return theirs->vl < ours->vl;
-    /*
-     * 10.1 reserves every vector float instruction under a reserved frm. QEMU traps some; we, all.
-     */
+    /* 10.1 reserves every vector float instruction under a reserved frm. QEMU traps only some. */
     return insn_is_vector(insn) && insn_is_float(insn) && before->fcsr >> 5 > ROUND_NEAREST_AWAY;
 }
 
@@ -80,10 +78,7 @@ void qemu_forgive(const struct program *program, size_t index, const struct reco
         is_beyond_judging(&fragment->subject, record_in(program->memory, index), ours, theirs))
         *theirs = *ours;
 
-    /*
-     * An AMO's exceptions are a store's. QEMU's, on one thread, are those of the load it starts
-     * with.
-     */
+    /* An AMO's exceptions are a store's. On one thread, QEMU's are a load's. */
     if ((program->style != SINGLES || fragment->subject.kind == KIND_ATOMIC) &&
         theirs->cause + 2 == ours->cause &&
         (ours->cause == CAUSE_MISALIGNED_STORE || ours->cause == CAUSE_STORE_FAULT))
@@ -91,16 +86,11 @@ void qemu_forgive(const struct program *program, size_t index, const struct reco
     /* mtval may be 0 or the pc after an ebreak. */
     if (ours->cause == CAUSE_BREAKPOINT)
         theirs->value = ours->value;
-    /*
-     * For a misaligned load that faults, QEMU gives an aligned address that the load does not
-     * touch.
-     */
+    /* For a misaligned access that faults, QEMU gives an aligned address before it. */
     if ((ours->cause == CAUSE_LOAD_FAULT || ours->cause == CAUSE_STORE_FAULT) &&
         ours->value - theirs->value < 8)
         theirs->value = ours->value;
-    /*
-     * 3.7: every instruction that completes resets vstart. QEMU's does not if it has nothing to do.
-     */
+    /* 3.7: every instruction that completes resets vstart. In QEMU, an idle one does not. */
     if (fragment->vstart && !ours->traps)
         theirs->vstart = 0;
 }

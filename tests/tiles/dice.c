@@ -1,4 +1,4 @@
-/* Random numbers that are the same on the host and on every core. */
+/* Random numbers that are the same on the host and on a 32-bit core, which has nothing of src/. */
 #include "trial.h"
 
 static uint32_t state;

@@ -1,17 +1,9 @@
 /* The public API, as a test harness uses it. */
-#include "must.h"
-
-#include <outboard/outboard.h>
+#include "set_up.h"
 
 #include <fenv.h>
 #include <pthread.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
-
-#include <cmocka.h>
 
 struct rig {
     ob_machine *machine;
@@ -19,25 +11,19 @@ struct rig {
     ob_session *session;
 };
 
-static ob_image *build(const ob_machine *machine, const char *option)
+static struct rig open_rig_with(const char *machine, const ob_session_options *options)
 {
-    ob_image *image;
-    ob_build_options options = OB_BUILD_OPTIONS_INIT;
-    options.arguments = (const char *[]){"programs/series.c", option, NULL};
-    MUST(ob_build_image(&image, machine, &options, &error));
-    return image;
+    struct rig rig = {open_machine(machine, NULL)};
+    rig.image = BUILD(rig.machine, "programs/series.c");
+    MUST(ob_session_open, &rig.session, rig.machine, options);
+    MUST(ob_session_load, rig.session, rig.image);
+    return rig;
 }
 
 static struct rig open_rig(const char *machine, ob_engine engine)
 {
-    struct rig rig;
-    ob_session_options options = OB_SESSION_OPTIONS_INIT;
-    options.engine = engine;
-    MUST(ob_machine_open(&rig.machine, machine, NULL, &error));
-    rig.image = build(rig.machine, NULL);
-    MUST(ob_session_open(&rig.session, rig.machine, &options, &error));
-    MUST(ob_session_load(rig.session, rig.image, &error));
-    return rig;
+    ob_session_options options = session_options(engine, 1);
+    return open_rig_with(machine, &options);
 }
 
 static void close_rig(struct rig rig)
@@ -49,20 +35,20 @@ static void close_rig(struct rig rig)
 
 static void set(struct rig rig, const char *name, uint32_t value)
 {
-    MUST(ob_session_write_symbol(rig.session, name, &value, sizeof value, &error));
+    MUST(ob_session_write_symbol, rig.session, name, &value, sizeof value);
 }
 
 static uint32_t get(struct rig rig, const char *name)
 {
     uint32_t value;
-    MUST(ob_session_read_symbol(rig.session, name, &value, sizeof value, &error));
+    MUST(ob_session_read_symbol, rig.session, name, &value, sizeof value);
     return value;
 }
 
 static const ob_result *run(struct rig rig, const ob_run_options *options)
 {
     const ob_result *result;
-    MUST(ob_session_run(&result, rig.session, options, &error));
+    MUST(ob_session_run, &result, rig.session, options);
     return result;
 }
 
@@ -88,7 +74,8 @@ static void loads_once_and_runs_often(void **state)
         regions = round == 40 ? result->counters.regions : regions;
         assert_true(round <= 40 || result->counters.regions == regions);
     }
-    MUST(ob_session_load(rig.session, rig.image, &error));
+    assert_true(regions > 0);
+    MUST(ob_session_load, rig.session, rig.image);
     assert_int_equal(get(rig, "runs"), 0);
     close_rig(rig);
 }
@@ -97,9 +84,9 @@ static void runs_the_code_that_was_loaded_last(void **state)
 {
     (void)state;
     struct rig rig = open_rig("virt32", OB_ENGINE_JIT);
-    ob_image *other = build(rig.machine, "-DFACTOR=5");
+    ob_image *other = BUILD(rig.machine, "programs/series.c", "-DFACTOR=5");
     for (int round = 0; round < 4; round++) {
-        MUST(ob_session_load(rig.session, round % 2 ? other : rig.image, &error));
+        MUST(ob_session_load, rig.session, round % 2 ? other : rig.image);
         set(rig, "count", 1000);
         run(rig, NULL);
         assert_int_equal(get(rig, "total"), series(1000, round % 2 ? 5 : 3));
@@ -147,7 +134,7 @@ static void stopping_and_resuming_changes_no_count(void **state)
     assert_int_equal(result->limit, OB_LIMIT_CYCLES);
     while (result->outcome == OB_OUTCOME_LIMIT) {
         options.max_cycles += 777;
-        MUST(ob_session_resume(&result, rig.session, &options, &error));
+        MUST(ob_session_resume, &result, rig.session, &options);
     }
     assert_int_equal(result->counters.cycles, whole.cycles);
     assert_int_equal(result->counters.instructions, whole.instructions);
@@ -159,12 +146,9 @@ static void profile_series(char *json, size_t size, bool resumes)
 {
     char path[] = "/tmp/outboard-series-XXXXXX";
     close(mkstemp(path));
-    struct rig rig = open_rig("virt32", OB_ENGINE_INTERP);
-    ob_session_options profiled = OB_SESSION_OPTIONS_INIT;
+    ob_session_options profiled = session_options(OB_ENGINE_INTERP, 1);
     profiled.profile = path;
-    ob_session_free(rig.session);
-    MUST(ob_session_open(&rig.session, rig.machine, &profiled, &error));
-    MUST(ob_session_load(rig.session, rig.image, &error));
+    struct rig rig = open_rig_with("virt32", &profiled);
 
     ob_run_options options = OB_RUN_OPTIONS_INIT;
     options.in_series = true;
@@ -172,7 +156,7 @@ static void profile_series(char *json, size_t size, bool resumes)
     const ob_result *result = run(rig, &options);
     options.max_cycles = 0;
     if (resumes)
-        MUST(ob_session_resume(&result, rig.session, &options, &error));
+        MUST(ob_session_resume, &result, rig.session, &options);
     uint64_t cycles = result->counters.cycles;
     cycles += run(rig, &options)->counters.cycles;
     close_rig(rig);
@@ -181,9 +165,9 @@ static void profile_series(char *json, size_t size, bool resumes)
     ob_report *report;
     ob_report_options as_json = {sizeof as_json, OB_FORMAT_JSON, .top = 1};
     FILE *out = fmemopen(json, size, "w");
-    MUST(ob_profile_open(&profile, path, &error));
-    MUST(ob_report_open(&report, profile, &as_json, &error));
-    MUST(ob_report_write(report, out, &error));
+    MUST(ob_profile_open, &profile, path);
+    MUST(ob_report_open, &report, profile, &as_json);
+    MUST(ob_report_write, report, out);
     assert_int_equal(ob_report_describe(report).total, cycles);
     fclose(out);
     ob_report_free(report);
@@ -196,9 +180,9 @@ static void a_series_is_cut_short_only_by_a_run_that_is_not_resumed(void **state
     (void)state;
     char json[2048];
     profile_series(json, sizeof json, false);
-    assert_non_null(strstr(json, "\"outcome\": \"limit\""));
+    assert_says(json, "\"outcome\": \"limit\"");
     profile_series(json, sizeof json, true);
-    assert_non_null(strstr(json, "\"outcome\": \"exit\""));
+    assert_says(json, "\"outcome\": \"exit\"");
 }
 
 static void coral_boots_and_wakes_as_its_hardware_does(void **state)
@@ -209,17 +193,17 @@ static void coral_boots_and_wakes_as_its_hardware_does(void **state)
     const ob_result *result;
     uint32_t status, entry = (uint32_t)ob_image_entry(rig.image);
     set(rig, "sleeps", 1);
-    MUST(ob_session_write(rig.session, PC_START, &entry, 4, &error));
-    MUST(ob_session_write(rig.session, RESET_CONTROL, &(uint32_t){1}, 4, &error));
+    MUST(ob_session_write, rig.session, PC_START, &entry, 4);
+    MUST(ob_session_write, rig.session, RESET_CONTROL, &(uint32_t){1}, 4);
     assert_int_equal(ob_session_resume(&result, rig.session, NULL, NULL), OB_ERROR_ARGUMENT);
-    MUST(ob_session_write(rig.session, RESET_CONTROL, &(uint32_t){0}, 4, &error));
+    MUST(ob_session_write, rig.session, RESET_CONTROL, &(uint32_t){0}, 4);
 
     for (uint32_t halted = 0; halted <= 1; halted++) {
-        MUST(ob_session_resume(&result, rig.session, NULL, &error));
-        MUST(ob_session_read(rig.session, STATUS, &status, 4, &error));
+        MUST(ob_session_resume, &result, rig.session, NULL);
+        MUST(ob_session_read, rig.session, STATUS, &status, 4);
         assert_int_equal(status, halted);
         assert_int_equal(result->limit, halted ? OB_LIMIT_NONE : OB_LIMIT_ASLEEP);
-        MUST(ob_session_set_irq(rig.session, true, &error));
+        MUST(ob_session_set_irq, rig.session, true);
     }
     close_rig(rig);
 }
@@ -227,7 +211,7 @@ static void coral_boots_and_wakes_as_its_hardware_does(void **state)
 static uint32_t bus_word(struct rig rig, uint64_t address)
 {
     uint32_t word;
-    MUST(ob_session_read(rig.session, address, &word, sizeof word, &error));
+    MUST(ob_session_read, rig.session, address, &word, sizeof word);
     return word;
 }
 
@@ -245,19 +229,19 @@ static void the_hosts_line_is_the_plics_first_source(void **state)
     const ob_result *result;
     set(rig, "sleeps", 1);
     assert_int_equal(run(rig, NULL)->limit, OB_LIMIT_ASLEEP);
-    MUST(ob_session_set_irq(rig.session, true, &error));
+    MUST(ob_session_set_irq, rig.session, true);
     assert_int_equal(bus_word(rig, PENDING), 1 << 1);
 
     /* It gets through only once it is enabled, and its priority is above the threshold. */
     const uint32_t steps[][2] = {{THRESHOLD, 2}, {PLIC + 4, 2}, {ENABLED, 1 << 1}, {PLIC + 4, 3}};
     for (size_t i = 0; i < 4; i++) {
-        MUST(ob_session_write(rig.session, steps[i][0], &steps[i][1], 4, &error));
-        MUST(ob_session_resume(&result, rig.session, NULL, &error));
+        MUST(ob_session_write, rig.session, steps[i][0], &steps[i][1], 4);
+        MUST(ob_session_resume, &result, rig.session, NULL);
         assert_int_equal(result->limit, i < 3 ? OB_LIMIT_ASLEEP : OB_LIMIT_NONE);
     }
     assert_int_equal(bus_word(rig, CLAIM), 1);
     assert_int_equal(bus_word(rig, CLAIM), 0);
-    MUST(ob_session_write(rig.session, CLAIM, &(uint32_t){1}, 4, &error));
+    MUST(ob_session_write, rig.session, CLAIM, &(uint32_t){1}, 4);
     assert_int_equal(bus_word(rig, CLAIM), 1);
     close_rig(rig);
 }
@@ -283,7 +267,7 @@ static void errors_come_back_as_values(void **state)
     uint64_t value = 0;
     assert_int_equal(ob_session_write_symbol(rig.session, "cuont", &value, 4, &error),
                      OB_ERROR_NOT_FOUND);
-    assert_non_null(strstr(error.message, "'count'"));
+    assert_says(error.message, "'count'");
     assert_int_equal(ob_session_write_symbol(rig.session, "count", &value, 8, NULL), OB_ERROR_FIT);
     assert_int_equal(ob_session_read(rig.session, 0x17ffc, &value, 8, NULL), OB_ERROR_FIT);
     close_rig(rig);
@@ -333,9 +317,9 @@ static void four_functions_make_a_target(void **state)
         &(ob_target_ops){sizeof(ob_target_ops), bus_read, bus_write, bus_start, bus_wait};
     options.target = &runs;
     ob_session_free(rig.session);
-    MUST(ob_image_symbol(&runs, rig.image, "runs", &error));
-    MUST(ob_session_open(&rig.session, rig.machine, &options, &error));
-    MUST(ob_session_load(rig.session, rig.image, &error));
+    MUST(ob_image_symbol, &runs, rig.image, "runs");
+    MUST(ob_session_open, &rig.session, rig.machine, &options);
+    MUST(ob_session_load, rig.session, rig.image);
     set(rig, "runs", 41);
     assert_true(run(rig, NULL)->counters.cycles == OB_UNKNOWN);
     assert_int_equal(get(rig, "runs"), 42);
@@ -344,7 +328,7 @@ static void four_functions_make_a_target(void **state)
     ob_error error;
     bus_stop = OB_STOP_SEMIHOSTING;
     assert_int_equal(ob_session_run(&result, rig.session, NULL, &error), OB_ERROR_UNSUPPORTED);
-    assert_non_null(strstr(error.message, "a host call that could not be served"));
+    assert_says(error.message, "a host call that could not be served");
     close_rig(rig);
 }
 

@@ -1,11 +1,5 @@
 /* RefSi's command processor, windows, DMA and harts, through the public API. */
-#include <outboard/outboard.h>
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <string.h>
-
-#include <cmocka.h>
+#include "set_up.h"
 
 enum {
     TCDM = 0x10000000,
@@ -17,11 +11,7 @@ enum {
     DATA = 0x60000000,
 };
 
-#ifdef __SANITIZE_THREAD__
-enum { EFFORT = 1 }; /* it sees a race without the race having to go wrong */
-#else
-enum { EFFORT = 50 };
-#endif
+enum { EFFORT = UNDER_TSAN ? 1 : 50 }; /* it sees a race without the race having to go wrong */
 
 static ob_image *kernels;
 
@@ -33,42 +23,26 @@ struct device {
     char printed[64];
 };
 
-static void must(ob_status status, const ob_error *error)
-{
-    if (status != OB_OK)
-        fail_msg("%s", error->message);
-}
-
-#define MUST(function, ...)                            \
-    do {                                               \
-        ob_error error_;                               \
-        must(function(__VA_ARGS__, &error_), &error_); \
-    } while (0)
-
 static void collect(void *context, int stream, const void *bytes, size_t size)
 {
     (void)stream;
     strncat(((struct device *)context)->printed, bytes, size);
 }
 
-static void open_device(struct device *d, ob_engine engine, unsigned threads, const char *setting)
+static void open_device_with(struct device *d, ob_session_options options, const char *setting)
 {
-    ob_session_options options = OB_SESSION_OPTIONS_INIT;
-    *d = (struct device){0};
-#ifdef __SANITIZE_THREAD__
-    engine = OB_ENGINE_INTERP; /* it cannot see what native code does */
-#endif
-    options.engine = engine;
-    options.threads = threads;
+    *d = (struct device){open_machine("refsi", setting)};
     options.output = collect;
     options.context = d;
-    options.usage = setting && !*setting;
-    MUST(ob_machine_open, &d->machine, "refsi",
-         (const char *[]){setting && *setting ? setting : NULL, NULL});
     MUST(ob_session_open, &d->session, d->machine, &options);
     MUST(ob_session_load, d->session, kernels);
     MUST(ob_session_map, (void **)&d->chunks, d->session, (ob_range){BUFFER, 4096});
     MUST(ob_session_map, (void **)&d->data, d->session, (ob_range){DATA, 1 << 20});
+}
+
+static void open_device(struct device *d, ob_engine engine, unsigned threads, const char *setting)
+{
+    open_device_with(d, session_options(engine, threads), setting);
 }
 
 static void close_device(struct device *d)
@@ -110,9 +84,8 @@ static const ob_result *fail_saying(struct device *d, const char *words)
 {
     const ob_result *result = execute_with(d, NULL);
     assert_int_equal(result->outcome, OB_OUTCOME_FAULT);
-    if (!strstr(result->summary, words) &&
-        !(result->fault.report && strstr(result->fault.report, words)))
-        fail_msg("'%s' is not in: %s", words, result->summary);
+    if (!result->fault.report || !strstr(result->fault.report, words))
+        assert_says(result->summary, words);
     return result;
 }
 
@@ -204,14 +177,14 @@ static void a_bad_command_names_its_offset_and_leaves_the_device_usable(void **u
         memcpy(d.chunks + d.count, cases[i].chunks, 8 * cases[i].count);
         d.count += cases[i].count;
         const ob_result *result = fail_saying(&d, cases[i].says);
-        assert_non_null(strstr(result->summary, "offset 0x10 of the buffer at 0x50000000"));
+        assert_says(result->summary, "offset 0x10 of the buffer at 0x50000000");
         assert_int_equal(d.data[0], i);
     }
     const ob_result *result;
     MUST(ob_session_execute, &result, d.session, (ob_range){BUFFER, 20}, NULL);
-    assert_non_null(strstr(result->summary, "ends in the middle of a header"));
+    assert_says(result->summary, "ends in the middle of a header");
     MUST(ob_session_execute, &result, d.session, (ob_range){TCDM + (4 << 20) - 8, 16}, NULL);
-    assert_non_null(strstr(result->summary, "do not lie in one memory"));
+    assert_says(result->summary, "do not lie in one memory");
     close_device(&d);
 }
 
@@ -368,6 +341,7 @@ static void each_hart_sees_its_own_side_of_a_window(void **unused)
             add_window(&d, 7, 0x30000000, 32, DATA + side * 4096, 32);
             run(&d, "accumulate", 64, 0x30000000, 400 * EFFORT, 0);
             const ob_counters *counters = &succeed(&d)->counters;
+            assert_true(counters->regions || engine != OB_ENGINE_JIT || UNDER_TSAN);
             assert_true(!counters->regions || counters->compiled > counters->instructions / 10 * 9);
             for (uint64_t i = 0; i < 256; i++)
                 assert_int_equal(d.data[side * 512 + i], (i / 4 + 1) * 100 * EFFORT);
@@ -489,8 +463,10 @@ static void each_hart_has_its_own_dma_and_sees_through_its_windows(void **unused
 static void counters_count_each_harts_own_work(void **unused)
 {
     struct device d;
+    ob_session_options options = session_options(OB_ENGINE_AUTO, 1);
     (void)unused;
-    open_device(&d, OB_ENGINE_AUTO, 1, "");
+    options.usage = true;
+    open_device_with(&d, options, NULL);
     run(&d, "accumulate", 2, DATA + 4096, 1000, 0);
     for (uint64_t hart = 0; hart < 4; hart++)
         ADD(&d, COPY_MEM64, 18, COUNTERS, DATA + 256 * hart, 3 << 24 | hart);
@@ -594,13 +570,10 @@ static void no_kernel_fails_in_silence(void **unused)
 
 static int build_kernels(void **unused)
 {
-    ob_machine *machine;
-    ob_build_options options = OB_BUILD_OPTIONS_INIT;
+    ob_machine *machine = open_machine("refsi", NULL);
     (void)unused;
-    options.arguments = (const char *[]){"programs/instances.c", "-nostdlib", "-Wl,-e,identify",
-                                         "-fno-vectorize", NULL};
-    MUST(ob_machine_open, &machine, "refsi", NULL);
-    MUST(ob_build_image, &kernels, machine, &options);
+    kernels =
+        BUILD(machine, "programs/instances.c", "-nostdlib", "-Wl,-e,identify", "-fno-vectorize");
     ob_machine_free(machine);
     return 0;
 }

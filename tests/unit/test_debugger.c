@@ -1,15 +1,10 @@
 /* The server for GDB on a target with several harts, through the client's end of a link. */
+#include "set_up.h"
+
 #include "base/net.h"
 #include "rsp/link.h"
-#include <outboard/outboard.h>
-
 #include <pthread.h>
 #include <semaphore.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
-
-#include <cmocka.h>
 
 #define PATIENCE 30.0
 
@@ -170,12 +165,8 @@ static void converse(struct link *link)
 static void harts_are_threads(void **state)
 {
     (void)state;
-    ob_machine *machine;
-    ob_image *image;
-    ob_build_options build = OB_BUILD_OPTIONS_INIT;
-    build.arguments = (const char *[]){"programs/series.c", NULL};
-    assert_int_equal(ob_machine_open(&machine, "virt32", NULL, NULL), OB_OK);
-    assert_int_equal(ob_build_image(&image, machine, &build, NULL), OB_OK);
+    ob_machine *machine = open_machine("virt32", NULL);
+    ob_image *image = BUILD(machine, "programs/series.c");
 
     struct server server = {0};
     struct board board = {0};
@@ -184,8 +175,8 @@ static void harts_are_threads(void **state)
     options.target = &board;
     options.notice = note_address;
     options.context = &server;
-    assert_int_equal(ob_session_open(&server.session, machine, &options, NULL), OB_OK);
-    assert_int_equal(ob_session_load(server.session, image, NULL), OB_OK);
+    MUST(ob_session_open, &server.session, machine, &options);
+    MUST(ob_session_load, server.session, image);
 
     pthread_t thread;
     int connection;
@@ -193,7 +184,7 @@ static void harts_are_threads(void **state)
     sem_init(&server.listening, 0, 0);
     assert_int_equal(pthread_create(&thread, NULL, serve, &server), 0);
     sem_wait(&server.listening);
-    assert_int_equal(net_connect(&connection, server.address, PATIENCE, NULL), OB_OK);
+    MUST(net_connect, &connection, server.address, PATIENCE);
     link_open(&link, connection);
     converse(&link);
     link_close(&link);

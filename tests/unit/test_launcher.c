@@ -1,12 +1,7 @@
 /* The launcher, through the public API. */
-#include <outboard/outboard.h>
+#include "set_up.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
+#include "../random/dice.h"
 
 static ob_image *ours, *bare;
 
@@ -19,18 +14,6 @@ struct device {
     ob_error error;
 };
 
-static void must(ob_status status, const ob_error *error)
-{
-    if (status != OB_OK)
-        fail_msg("%s", error->message);
-}
-
-#define MUST(function, ...)                            \
-    do {                                               \
-        ob_error error_;                               \
-        must(function(__VA_ARGS__, &error_), &error_); \
-    } while (0)
-
 static void load(struct device *d, const ob_image *image)
 {
     MUST(ob_launcher_load, d->launcher, d->image = image);
@@ -38,12 +21,7 @@ static void load(struct device *d, const ob_image *image)
 
 static void open_device(struct device *d, ob_engine engine, unsigned threads, const char *setting)
 {
-    ob_session_options options = OB_SESSION_OPTIONS_INIT;
-#ifdef __SANITIZE_THREAD__
-    engine = OB_ENGINE_INTERP; /* it cannot see what native code does */
-#endif
-    options.engine = engine;
-    options.threads = threads;
+    ob_session_options options = session_options(engine, threads);
     MUST(ob_machine_for_kernels, &d->machine, ours, (const char *[]){setting, NULL});
     MUST(ob_session_open, &d->session, d->machine, &options);
     MUST(ob_launcher_open, &d->launcher, d->session, 16384);
@@ -106,26 +84,20 @@ static ob_counters succeeded(struct device *d, const ob_result *result)
 static void was_refused(struct device *d, const ob_result *result, const char *words)
 {
     assert_null(result);
-    if (!strstr(d->error.message, words))
-        fail_msg("'%s' is not in: %s", words, d->error.message);
-}
-
-static unsigned roll(unsigned *seed, unsigned sides)
-{
-    return (unsigned)rand_r(seed) % sides;
+    assert_says(d->error.message, words);
 }
 
 /* ---- Ranges ---- */
 
-static ob_launch random_range(unsigned *seed)
+static ob_launch random_range(struct dice *dice)
 {
     ob_launch launch = OB_LAUNCH_INIT;
-    launch.abi = (ob_abi)roll(seed, 4);
-    launch.dimensions = 1 + roll(seed, 3);
+    launch.abi = (ob_abi)below(dice, 4);
+    launch.dimensions = 1 + below(dice, 3);
     for (unsigned axis = 0; axis < launch.dimensions; axis++) {
-        launch.local[axis] = 1 + roll(seed, axis ? 2 : 3);
-        launch.global[axis] = launch.local[axis] * (1 + roll(seed, axis ? 3 : 15));
-        launch.offset[axis] = roll(seed, 100);
+        launch.local[axis] = 1 + below(dice, axis ? 2 : 3);
+        launch.global[axis] = launch.local[axis] * (1 + below(dice, axis ? 3 : 15));
+        launch.offset[axis] = below(dice, 100);
     }
     return launch;
 }
@@ -157,8 +129,9 @@ static void every_item_runs_once_in_the_same_cycles_on_any_threads(void **unused
     (void)unused;
     open_device(&one, OB_ENGINE_INTERP, 1, "core.harts=13");
     open_device(&several, OB_ENGINE_AUTO, 3, "core.harts=13");
-    for (unsigned i = 0, seed = 1; i < 40; i++) {
-        ob_launch launch = random_range(&seed);
+    struct dice dice = {1};
+    for (unsigned i = 0; i < 40; i++) {
+        ob_launch launch = random_range(&dice);
         assert_int_equal(check_ids(&one, launch), check_ids(&several, launch));
     }
     close_device(&one);
@@ -215,9 +188,7 @@ static void a_program_stays_compiled_and_keeps_its_variables(void **unused)
         first = i <= 5 ? counters : first;
         assert_int_equal(counters.regions, first.regions);
     }
-#ifndef __SANITIZE_THREAD__
-    assert_true(first.regions && first.compiled);
-#endif
+    assert_true(UNDER_TSAN || (first.regions && first.compiled));
     close_device(&d);
 }
 
@@ -304,15 +275,10 @@ static void what_cannot_be_launched_is_refused(void **unused)
 
 static int build_kernels(void **unused)
 {
-    ob_machine *machine;
-    ob_build_options options = OB_BUILD_OPTIONS_INIT;
+    ob_machine *machine = open_machine("refsi", NULL);
     (void)unused;
-    MUST(ob_machine_open, &machine, "refsi", NULL);
-    options.arguments = (const char *[]){"programs/kernels.c", NULL};
-    MUST(ob_build_image, &ours, machine, &options);
-    options.arguments = (const char *[]){"programs/bare_kernels.c", "-nostdlib", "-T",
-                                         "programs/bare_kernels.ld", NULL};
-    MUST(ob_build_image, &bare, machine, &options);
+    ours = BUILD(machine, "programs/kernels.c");
+    bare = BUILD(machine, "programs/bare_kernels.c", "-nostdlib", "-T", "programs/bare_kernels.ld");
     ob_machine_free(machine);
     return 0;
 }

@@ -4,6 +4,7 @@
 #define OB_THIS_FEATURES 0xfff
 #include "../../device/module/module.c" /* NOLINT(bugprone-suspicious-include) */
 
+#include "../random/dice.h"
 #include "base/file.h"
 #include <outboard/pack.h>
 #include <setjmp.h>
@@ -23,12 +24,6 @@ static ob_module module;
 static struct {
     _Alignas(16) uint8_t before[GUARD], ram[RAM_SIZE], after[GUARD];
 } memory;
-
-static uint32_t roll(void)
-{
-    static uint64_t count;
-    return (uint32_t)hash_mix(hash_mix(0, count++), 0);
-}
 
 /* Of just this size, so that a sanitizer sees any read past it. */
 static uint8_t *copy_of_sample(size_t size)
@@ -165,40 +160,43 @@ static void every_flipped_bit_is_refused(void **state)
     }
 }
 
-static uint32_t wild_word(uint32_t old)
+static uint32_t wild_word(struct dice *dice, uint32_t old)
 {
-    const uint32_t choices[] = {roll(),
-                                roll() % 64,
-                                -(roll() % 64),
-                                old + roll() % 64 - 32,
-                                1U << roll() % 32,
-                                4 * (RAM_SIZE - roll() % 8),
-                                (uint32_t)sample.size - roll() % 8,
-                                4 * (uint32_t)sample.size - roll() % 32};
-    return choices[roll() % COUNT_OF(choices)];
+    const uint32_t choices[] = {(uint32_t)roll(dice),
+                                below(dice, 64),
+                                -below(dice, 64),
+                                old + below(dice, 64) - 32,
+                                1U << below(dice, 32),
+                                4 * (RAM_SIZE - below(dice, 8)),
+                                (uint32_t)sample.size - below(dice, 8),
+                                4 * (uint32_t)sample.size - below(dice, 32)};
+    return ONE_OF(dice, choices);
 }
 
 static void wild_offsets_write_only_to_the_given_ram(void **state)
 {
     (void)state;
     const ob_module_header *header = (const void *)sample.data;
+    struct dice dice = {0};
     unsigned loaded = 0, refused = 0;
     for (unsigned round = 0; round < 100000; round++) {
         uint8_t *file = inert_sample();
-        for (unsigned count = 1 + roll() % 3; count--;) {
-            size_t at = roll() % 2 ? offsetof(ob_module_header, file_align) + roll() % 32
-                                   : header->fixups + roll() % (header->names - header->fixups);
-            store_le(file + at / 4 * 4, 4, wild_word((uint32_t)load_le(file + at / 4 * 4, 4)));
+        for (unsigned count = 1 + below(&dice, 3); count--;) {
+            size_t at = one_in(&dice, 2)
+                            ? offsetof(ob_module_header, file_align) + below(&dice, 32)
+                            : header->fixups + below(&dice, header->names - header->fixups);
+            store_le(file + at / 4 * 4, 4,
+                     wild_word(&dice, (uint32_t)load_le(file + at / 4 * 4, 4)));
         }
         seal(file);
-        size_t offset = roll() % 16, size = roll() % (RAM_SIZE - offset);
+        size_t offset = below(&dice, 16), size = below(&dice, RAM_SIZE - offset);
         *(load(file, sample.size, offset, size) == OB_MODULE_OK ? &loaded : &refused) += 1;
         ob_module_find(&module, "no such name");
         ob_module_unload(&module);
         assert_int_equal(touched((uint8_t *)&memory, sizeof memory),
                          touched(memory.ram + offset, size));
-        if (round % 32 == 0)
-            assert_true(open_on_host(file, sample.size) <= OB_ERROR_FORMAT);
+        ob_status on_host = round % 32 ? OB_OK : open_on_host(file, sample.size);
+        assert_true(on_host == OB_OK || on_host == OB_ERROR_FORMAT);
         free(file);
     }
     assert_true(loaded > 5000 && refused > 5000);

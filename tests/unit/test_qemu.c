@@ -1,14 +1,7 @@
 /* A session on QEMU, at moments that the command line cannot choose. */
-#include "must.h"
+#include "set_up.h"
 
-#include <outboard/outboard.h>
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
 #include <unistd.h>
-
-#include <cmocka.h>
 
 enum { RUNS = 20, END_OF_RAM = 0x20030000 /* on the board; the machine is given more */ };
 
@@ -27,18 +20,15 @@ static void dawdle(void *context, const ob_counters *counters, double seconds)
 static int open_rig(void **state)
 {
     static struct rig rig;
-    ob_build_options build = OB_BUILD_OPTIONS_INIT;
-    build.arguments = (const char *[]){"programs/halted.c", NULL};
-    MUST(ob_machine_open(&rig.machine, "stm32f4", (const char *[]){"sram3.size=128K", NULL},
-                         &error));
-    MUST(ob_build_image(&rig.image, rig.machine, &build, &error));
+    rig.machine = open_machine("stm32f4", "sram3.size=128K");
+    rig.image = BUILD(rig.machine, "programs/halted.c");
 
     /* Now QEMU goes wrong whenever it looks at a watchpoint that it has freed. */
     setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0:glibc.malloc.perturb=255", 1);
     ob_session_options options = OB_SESSION_OPTIONS_INIT;
     options.progress = dawdle;
-    MUST(ob_session_open(&rig.session, rig.machine, &options, &error));
-    MUST(ob_session_load(rig.session, rig.image, &error));
+    MUST(ob_session_open, &rig.session, rig.machine, &options);
+    MUST(ob_session_load, rig.session, rig.image);
     *state = &rig;
     return 0;
 }
@@ -69,13 +59,13 @@ static struct ending run_to_the_end(ob_session *session, double longest, unsigne
     ob_run_options options = OB_RUN_OPTIONS_INIT;
     do {
         options.timeout = (longest *= 1.1) * erand48(seed);
-        MUST((result ? ob_session_resume : ob_session_run)(&result, session, &options, &error));
+        MUST((result ? ob_session_resume : ob_session_run), &result, session, &options);
     } while (result->outcome == OB_OUTCOME_LIMIT);
     assert_int_equal(result->outcome, OB_OUTCOME_EXIT);
     assert_int_equal(result->exit_code, 1);
 
     struct ending ending = {result->counters.instructions};
-    MUST(ob_session_read_symbol(session, "trail", &ending.trail, sizeof ending.trail, &error));
+    MUST(ob_session_read_symbol, session, "trail", &ending.trail, sizeof ending.trail);
     return ending;
 }
 
@@ -97,7 +87,7 @@ static void a_timeout_during_a_report_of_progress_halts_the_core(void **state)
     ob_run_options options = OB_RUN_OPTIONS_INIT;
     options.arguments = (const char *[]){"for ever", NULL};
     options.timeout = 0.3;
-    MUST(ob_session_run(&result, session_of(state), &options, &error));
+    MUST(ob_session_run, &result, session_of(state), &options);
     assert_int_equal(result->limit, OB_LIMIT_TIME);
     assert_int_not_equal(result->fault.pc, OB_UNKNOWN);
 }
@@ -112,8 +102,8 @@ static void a_refusal_leaves_the_two_ends_in_step(void **state)
     ob_session *session = session_of(state);
     assert_int_equal(ob_session_write(session, FROM, written, sizeof written, NULL), OB_ERROR_FIT);
     assert_int_equal(ob_session_read(session, FROM, read, sizeof read, NULL), OB_ERROR_FIT);
-    MUST(ob_session_write(session, FROM, written + 1, KEPT, &error));
-    MUST(ob_session_read(session, FROM, read, KEPT, &error));
+    MUST(ob_session_write, session, FROM, written + 1, KEPT);
+    MUST(ob_session_read, session, FROM, read, KEPT);
     assert_memory_equal(read, written + 1, KEPT);
 }
 

@@ -1,5 +1,5 @@
-/* Volumes in memory, and device/fat beside them, on more cases than there is time to give mtools.
- */
+/* Volumes in memory, and device/fat beside them, on more cases than mtools has time for. */
+#include "../random/dice.h"
 #include "fat/fat.h"
 #include <outboard/fat.h>
 #include <setjmp.h>
@@ -27,16 +27,10 @@ static const char *const paths[] = {
 
 static uint8_t noise[2 * LARGEST_FILE];
 
-static uint32_t roll(uint64_t *dice, uint32_t sides)
+static ob_volume_item some_item(struct dice *dice, size_t number)
 {
-    *dice = hash_mix(*dice, 1);
-    return *dice % sides;
-}
-
-static ob_volume_item some_item(uint64_t *dice, size_t number)
-{
-    const uint8_t *data = noise + roll(dice, LARGEST_FILE);
-    return (ob_volume_item){paths[number], data, roll(dice, LARGEST_FILE)};
+    const uint8_t *data = noise + below(dice, LARGEST_FILE);
+    return (ob_volume_item){paths[number], data, below(dice, LARGEST_FILE)};
 }
 
 static ob_volume *volume_of(uint64_t size, const ob_volume_item *items, size_t count)
@@ -74,9 +68,10 @@ static void placing_fails_only_when_full_and_then_changes_nothing(void **state)
         files[i] = (ob_volume_item){paths[i], noise, 0};
     ob_volume *volume = volume_of(SIZE, files, COUNT_OF(files));
     unsigned refusals = 0;
-    for (uint64_t step = 0, dice = 1; step < STEPS; step++) {
-        size_t a = roll(&dice, COUNT_OF(paths));
-        size_t b = (a + 1 + roll(&dice, COUNT_OF(paths) - 1)) % COUNT_OF(paths);
+    struct dice dice = {1};
+    for (unsigned step = 0; step < STEPS; step++) {
+        size_t a = below(&dice, COUNT_OF(paths));
+        size_t b = (a + 1 + below(&dice, COUNT_OF(paths) - 1)) % COUNT_OF(paths);
         ob_volume_item items[] = {some_item(&dice, a), some_item(&dice, b)};
         const ob_volume_contents *contents = ob_volume_describe(volume);
         size_t room = contents->free / CLUSTER + clusters_of(&files[a]) + clusters_of(&files[b]);
@@ -164,7 +159,7 @@ static void damage_never_leads_outside_the_image(void **state)
 {
     (void)state;
     enum { CASES = 4000 };
-    uint64_t dice = 2;
+    struct dice dice = {2};
     ob_volume_item files[COUNT_OF(paths)];
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         files[i] = some_item(&dice, i);
@@ -177,15 +172,15 @@ static void damage_never_leads_outside_the_image(void **state)
 
     unsigned harmed = 0, placed = 0;
     for (unsigned n = 0; n < CASES; n++) {
-        size_t size = roll(&dice, 20) ? sound->image_size : 1 + roll(&dice, sound->image_size);
+        size_t size = below(&dice, 20) ? sound->image_size : 1 + below(&dice, sound->image_size);
         struct bytes image = {malloc(size), size};
         if (!image.data)
             abort();
         memcpy(image.data, sound->image, size);
-        for (unsigned hits = 1 + roll(&dice, 4); hits--;) {
-            ob_range target = targets[roll(&dice, COUNT_OF(targets))];
-            size_t at = (target.address + roll(&dice, target.size)) % size;
-            image.data[at] = roll(&dice, 2) ? roll(&dice, 256) : roll(&dice, 4);
+        for (unsigned hits = 1 + below(&dice, 4); hits--;) {
+            ob_range target = ONE_OF(&dice, targets);
+            size_t at = (target.address + below(&dice, target.size)) % size;
+            image.data[at] = below(&dice, 2) ? below(&dice, 256) : below(&dice, 4);
         }
         harmed += read_on_device(image) < COUNT_OF(paths);
         placed += place_on_host(image);
@@ -198,9 +193,9 @@ static void damage_never_leads_outside_the_image(void **state)
 
 int main(void)
 {
-    uint64_t dice = 3;
+    struct dice dice = {3};
     for (size_t i = 0; i < sizeof noise; i++)
-        noise[i] = roll(&dice, 256);
+        noise[i] = below(&dice, 256);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(placing_fails_only_when_full_and_then_changes_nothing),
         cmocka_unit_test(short_names_as_other_systems_write_them),
