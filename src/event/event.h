@@ -17,7 +17,7 @@ enum event_kind {
     EVENT_SIGNAL /*  hart     its number, from outboard/tile_signals.h. It is not for a recorder */
 };
 
-enum flow { DIRECTION_UNKNOWN, DIRECTION_IN, DIRECTION_OUT }; /* as the core sees it */
+enum flow { FLOW_UNKNOWN, FLOW_IN, FLOW_OUT }; /* as the core sees it */
 enum phase { PHASE_PIPE_UP, PHASE_STEADY, PHASE_PIPE_DOWN };
 
 /* Times are in cycles since the run started. Only EVENT_THREAD has to come in order of time. */

@@ -44,7 +44,7 @@ struct sim {
     uint64_t breakpoints[MAX_BREAKPOINTS];
     ob_range *traced;
     size_t watchpoint_count, breakpoint_count, traced_count;
-    uint64_t kernel_return; /* the pc at which an instance ends; odd until there is one */
+    uint64_t kernel_return; /* the pc at which an instance ends; NO_PC until there is one */
     uint64_t *bounds;       /* of functions */
     ob_range *region;       /* see ob_instruments */
     size_t bound_count, region_count;

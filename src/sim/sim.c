@@ -75,7 +75,7 @@ static ob_status build(struct sim *sim, const struct sim_options *options, ob_er
     struct rlimit stack = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_STACK, &stack);
     sim->host_stack = MIN(HOST_STACK_BUDGET, stack.rlim_cur / 4);
-    sim->kernel_return = 1;
+    sim->kernel_return = NO_PC;
     sim->listen = options->listen;
     sim->listener = options->context;
     pthread_mutex_init(&sim->host_lock, NULL);

@@ -24,7 +24,7 @@ static uint64_t distance_of(const ob_machine *machine, const struct dma_side *si
 static enum flow flow_of(const ob_machine *machine, const struct dma_copy *copy)
 {
     uint64_t from = distance_of(machine, &copy->from), to = distance_of(machine, &copy->to);
-    return from > to ? DIRECTION_IN : from < to ? DIRECTION_OUT : DIRECTION_UNKNOWN;
+    return from > to ? FLOW_IN : from < to ? FLOW_OUT : FLOW_UNKNOWN;
 }
 
 void dma_move(struct sim *sim, struct hart *by, unsigned channel, const struct dma_copy *copy)

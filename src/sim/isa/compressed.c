@@ -107,7 +107,7 @@ static uint64_t place_immediate(enum place place, uint64_t value)
     }
 }
 
-uint32_t expand_compressed(uint16_t bits, unsigned xlen)
+uint32_t compressed_expand(uint16_t bits, unsigned xlen)
 {
     for (const struct compressed_row *row = rows; row < rows + COUNT_OF(rows); row++) {
         if ((bits & row->mask) != row->match || row->flags & (xlen == 32 ? RV64 : RV32))

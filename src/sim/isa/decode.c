@@ -100,7 +100,7 @@ struct insn decode(const struct isa *isa, uint32_t bits)
     bool compressed = (bits & 3) != 3 && isa_has(isa, EXT_C);
     if (compressed)
         bits &= 0xffff;
-    uint32_t full = compressed ? expand_compressed((uint16_t)bits, isa->xlen) : bits;
+    uint32_t full = compressed ? compressed_expand((uint16_t)bits, isa->xlen) : bits;
 
     struct insn insn = take_apart(find_row(isa, full), full);
     if (is_reserved(isa, &insn))

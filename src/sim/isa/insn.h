@@ -176,7 +176,7 @@ struct insn {
 struct insn decode(const struct isa *isa, uint32_t bits);
 
 /* The 32-bit instruction that a compressed one abbreviates, or 0 if it is reserved. */
-uint32_t expand_compressed(uint16_t bits, unsigned xlen);
+uint32_t compressed_expand(uint16_t bits, unsigned xlen);
 
 static inline uint32_t row_mask(const struct row *row)
 {

@@ -414,7 +414,7 @@ struct plan *plan_discover(struct hart *hart, struct site *root, enum purpose pu
         expand(walk, take_waiting(walk));
     while (walk->waiting_count && walk->size < walk->limit && may_decode_more(walk) &&
            walk->edge_count + MAX_JUMP_TARGETS <= MAX_EDGES);
-    struct plan *plan = make_plan(walk);
+    struct plan *plan = plan_from_walk(walk);
     free(walk);
     return plan;
 }

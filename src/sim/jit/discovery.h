@@ -109,6 +109,6 @@ unsigned copies_of_loop(struct walk *walk, const struct site *branch);
 /* ---- plan.c ---- */
 
 /* NULL if memory runs out. */
-struct plan *make_plan(struct walk *walk);
+struct plan *plan_from_walk(struct walk *walk);
 
 #endif

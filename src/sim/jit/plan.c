@@ -73,7 +73,7 @@ static void copy_block(struct walk *walk, struct plan *plan, struct node *node)
     plan->edge_count += block->edge_count;
 }
 
-struct plan *make_plan(struct walk *walk)
+struct plan *plan_from_walk(struct walk *walk)
 {
     const struct hart *hart = walk->hart;
     close_region(walk);

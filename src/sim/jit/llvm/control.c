@@ -1,5 +1,5 @@
 /* Control flow: blocks and their edges, calls, and the ways out of a region. */
-#include "sim/jit/llvm/junction.h"
+#include "sim/jit/llvm/join.h"
 
 #include "sim/timing/timing.h"
 #include <assert.h>
@@ -117,7 +117,7 @@ static void check_deadline(struct lifter *l, const struct plan_block *block)
 static void enter_block(struct lifter *l, uint32_t index, float frequency, bool checked)
 {
     const struct plan_block *block = &l->plan->blocks[index];
-    bool coming_round = l->junctions[index].top;
+    bool coming_round = l->joins[index].top;
     if (block->predecessors > 1 || !l->checkpoint.suspect_count)
         commit(l);
     if (checked || block->heads_loop)
@@ -130,9 +130,9 @@ static void enter_block(struct lifter *l, uint32_t index, float frequency, bool 
             guard(l, range_holds_now(l, check));
     }
     if (block->heads_loop)
-        junction_prepare(l, block);
+        join_prepare(l, block);
     l->checkpoint.valid = l->checkpoint.suspect_count;
-    junction_arrive(l, index, frequency);
+    join_arrive(l, index, frequency);
 }
 
 static void take_edge(struct lifter *l, const struct plan_block *block, const struct edge *edge)
@@ -519,18 +519,18 @@ static void lift_entry(struct lifter *l)
 bool lift_plan(struct lifter *l)
 {
     const struct plan *plan = l->plan;
-    l->junctions = calloc(plan->block_count, sizeof *l->junctions);
+    l->joins = calloc(plan->block_count, sizeof *l->joins);
     l->arrivals = calloc(plan->edge_count + 1, sizeof *l->arrivals);
     l->pointers = calloc(plan->step_count + 1, sizeof *l->pointers);
-    bool ok = l->pointers && l->junctions && l->arrivals;
+    bool ok = l->pointers && l->joins && l->arrivals;
     if (ok)
         lift_entry(l);
     for (uint32_t i = 0; ok && i < plan->block_count; i++) {
-        junction_open(l, i);
+        join_open(l, i);
         lift_block(l, &plan->blocks[i]);
     }
     free(l->pointers);
     free(l->arrivals);
-    free(l->junctions);
+    free(l->joins);
     return ok;
 }

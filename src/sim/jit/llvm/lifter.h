@@ -60,9 +60,9 @@ struct lifter {
     struct checkpoint checkpoint;
     const struct step *step;
 
-    value *pointers;            /* for each step, the host address that it accesses */
-    struct junction *junctions; /* one for each block */
-    struct arrival *arrivals;   /* one for each edge, and one for the entry */
+    value *pointers;          /* for each step, the host address that it accesses */
+    struct join *joins;       /* one for each block */
+    struct arrival *arrivals; /* one for each edge, and one for the entry */
     size_t arrival_count;
     label side_exit;
     value side_exit_clock, side_exit_pc;

@@ -1,4 +1,4 @@
-#include "sim/jit/llvm/junction.h"
+#include "sim/jit/llvm/join.h"
 
 #include <assert.h>
 
@@ -12,7 +12,7 @@ static bool wants_single(const struct lifter *l, const struct plan_block *head, 
     return head->as_single & ~head->as_other & reg_bit(reg) && !l->plan->cautious;
 }
 
-void junction_prepare(struct lifter *l, const struct plan_block *head)
+void join_prepare(struct lifter *l, const struct plan_block *head)
 {
     FOR_EACH_REG (reg, carried_round(head) & head->as_single)
         if (wants_single(l, head, reg))
@@ -49,9 +49,9 @@ static void design_loop_head(struct lifter *l, const struct plan_block *head, st
     top->lag = -(int64_t)head->reach; /* as the deadline check leaves it */
 }
 
-/* Any other junction carries what its busiest edge has at hand and something later reads. */
-static void design_join(struct lifter *l, const struct plan_block *block,
-                        const struct arrival *arrivals, struct state *top)
+/* Any other join carries what its busiest edge has at hand and something later reads. */
+static void design_forward_join(struct lifter *l, const struct plan_block *block,
+                                const struct arrival *arrivals, struct state *top)
 {
     assert(arrivals);
     const struct arrival *busiest = arrivals;
@@ -91,12 +91,11 @@ static void design_join(struct lifter *l, const struct plan_block *block,
     top->dirty &= held_registers(top);
 }
 
-/* Brings the current state into the form that the junction wants, and jumps there. */
-static void conform(struct lifter *l, const struct plan_block *block,
-                    const struct junction *junction)
+/* Brings the current state into the form that the join wants, and jumps there. */
+static void conform(struct lifter *l, const struct plan_block *block, const struct join *join)
 {
     const struct ir *ir = &l->ir;
-    const struct state *top = &junction->state;
+    const struct state *top = &join->state;
     struct state *own = &l->state;
 
     regset must_store = 0;
@@ -125,50 +124,49 @@ static void conform(struct lifter *l, const struct plan_block *block,
     merge_also(top->clock, plus(ir, own->clock, own->lag - top->lag), from);
     if (top->decisions)
         merge_also(top->path, own->path, from);
-    jump(ir, junction->top);
+    jump(ir, join->top);
 }
 
-void junction_arrive(struct lifter *l, uint32_t block, float frequency)
+void join_arrive(struct lifter *l, uint32_t block, float frequency)
 {
-    struct junction *junction = &l->junctions[block];
-    if (junction->top) {
-        conform(l, &l->plan->blocks[block], junction);
+    struct join *join = &l->joins[block];
+    if (join->top) {
+        conform(l, &l->plan->blocks[block], join);
         return;
     }
     struct arrival *arrival = &l->arrivals[l->arrival_count++];
-    *arrival =
-        (struct arrival){l->state, l->checkpoint, here(&l->ir), frequency, junction->arrivals};
-    junction->arrivals = arrival;
+    *arrival = (struct arrival){l->state, l->checkpoint, here(&l->ir), frequency, join->arrivals};
+    join->arrivals = arrival;
 }
 
-void junction_open(struct lifter *l, uint32_t index)
+void join_open(struct lifter *l, uint32_t index)
 {
     const struct ir *ir = &l->ir;
     const struct plan_block *block = &l->plan->blocks[index];
-    struct junction *junction = &l->junctions[index];
-    struct state *top = &junction->state;
-    l->checkpoint = junction->arrivals->checkpoint; /* not valid, if there are several */
+    struct join *join = &l->joins[index];
+    struct state *top = &join->state;
+    l->checkpoint = join->arrivals->checkpoint; /* not valid, if there are several */
     if (block->predecessors == 1) {
-        l->state = junction->arrivals->state;
-        move_to(ir, junction->arrivals->place);
+        l->state = join->arrivals->state;
+        move_to(ir, join->arrivals->place);
         return;
     }
 
-    junction->top = new_label(ir);
-    move_to(ir, junction->top);
+    join->top = new_label(ir);
+    move_to(ir, join->top);
     if (block->heads_loop)
         design_loop_head(l, block, top);
     else
-        design_join(l, block, junction->arrivals, top);
+        design_forward_join(l, block, join->arrivals, top);
     top->clock = LLVMBuildPhi(ir->builder, ir->i64, "");
     top->path =
-        top->decisions ? LLVMBuildPhi(ir->builder, ir->i32, "") : junction->arrivals->state.path;
+        top->decisions ? LLVMBuildPhi(ir->builder, ir->i32, "") : join->arrivals->state.path;
 
-    for (const struct arrival *edge = junction->arrivals; edge; edge = edge->next) {
+    for (const struct arrival *edge = join->arrivals; edge; edge = edge->next) {
         l->state = edge->state;
         move_to(ir, edge->place);
-        conform(l, block, junction);
+        conform(l, block, join);
     }
     l->state = *top;
-    move_to(ir, junction->top);
+    move_to(ir, join->top);
 }
