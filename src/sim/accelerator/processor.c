@@ -38,12 +38,17 @@ void processor_close(struct processor *processor)
     pages_unmap(processor, sizeof *processor);
 }
 
-void processor_abandon(struct processor *processor)
+static void show_windows_to_harts(struct processor *processor)
 {
-    processor->has_buffer = processor->in_kernel = false;
     if (processor->windows_changed)
         sim_remap(processor->sim);
     processor->windows_changed = false;
+}
+
+void processor_abandon(struct processor *processor)
+{
+    processor->has_buffer = processor->in_kernel = false;
+    show_windows_to_harts(processor);
 }
 
 void processor_begin(struct processor *processor, ob_range buffer)
@@ -220,9 +225,7 @@ static ob_status prepare_kernel(struct processor *processor, const ob_command *c
 
 static void begin_kernel(struct processor *processor, const struct kernel_start *start)
 {
-    if (processor->windows_changed)
-        sim_remap(processor->sim);
-    processor->windows_changed = false;
+    show_windows_to_harts(processor);
     kernel_begin(&processor->kernel, start);
     processor->in_kernel = true;
 }

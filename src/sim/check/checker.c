@@ -154,7 +154,7 @@ void checker_define_register(const struct hart *hart, unsigned number)
     if (number < OB_REGISTER_PC) {
         set_scalar_doubt(hart->shadow, number, NO_DOUBT);
     } else if (number >= OB_REGISTER_F0 && number < OB_REGISTER_CSR) {
-        set_scalar_doubt(hart->shadow, SHADOW_F0 + number - OB_REGISTER_F0, NO_DOUBT);
+        set_scalar_doubt(hart->shadow, SCALAR_F0 + number - OB_REGISTER_F0, NO_DOUBT);
     } else if (number >= OB_REGISTER_V0) {
         size_t reg = (number - OB_REGISTER_V0) / 16, word = number % 16;
         memset(hart->shadow->v_defined + reg * hart->isa.vlen / 8 + 8 * word, 0xff, 8);

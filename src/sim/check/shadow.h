@@ -150,8 +150,6 @@ struct checker {
 
 /* ---- A hart ---- */
 
-enum { SHADOW_F0 = 32 }; /* the f registers are numbered after the x ones */
-
 /* What a scalar instruction will have changed, if it completes. */
 struct scalar_effect {
     unsigned reg; /* 0 for none */
@@ -194,7 +192,7 @@ struct hart_shadow {
     size_t view_count;
     const struct shadow_memory *recent; /* where its last access went */
     uint64_t after_upper_sp;            /* the pc that follows the last lui or auipc to sp */
-    struct doubt scalars[64];
+    struct doubt scalars[SCALAR_REGISTERS];
     struct scalar_effect scalar;
 
     uint32_t landed[MAX_DMA_CHANNELS];
@@ -221,12 +219,6 @@ static inline void set_scalar_doubt(struct hart_shadow *shadow, unsigned reg, st
     shadow->scalars[reg] = doubt;
     shadow->doubtful &= ~((uint64_t)1 << reg);
     shadow->doubtful |= (uint64_t)(doubt.undefined != 0) << reg;
-}
-
-/* The number of the scalar register that an operand names; 0 if it names none. */
-static inline unsigned scalar_number(enum role role, unsigned reg)
-{
-    return role == ROLE_X ? reg : role == ROLE_F ? SHADOW_F0 + reg : 0;
 }
 
 static inline struct doubt scalar_doubt(const struct hart *hart, enum role role, unsigned reg)

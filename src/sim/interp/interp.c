@@ -353,7 +353,6 @@ static struct site *run(struct hart *hart, const struct block *block, uint64_t u
                                    : run_blocks_64)(hart, block, until);
 }
 
-/* The instructions that have no op. */
 static bool run_routine(struct hart *hart, struct site *site)
 {
     if (site->unfetchable) {
@@ -388,8 +387,7 @@ static bool run_routine(struct hart *hart, struct site *site)
 
 static bool run_alone(struct hart *hart, struct site *site)
 {
-    enum kind kind = site->insn.kind;
-    if (kind == KIND_CSR || kind == KIND_SYSTEM || kind == KIND_ATOMIC || kind == KIND_ILLEGAL)
+    if (insn_has_routine(&site->insn))
         return run_routine(hart, site);
     struct block block;
     struct op ops[2];

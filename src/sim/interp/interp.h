@@ -17,13 +17,19 @@ void interpret_one(struct hart *hart, struct site *site);
 /* A scalar integer instruction, away from any block. Returns the cycles that its operands add. */
 uint64_t execute_integer(struct hart *hart, const struct site *site);
 
+/* Whether a routine runs it, and not an op of a block. */
+static inline bool insn_has_routine(const struct insn *insn)
+{
+    enum kind kind = insn->kind;
+    return kind == KIND_CSR || kind == KIND_SYSTEM || kind == KIND_ATOMIC || kind == KIND_ILLEGAL;
+}
+
 /* Whether it has to run alone: it needs an exact clock, or changes what the next one does. */
 static inline bool site_runs_alone(const struct site *site)
 {
-    enum kind kind = site->insn.kind;
-    return kind == KIND_CSR || kind == KIND_SYSTEM || kind == KIND_ATOMIC || kind == KIND_ILLEGAL ||
-           site->insn.function == FN_FAULT_FIRST || site->breakpoint || site->traced ||
-           site->profile.spans & 1 || insn_jumps_to_itself(&site->insn);
+    return insn_has_routine(&site->insn) || site->insn.function == FN_FAULT_FIRST ||
+           site->breakpoint || site->traced || site->profile.spans & 1 ||
+           insn_jumps_to_itself(&site->insn);
 }
 
 /* Whether a jump there traps. */

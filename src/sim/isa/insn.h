@@ -188,6 +188,19 @@ static inline bool insn_has(const struct insn *insn, enum row_flag flag)
     return insn->row->flags & flag;
 }
 
+/* Numbers the x registers and then the f ones. x0 stands for an operand that names neither. */
+enum { SCALAR_F0 = 32, SCALAR_REGISTERS = 64 };
+
+static inline unsigned scalar_number(enum role role, unsigned reg)
+{
+    return role == ROLE_X ? reg : role == ROLE_F ? SCALAR_F0 + reg : 0;
+}
+
+static inline bool insn_accesses_memory(const struct insn *insn)
+{
+    return insn->row->unit == UNIT_MEMORY;
+}
+
 static inline bool insn_is_vector(const struct insn *insn)
 {
     return insn->kind >= KIND_VLOAD && insn->kind != KIND_ILLEGAL;

@@ -68,7 +68,7 @@ static void mark_exits(struct plan *plan, struct plan_block *block)
                  block->steps[block->step_count - 1].insn.rs2_role != ROLE_X;
     if (block->step_count && block->ending < END_CONFIG && ending_has_guard(block) && !total)
         block->steps[block->step_count - 1].may_exit = true;
-    plan->calls |= hands_over(block);
+    plan->calls |= block_hands_over(block);
 }
 
 /* ---- Registers ---- */
@@ -109,7 +109,7 @@ static void summarise(const struct plan *plan, const struct plan_block *block,
         more |= reg_bit(REG_X + block->callee_register) & ~summary->writes;
     summary->reads |= more;
     summary->uses |= more;
-    if (block->ending >= END_CONFIG || hands_over(block) || !block->edge_count)
+    if (block->ending >= END_CONFIG || block_hands_over(block) || !block->edge_count)
         summary->exposed = ~(regset)0;
 }
 
@@ -121,7 +121,7 @@ static void find_live(struct plan *plan, const struct summary *summaries)
             struct plan_block *block = &plan->blocks[i];
             const struct summary *own = &summaries[i];
             regset live = own->reads, as_single = own->as_single, as_other = own->as_other;
-            regset passes = hands_over(block) ? 0 : ~own->writes;
+            regset passes = block_hands_over(block) ? 0 : ~own->writes;
             FOR_EACH_BLOCK_EDGE (edge, block) {
                 live |= plan->blocks[edge->block].live & passes;
                 as_single |= plan->blocks[edge->block].as_single & passes;
@@ -200,7 +200,7 @@ static void describe_loop(struct plan *plan, const struct summary *summaries, ui
         }
         head->loop_uses |= summaries[i].uses;
         head->loop_writes |= summaries[i].writes;
-        head->loop_hands_over |= hands_over(&plan->blocks[i]);
+        head->loop_hands_over |= block_hands_over(&plan->blocks[i]);
         find_shapes(plan, head, &plan->blocks[i], &unshaped);
     }
 }
@@ -214,7 +214,7 @@ static void measure_reach(struct plan *plan)
         struct plan_block *block = &plan->blocks[i];
         block->reach = plan->backlog;
         FOR_EACH_BLOCK_EDGE (edge, block)
-            if (!hands_over(block) && !plan->blocks[edge->block].heads_loop)
+            if (!block_hands_over(block) && !plan->blocks[edge->block].heads_loop)
                 block->reach = MAX(block->reach, plan->blocks[edge->block].reach);
         for (uint32_t s = 0; s < block->step_count; s++)
             block->reach += block->steps[s].worst_case;

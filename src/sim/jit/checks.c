@@ -134,7 +134,7 @@ static void share_from(struct plan *plan, struct plan_block *block, struct forms
             forms.of[step->insn.rd] = form_after(plan, &forms, step);
     }
     FOR_EACH_BLOCK_EDGE (edge, block) {
-        if (plan->blocks[edge->block].predecessors > 1 || hands_over(block) || plan->cautious)
+        if (plan->blocks[edge->block].predecessors > 1 || block_hands_over(block) || plan->cautious)
             continue;
         struct forms onward = forms;
         if (block->ending == END_VSET && edge->known.vl_is_lanes &&

@@ -207,6 +207,12 @@ static inline bool block_takes_any_vl(const struct plan_block *block)
            edges[1].known.lanes == edges[0].known.lanes;
 }
 
+/* Whether the registers are all back in the hart, and may be changed there, before the edges. */
+static inline bool block_hands_over(const struct plan_block *block)
+{
+    return block->ending == END_CALL || block->ending == END_FALLBACK;
+}
+
 enum decision { DECIDED_NOT_TAKEN, DECIDED_TAKEN, UNDECIDED };
 
 /* What native code calls. */
@@ -283,6 +289,16 @@ static inline bool plan_walks_nodes(const struct plan *plan)
     return plan->timed || plan->tallied;
 }
 
+static inline uint64_t step_next_pc(const struct plan *plan, const struct step *step)
+{
+    return (step->pc + step->insn.length) & low_mask(plan->isa.xlen);
+}
+
+static inline uint64_t step_target_pc(const struct plan *plan, const struct step *step)
+{
+    return (step->pc + (uint64_t)step->insn.imm) & low_mask(plan->isa.xlen);
+}
+
 /* The elements that a vector step computes. */
 static inline unsigned step_lanes(const struct step *step)
 {
@@ -301,38 +317,16 @@ static inline bool step_is_partial(const struct step *step)
     return step_has_tail(step) || insn_is_masked(&step->insn);
 }
 
-static inline bool insn_accesses_memory(const struct insn *insn)
-{
-    return insn->row->unit == UNIT_MEMORY;
-}
-
 static inline enum direction insn_direction(const struct insn *insn)
 {
     return insn->kind == KIND_STORE || insn->kind == KIND_VSTORE ? STORES : LOADS;
 }
 
-/* ---- The plug-in ---- */
-
+/* What either compiler makes of a plan. */
 struct native_code {
     native_fn *entry;
     size_t length, size; /* of the code, roughly; and of the memory that it takes up */
     void *handle;
-};
-
-#define GENERATOR_SYMBOL "ob_generator"
-
-/* Plans hold raw offsets into our structs, so the plug-in has to come from the same build. */
-#define GENERATOR_STAMP                                                                        \
-    (sizeof(struct plan) << 40 ^ sizeof(struct plan_block) << 28 ^ sizeof(struct step) << 18 ^ \
-     sizeof(struct hart))
-
-struct generator {
-    uint64_t stamp;
-    void *(*open)(ob_error *error); /* NULL on failure */
-    void (*close)(void *state);
-    bool (*compile)(void *state, const struct plan *plan, struct native_code *code,
-                    ob_error *error);
-    void (*release)(struct native_code *code); /* safe while another thread compiles */
 };
 
 #endif

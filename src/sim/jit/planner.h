@@ -29,12 +29,6 @@ uint64_t plan_fingerprint(const struct plan *plan);
          edge++)                                                                             \
         if (edge->kind == EDGE_BLOCK)
 
-/* Whether the registers are all back in the hart, and may be changed there, before the edges. */
-static inline bool hands_over(const struct plan_block *block)
-{
-    return block->ending == END_CALL || block->ending == END_FALLBACK;
-}
-
 /* ---- What the passes ask about one instruction ---- */
 
 /* `layout` is for vector instructions. */

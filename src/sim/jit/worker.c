@@ -3,12 +3,10 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/thread.h"
+#include "sim/jit/generator.h"
 #include "sim/jit/planner.h"
-
 #include <errno.h>
-
 #include <semaphore.h>
-
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -136,7 +136,7 @@ static void harvest_edge(struct hart *hart, struct timing_node *node, unsigned e
 static void add_surcharge(struct hart *hart, scope where, const struct site *site, uint64_t cycles,
                           uint64_t times)
 {
-    bool accesses = site->insn.row->unit == UNIT_MEMORY;
+    bool accesses = insn_accesses_memory(&site->insn);
     ob_usage *usage = tally_at(hart->tally, where, site->pc);
     usage->by_cause[accesses ? OB_CAUSE_MEMORY : OB_CAUSE_HAZARD] += cycles;
     usage->external += accesses ? times : 0;

@@ -77,16 +77,10 @@ static void fetch_past(const struct timing_parameters *timing, struct pipeline *
 
 /* ---- Registers ---- */
 
-/* An operand's place in the scoreboard. That of x0 is always ready, and stands for no register. */
-static unsigned scalar_register(enum role role, unsigned number)
-{
-    return role == ROLE_X ? number : role == ROLE_F ? 32 + number : 0;
-}
-
 static void wait_for_register(struct wait *wait, const struct pipeline *state, enum role role,
                               unsigned number, bool forwarded)
 {
-    unsigned reg = scalar_register(role, number);
+    unsigned reg = scalar_number(role, number);
     wait_for(wait, state->ready[reg] + !forwarded, state->ready_cause[reg]);
 }
 
@@ -111,7 +105,7 @@ static uint32_t x_registers_named(const struct insn *insn)
 static void wait_for_operands(struct wait *wait, const struct pipeline *state,
                               const struct insn *insn)
 {
-    bool is_address = insn->row->unit == UNIT_MEMORY || insn->kind == KIND_JALR;
+    bool is_address = insn_accesses_memory(insn) || insn->kind == KIND_JALR;
     bool is_data = insn->kind == KIND_STORE && insn->rs2_role == ROLE_X;
     wait_for_register(wait, state, insn->rs1_role, insn->rs1, !is_address);
     wait_for_register(wait, state, insn->rs2_role, insn->rs2, !is_data);
@@ -123,7 +117,7 @@ static void wait_for_operands(struct wait *wait, const struct pipeline *state,
 
 static void write_result(struct pipeline *state, const struct insn *insn, struct wait result)
 {
-    unsigned reg = scalar_register(insn->rd_role, insn->rd);
+    unsigned reg = scalar_number(insn->rd_role, insn->rd);
     if (reg) {
         state->ready[reg] = (moment)result.until;
         state->ready_cause[reg] = (uint8_t)result.cause;
@@ -167,7 +161,7 @@ static struct wait drained(const struct pipeline *state)
 static void wait_for_unit(struct wait *wait, const struct timing_parameters *timing,
                           const struct pipeline *state, const struct insn *insn)
 {
-    if (insn->row->unit == UNIT_MEMORY)
+    if (insn_accesses_memory(insn))
         wait_for(wait, queue_room(state->memory_room, timing->memory_queue), OB_CAUSE_MEMORY);
     if (insn_is_vector(insn)) {
         wait_for(wait, vector_unit_room(timing, &state->vector), OB_CAUSE_VECTOR);
@@ -310,7 +304,7 @@ static void run(const ob_machine *machine, struct pipeline *state, const struct 
 {
     const struct timing_parameters *timing = &machine->timing;
     struct vector_work work;
-    if (!insn_is_vector(insn) && insn->row->unit == UNIT_MEMORY)
+    if (!insn_is_vector(insn) && insn_accesses_memory(insn))
         run_access(timing, state, insn, dispatch);
     else if (!insn_is_vector(insn))
         run_scalar(timing, state, insn, dispatch);
@@ -448,7 +442,7 @@ static unsigned worst_fetch(const struct timing_parameters *timing, const struct
 static unsigned worst_vector(const ob_machine *machine, const struct insn *insn, unsigned vl)
 {
     enum { VTYPE_SHAPES = 32 }; /* every SEW and LMUL */
-    unsigned worst = 0, latency = insn->row->unit == UNIT_MEMORY ? slowest_memory(machine) : 0;
+    unsigned worst = 0, latency = insn_accesses_memory(insn) ? slowest_memory(machine) : 0;
     for (unsigned vtype = 0; vtype < VTYPE_SHAPES; vtype++) {
         struct vector_config config = {(uint16_t)vtype_accept(&machine->isa, vtype), (uint16_t)vl};
         struct vector_work work;
@@ -466,7 +460,7 @@ static unsigned scalar_surcharge(const ob_machine *machine, const struct insn *i
 {
     if (insn->row->unit == UNIT_DIVIDE)
         return (unsigned)machine->timing.divide_per_bit * machine->isa.xlen;
-    return insn->row->unit == UNIT_MEMORY ? slowest_memory(machine) : 0;
+    return insn_accesses_memory(insn) ? slowest_memory(machine) : 0;
 }
 
 unsigned pipeline_worst_case(const ob_machine *machine, const struct insn *insn, unsigned vl)
@@ -478,6 +472,6 @@ unsigned pipeline_worst_case(const ob_machine *machine, const struct insn *insn,
     unsigned fetch = worst_fetch(timing, insn);
     if (insn_is_vector(insn))
         return SLOT + CONFIG + fetch + worst_vector(machine, insn, vl) + RETIRE;
-    unsigned latency = (insn->row->unit == UNIT_MEMORY ? QUEUE : 0) + scalar_latency(timing, insn);
+    unsigned latency = (insn_accesses_memory(insn) ? QUEUE : 0) + scalar_latency(timing, insn);
     return SLOT + MAX(fetch, latency + RETIRE) + scalar_surcharge(machine, insn);
 }

@@ -5,8 +5,6 @@
 #include "sim/timing/vector_unit.h"
 #include <outboard/target.h>
 
-enum { SCALAR_REGISTERS = 64 }; /* x, and then f */
-
 /* All zeros is an empty pipeline. States are hashed and compared as bytes, so nothing is padded. */
 struct pipeline {
     /* This cycle's dispatch group. */
@@ -21,7 +19,7 @@ struct pipeline {
     /* Queues. A place in fetch_room counts as free when a block could arrive to fill it. */
     moment fetch_room[MAX_BUFFER_DEPTH], retired[MAX_BUFFER_DEPTH], memory_room[MAX_MEMORY_QUEUE];
 
-    moment ready[SCALAR_REGISTERS]; /* when a value can be forwarded */
+    moment ready[SCALAR_REGISTERS]; /* when a value can be forwarded; x0 is always ready */
     moment multiplier_free, divider_free, float_free, memory_free;
     struct vector_unit vector;
 

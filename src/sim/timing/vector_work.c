@@ -12,7 +12,7 @@ static unsigned divided_up(unsigned dividend, unsigned divisor)
 
 static enum station station_of(const struct insn *insn)
 {
-    if (insn->kind < KIND_VMASK && insn->rd_role == ROLE_V_MASK && insn->row->unit != UNIT_MEMORY)
+    if (insn->kind < KIND_VMASK && insn->rd_role == ROLE_V_MASK && !insn_accesses_memory(insn))
         return STATION_COMPARE;
     if (insn->function == FN_VCPOP || insn->function == FN_VIOTA)
         return STATION_PERMUTE;

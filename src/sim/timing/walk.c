@@ -32,7 +32,7 @@ static void count_events(uint64_t *events, const struct insn *insn, uint64_t tim
     if (insn->kind == KIND_LOAD || insn->kind == KIND_STORE)
         events[(stores ? EVENT_STORES_BY_SIZE : EVENT_LOADS_BY_SIZE) + bit_length(insn->row->size) -
                1] += times;
-    if (insn->row->unit == UNIT_MEMORY)
+    if (insn_accesses_memory(insn))
         events[stores ? EVENT_STORES : EVENT_LOADS] += times;
     else if (insn->row->unit != UNIT_SYSTEM)
         events[insn_is_jump(insn)    ? EVENT_JUMPS

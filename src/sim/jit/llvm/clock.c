@@ -185,7 +185,7 @@ static void push_call(struct lifter *l, value junction)
     move_to(ir, done);
     call = merge(ir, call, found);
     merge_also(call, fresh, missing);
-    store(ir, constant(ir->i64, next_pc(l)), CALL_FIELD(ir, call, return_pc));
+    store(ir, constant(ir->i64, step_next_pc(l->plan, l->step)), CALL_FIELD(ir, call, return_pc));
     store(ir, sp, CALL_FIELD(ir, call, sp));
     store(ir, node_field(ir, ir->i32, junction, offsetof(struct timing_node, scope)),
           CALL_FIELD(ir, call, before));

@@ -144,7 +144,7 @@ static void take_edge(struct lifter *l, const struct plan_block *block, const st
         commit(l);
     if (edge->kind == EDGE_BLOCK)
         enter_block(l, edge->block, block->frequency * (float)edge->weight / total,
-                    block->ending == END_CALL || block->ending == END_FALLBACK);
+                    block_hands_over(block));
     else if (edge->kind == EDGE_LINK)
         take_link(l, edge);
     else
@@ -152,11 +152,6 @@ static void take_edge(struct lifter *l, const struct plan_block *block, const st
 }
 
 /* ---- Endings ---- */
-
-static uint64_t jal_target(const struct lifter *l)
-{
-    return (l->step->pc + (uint64_t)l->step->insn.imm) & low_mask(l->xlen);
-}
 
 static value jalr_target(struct lifter *l)
 {
@@ -177,7 +172,7 @@ static value checked_jalr_target(struct lifter *l)
 /* Finishes a jal or a jalr to `target`, which may be that of a known edge. */
 static void finish_jump(struct lifter *l, value target, const struct edge *known)
 {
-    set(l, l->step->insn.rd, x_constant(l, next_pc(l)));
+    set(l, l->step->insn.rd, x_constant(l, step_next_pc(l->plan, l->step)));
     clock_count_instruction(l);
     clock_decide(l, true);
     if (l->step->crosses || l->step->insn.kind == KIND_JALR)
@@ -359,7 +354,8 @@ static value result_field(const struct lifter *l, value result, unsigned index)
 
 static value came_back(const struct lifter *l, value result)
 {
-    return compare_to(&l->ir, LLVMIntEQ, result_field(l, result, 1), next_pc(l));
+    return compare_to(&l->ir, LLVMIntEQ, result_field(l, result, 1),
+                      step_next_pc(l->plan, l->step));
 }
 
 /* Carries on if a helper has got the hart to the next instruction, and else passes its word up. */
@@ -380,7 +376,7 @@ static void continue_after(struct lifter *l, value result)
 static void lift_call(struct lifter *l, const struct plan_block *block)
 {
     const struct ir *ir = &l->ir;
-    uint64_t direct = jal_target(l);
+    uint64_t direct = step_target_pc(l->plan, l->step);
     value target = block->callee ? constant(ir->i64, direct) : checked_jalr_target(l);
     finish_jump(l, target, NULL);
     clock_settle(l, direct);
@@ -395,9 +391,10 @@ static void lift_call(struct lifter *l, const struct plan_block *block)
     jump(ir, back);
 
     move_to(ir, elsewhere);
-    continue_after(
-        l, call(ir, l->result_type, constant_pointer(ir, (uintptr_t)l->plan->helpers->resume),
-                LIST(l->hart, clock, result_field(l, result, 1), constant(ir->i64, next_pc(l)))));
+    continue_after(l, call(ir, l->result_type,
+                           constant_pointer(ir, (uintptr_t)l->plan->helpers->resume),
+                           LIST(l->hart, clock, result_field(l, result, 1),
+                                constant(ir->i64, step_next_pc(l->plan, l->step)))));
     label eventually = here(ir);
     jump(ir, back);
 
@@ -438,7 +435,9 @@ static void lift_step(struct lifter *l)
 {
     const struct insn *insn = &l->step->insn;
     switch (insn->kind) {
-    case KIND_JAL: finish_jump(l, constant(l->ir.i64, jal_target(l)), NULL); return;
+    case KIND_JAL:
+        finish_jump(l, constant(l->ir.i64, step_target_pc(l->plan, l->step)), NULL);
+        return;
     case KIND_VSET: lift_static_vset(l); return;
     case KIND_LUI: set(l, insn->rd, x_constant(l, (uint64_t)insn->imm)); break;
     case KIND_AUIPC: set(l, insn->rd, x_constant(l, l->step->pc + (uint64_t)insn->imm)); break;

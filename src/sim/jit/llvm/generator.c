@@ -2,6 +2,7 @@
 #include "sim/jit/llvm/lifter.h"
 
 #include "plugin/initialise.h"
+#include "sim/jit/generator.h"
 #include <inttypes.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/LLJIT.h>

@@ -70,11 +70,6 @@ struct lifter {
 
 #define HART_FIELD(l, field) at(&(l)->ir, (l)->hart, offsetof(struct hart, field))
 
-static inline uint64_t next_pc(const struct lifter *l)
-{
-    return (l->step->pc + l->step->insn.length) & low_mask(l->xlen);
-}
-
 /* ---- control.c ---- */
 
 /* Fills in `l->ir.function`. False if memory runs out. */

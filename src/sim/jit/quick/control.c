@@ -108,11 +108,6 @@ static void take_edge(struct emitter *e, const struct edge *edge, const struct p
 
 /* ---- Endings ---- */
 
-static uint64_t next_pc(const struct emitter *e)
-{
-    return (e->step->pc + e->step->insn.length) & low_mask(8 * e->word);
-}
-
 static void compare_pc(struct emitter *e, uint64_t pc)
 {
     x86_number(&e->x, RCX, pc);
@@ -124,7 +119,7 @@ static void find_target(struct emitter *e)
 {
     const struct insn *insn = &e->step->insn;
     if (insn->kind == KIND_JAL) {
-        x86_number(&e->x, RDX, (e->step->pc + (uint64_t)insn->imm) & low_mask(8 * e->word));
+        x86_number(&e->x, RDX, step_target_pc(e->plan, e->step));
         return;
     }
     x86_op(&e->x, e->word, X86_LEA, RDX, at(read_x(e, insn->rs1), insn->imm));
@@ -140,7 +135,7 @@ static void find_target(struct emitter *e)
 
 static void finish_jump(struct emitter *e)
 {
-    write_number(e, e->step->insn.rd, next_pc(e));
+    write_number(e, e->step->insn.rd, step_next_pc(e->plan, e->step));
     e->uncounted++;
     count_instructions(e);
     note_outcome(e, true);
@@ -204,7 +199,7 @@ static void emit_switch(struct emitter *e, const struct plan_block *block)
 /* Carries on if a helper has got the hart to the next instruction, and else passes its word up. */
 static void return_unless_back(struct emitter *e)
 {
-    compare_pc(e, next_pc(e));
+    compare_pc(e, step_next_pc(e->plan, e->step));
     uint8_t *back = x86_jump(&e->x, IF_EQUAL);
     x86_bytes(&e->x, X86_RET, 1);
     x86_land(back, e->x.next);
@@ -239,7 +234,7 @@ static void emit_guest_call(struct emitter *e, const struct plan_block *block)
     else
         look_up_native(e);
     emit_call(e, block->callee ? at(RAX, 0) : in(RAX));
-    compare_pc(e, next_pc(e));
+    compare_pc(e, step_next_pc(e->plan, e->step));
     uint8_t *at_once = x86_jump(&e->x, IF_EQUAL);
     emit_helper_call(e, (uintptr_t)e->plan->helpers->resume);
     return_unless_back(e);
