@@ -95,7 +95,7 @@ def test_a_refused_transfer_says_why():
     source = """int main(void) { volatile unsigned *dma = (unsigned *)0x20002f00;
         dma[6] = 0x80000000; dma[8] = 0x10000000; dma[10] = 1 << 20; dma[0] = 0x11; }"""
     fault = result_of(build(source, "-m", "vision"), status=126)["fault"]
-    assert "runs past the end of its memory or window, which is 458752 bytes on" in fault["advice"]
+    assert "runs past the end of its memory or window, which is 458,752 bytes on" in fault["advice"]
 
 
 SOC = """

@@ -1,5 +1,4 @@
-/* What happens in a run, as the simulator and the device's sampler both tell it. It has no names.
- */
+/* What happens in a run, as the simulator and the device's sampler tell it, with no names. */
 #ifndef EVENT_EVENT_H
 #define EVENT_EVENT_H
 
@@ -14,7 +13,7 @@ enum event_kind {
     EVENT_DMA_WAIT,  /*  hart */
     EVENT_TRANSFER,  /*  channel  an enum flow */
     EVENT_PHASE,     /*  hart     an enum phase */
-    EVENT_SIGNAL /*  hart     its number, from outboard/tile_signals.h. It is not for a recorder */
+    EVENT_SIGNAL,    /*  hart     its number, from outboard/tile_signals.h; not for a recorder */
 };
 
 enum flow { FLOW_UNKNOWN, FLOW_IN, FLOW_OUT }; /* as the core sees it */

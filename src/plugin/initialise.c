@@ -18,12 +18,9 @@ static void initialise(void)
         /* An interpreter's dispatch predicts better with a copy at the end of each case. */
         "-tail-dup-size=12",
         "-tail-dup-placement-threshold=8",
+        /* Last, since it is only for Skylake, which decodes a jump on such a boundary afresh. */
         "-x86-branches-within-32B-boundaries",
     };
-    /*
-     * These cores decode a jump afresh each time if it touches such a boundary, and guards are
-     * jumps.
-     */
     char *cpu = LLVMGetHostCPUName();
     bool is_skylake =
         strstr(cpu, "skylake") || strstr(cpu, "cascadelake") || strstr(cpu, "cooperlake");

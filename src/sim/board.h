@@ -33,7 +33,7 @@ struct sim {
     uint8_t *memories[MAX_REGIONS];
     struct device devices[MAX_REGIONS];
     struct device *clint, *plic; /* NULL without one */
-    struct dma_engine *dma;      /* likewise; else one for each hart, and one more */
+    struct dma_engine *dma;      /* NULL without one; else one for each hart, and one more */
     bool host_irq;
     struct window_setting windows[OB_WINDOW_COUNT];
     struct processor *processor; /* NULL without a command processor */
@@ -107,7 +107,7 @@ bool dispatch_until(struct hart *hart, uint64_t pc, bool interpret_first);
 void engine_discard_code(struct engine *engine);
 void sim_discard_code(struct sim *sim);
 
-/* Does so if memory no longer holds the instructions that were decoded from it. */
+/* Discards the code if memory no longer holds the instructions that were decoded from it. */
 void engine_revalidate_code(struct engine *engine);
 void sim_revalidate_code(struct sim *sim); /* only if the code is suspect */
 

@@ -93,7 +93,8 @@ ob_status bus_check_hart(struct sim *sim, const struct hart *hart, ob_error *err
 static ob_status access_device(struct bus_place place, struct hart *hart, enum direction direction,
                                ob_range range, uint8_t *data, ob_error *error)
 {
-    unsigned widest = place.region->type >= REGION_REFSI_DMA ? 8 : 4;
+    unsigned type = place.region->type;
+    unsigned widest = type == REGION_REFSI_DMA || type == REGION_REFSI_COUNTERS ? 8 : 4;
     unsigned width = range.size % widest == 0 ? widest : range.size % 4 ? 1 : 4;
     for (size_t done = 0; done < range.size; done += width) {
         uint64_t value = direction == STORES ? load_le(data + done, width) : 0;

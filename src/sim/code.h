@@ -47,8 +47,7 @@ struct profile {
     uint16_t target_count;
     span_set spans; /* a bit for each span that it has accessed */
     struct config_profile config;
-    uint32_t slide;  /* its amount at a full vl, plus one; or 0 if it has not been seen, or
-                        SLIDE_VARIES */
+    uint32_t slide;  /* its amount at a full vl, plus one; 0 if unseen; or SLIDE_VARIES */
     uint8_t vxrms;   /* a bit for each rounding mode that it has used */
     uint8_t awkward; /* how often it has met a float that native code leaves to the interpreter */
 };

@@ -52,7 +52,7 @@ static void write_mstatus(struct hart *hart, uint64_t value)
 
 static uint64_t read_misa(const struct hart *hart)
 {
-    static const char letters[] = "IMAFDCV"; /* ORDER: enum extension */
+    static const char letters[] = "IMAFDCV"; /* ORDER: as in enum extension */
     uint64_t value = (uint64_t)(hart->isa.xlen / 32) << (hart->isa.xlen - 2);
     for (unsigned i = 0; letters[i]; i++)
         value |= (uint64_t)(hart->isa.extensions >> i & 1) << (letters[i] - 'A');

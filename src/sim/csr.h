@@ -62,10 +62,7 @@ bool csr_read(struct hart *hart, unsigned number, uint64_t *value);
 /* The register must be readable. Returns false if it is read-only. */
 bool csr_write(struct hart *hart, unsigned number, uint64_t value);
 
-/*
- * The counters by their numbers: 0 is mcycle, 2 is minstret, and from 3 on are enum
- * counted_event's.
- */
+/* Counter 0 is mcycle and 2 is minstret. From 3 on, the index is an enum counted_event. */
 uint64_t hart_counter(struct hart *hart, unsigned index);
 void hart_set_counter(struct hart *hart, unsigned index, uint64_t value);
 

@@ -3,12 +3,12 @@
 
 #include "base/error.h"
 #include "base/items.h"
+#include "base/text.h"
 #include "sim/check/checker.h"
 #include "sim/csr.h"
 #include "sim/isa/softfloat.h"
 #include "sim/timing/timing.h"
 #include "sim/trace.h"
-#include <stdlib.h>
 
 /* Where the register's bits are; NULL for a CSR, or for one that the hart lacks. */
 static void *place_of(struct hart *hart, unsigned number)
@@ -117,7 +117,8 @@ ob_status sim_set_breakpoints(struct sim *sim, const uint64_t *addresses, size_t
                               ob_error *error)
 {
     if (count > MAX_BREAKPOINTS)
-        return FAIL(error, OB_ERROR_FIT, "the simulator has %d breakpoints", MAX_BREAKPOINTS);
+        return FAIL(error, OB_ERROR_FIT, "the simulator has room for %s breakpoints; remove one",
+                    grouped(MAX_BREAKPOINTS).text);
     sim->breakpoint_count = count;
     for (size_t i = 0; i < count; i++)
         sim_single_out(sim, sim->breakpoints[i] = addresses[i]);
@@ -128,7 +129,8 @@ ob_status sim_set_watchpoints(struct sim *sim, const ob_watchpoint *watchpoints,
                               ob_error *error)
 {
     if (count > MAX_WATCHPOINTS)
-        return FAIL(error, OB_ERROR_FIT, "the simulator has %d watchpoints", MAX_WATCHPOINTS);
+        return FAIL(error, OB_ERROR_FIT, "the simulator has room for %d watchpoints; remove one",
+                    MAX_WATCHPOINTS);
     sim->watchpoint_count = count;
     for (size_t i = 0; i < count; i++)
         sim->watchpoints[i] = watchpoints[i];
@@ -190,7 +192,7 @@ static void set_thread_variable(struct sim *sim, ob_range variable)
     sim_remap(sim);
 }
 
-/* It is told again before every wait, so the same again has to cost nothing. */
+/* This is called before every wait, so it has to cost nothing if nothing has changed. */
 ob_status sim_instrument(struct sim *sim, const ob_instruments *instruments, ob_error *error)
 {
     if (sim->engine_count > 1 && (instruments->checks || instruments->traced_count))

@@ -8,7 +8,7 @@
 
 enum { LARGE_FRAME = 32 * 1024 };
 
-/* Whether the hart has stopped for that. */
+/* At a jalr to itself. Returns whether the hart has stopped, since nothing can interrupt it. */
 static bool spins_through_register(struct hart *hart, const struct site *site)
 {
     if (!site->insn.rd && hart_jumped_from(hart))
@@ -30,7 +30,7 @@ static bool run(struct hart *hart, uint64_t until, bool interpret_first)
         struct site *site = code_site(engine, hart->pc);
         if (UNLIKELY(hart->jumped_from == hart->pc) && spins_through_register(hart, site))
             continue;
-        /* Only this uses up a skip, and the breakpoint that it was for may have gone. */
+        /* Only interpret_one uses up a skip, and the breakpoint that it was for may have gone. */
         if (sim->wait->step || hart->skip_breakpoint) {
             interpret_one(hart, site);
             hart->stepped = !hart->skip_breakpoint;

@@ -128,7 +128,8 @@ uint64_t hart_pending_interrupts(const struct hart *hart)
            (uint64_t)hart->external_irq << INTERRUPT_EXTERNAL;
 }
 
-void hart_wake(struct hart *hart)
+/* Ends a wfi if anything that wakes it is pending. */
+static void wake(struct hart *hart)
 {
     if (hart->state == HART_ASLEEP &&
         (hart_pending_interrupts(hart) & hart->csrs.enabled ||
@@ -163,14 +164,14 @@ void hart_stall_until(struct hart *hart, uint64_t cycle)
 void hart_set_external_irq(struct hart *hart, bool level)
 {
     hart->external_irq = level;
-    hart_wake(hart);
+    wake(hart);
     hart_demand_attention(hart);
 }
 
 /* Idle time is skipped, not spun. */
 static void sleep_through(struct hart *hart, uint64_t limit)
 {
-    hart_wake(hart);
+    wake(hart);
     if (hart->state != HART_ASLEEP)
         return;
     if (next_timer_interrupt(hart) == NEVER) {
@@ -178,10 +179,10 @@ static void sleep_through(struct hart *hart, uint64_t limit)
         return;
     }
     hart_idle_until(hart, MIN(hart->timer_at, limit));
-    hart_wake(hart);
+    wake(hart);
 }
 
-/* Nor is a jump to itself, once its trips have come to cost the same. */
+/* A jump to itself is skipped as idle time is, once its trips have come to cost the same. */
 void hart_spin(struct hart *hart, const struct timing_node *node_before, uint64_t cost)
 {
     bool interruptible = hart->csrs.mie && (next_timer_interrupt(hart) != NEVER ||
@@ -254,9 +255,7 @@ bool hart_attend(struct hart *hart)
         (hart->cycles >= limit || (stepping && hart->stepped)))
         hart_stop(hart, hart->cycles >= limit ? OB_STOP_CYCLE_LIMIT : OB_STOP_STEPPED);
     if (!hart->stopping) {
-        /*
-         * Another thread raises its flag and then zeroes the deadline, so one of the two is seen.
-         */
+        /* Other threads raise a flag and then zero the deadline, so one of the two is seen. */
         limit = MIN(limit, hart->turn_ends);
         atomic_store(&hart->deadline,
                      hart->csrs.mie ? MIN(limit, next_timer_interrupt(hart)) : limit);

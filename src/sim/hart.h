@@ -10,9 +10,7 @@
 
 /* What an instruction may raise in place of an enum cause. */
 enum {
-    /*
-     * Not a trap: the instruction needs the clock to be up to date, and is to be run again alone.
-     */
+    /* Not a trap: the instruction needs an exact clock, and is to be run again alone. */
     CAUSE_NEEDS_CLOCK = 64,
     /* Nor are these: the hart stops before the instruction. */
     CAUSE_STACK_OVERFLOW,
@@ -62,13 +60,13 @@ struct csrs {
 
 /* What RefSi's event counters count: instructions of each kind. */
 enum counted_event {
-    EVENT_LOADS_BY_SIZE = 3, /* five of them, for 1 to 16 bytes */
-    EVENT_LOADS = 8,
-    EVENT_STORES_BY_SIZE,
-    EVENT_STORES = 14,
-    EVENT_INTEGER,
-    EVENT_FLOAT,
-    EVENT_JUMPS,
+    COUNT_LOADS_BY_SIZE = 3, /* five of them, for 1 to 16 bytes */
+    COUNT_LOADS = 8,
+    COUNT_STORES_BY_SIZE,
+    COUNT_STORES = 14,
+    COUNT_INTEGER,
+    COUNT_FLOAT,
+    COUNT_JUMPS,
 };
 
 struct refusal {
@@ -193,9 +191,6 @@ void hart_set_external_irq(struct hart *hart, bool level);
 
 /* mip. */
 uint64_t hart_pending_interrupts(const struct hart *hart);
-
-/* Ends a wfi if anything that wakes it is pending. */
-void hart_wake(struct hart *hart);
 
 static inline void hart_demand_attention(struct hart *hart)
 {

@@ -56,9 +56,7 @@ static void add_place(struct span *next[2], struct hart *hart, uint64_t base,
         add_spans(&next[STORES], span, STORES, sim);
 }
 
-/*
- * A hart for which a window leads out of its target is never started, so its map does not matter.
- */
+/* A window that overruns its target for this hart is left out; such a hart is never started. */
 bool memory_map(struct hart *hart)
 {
     struct sim *sim = hart->sim;

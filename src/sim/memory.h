@@ -45,9 +45,7 @@ static inline bool span_is_plain(const struct span *span)
     return span->host && !span->doorbell && !span->names_thread && !span->watched;
 }
 
-/*
- * Lays the map out again. Returns whether it has changed; compiled code has the old one built in.
- */
+/* Lays the map out again, and says whether it changed: native code has the old one built in. */
 bool memory_map(struct hart *hart);
 
 /* NULL unless the two bytes at `address` can be fetched. */

@@ -1,8 +1,7 @@
 /*
  * Stack overflow, and the high-water mark. Only an instruction that works a lower sp out from the
  * old one is looked at, and only if the old one was in the stack. So a switch to another stack,
- * which loads sp or copies it from elsewhere, raises no alarm; nor does anything that happens
- * there.
+ * which loads sp or copies it from elsewhere, raises no alarm, then or afterwards.
  */
 #ifndef SIM_STACK_H
 #define SIM_STACK_H

@@ -13,9 +13,7 @@ static uint64_t random_bits(void)
     return hash_mix(hash_mix(0, count++), 0);
 }
 
-/*
- * The rules are at their most delicate with few undefined bits, and with operands that are close.
- */
+/* The rules are most delicate with few undefined bits, and with operands that are close. */
 static uint64_t sparse_bits(unsigned width)
 {
     uint64_t run = low_mask(1 + random_bits() % width) << random_bits() % width;

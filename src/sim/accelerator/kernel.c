@@ -206,7 +206,7 @@ static void strand(struct kernel *kernel, struct hart *waiting, const struct har
     hart_stop(waiting, OB_STOP_BARRIER);
 }
 
-/* Lets the harts of that one's round go on together, or else stops it with the reason. */
+/* Lets the harts of `first`'s round go on together, or else stops one with the reason. */
 static bool pass_barrier(struct kernel *kernel, struct hart *first)
 {
     struct sim *sim = kernel->sim;

@@ -1,6 +1,7 @@
 #include "sim/accelerator/processor.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "sim/accelerator/kernel.h"
 #include "sim/board.h"
 #include <inttypes.h>
@@ -10,8 +11,9 @@ enum { CHUNK = 8, ANY_COUNT = -1, BY_ARGUMENTS = -2 };
 struct processor {
     struct sim *sim;
     uint64_t registers[OB_CMP_REGISTER_COUNT];
-    struct window_setting written[OB_WINDOW_COUNT]; /* which a register's load does not reach */
-    bool windows_changed;                           /* since the harts' maps were laid out */
+    struct window_setting
+        written[OB_WINDOW_COUNT]; /* as WRITE_REG64 has set them; LOAD_REG64 has no effect */
+    bool windows_changed;         /* since the harts' maps were laid out */
 
     bool has_buffer, in_kernel;
     ob_range buffer;
@@ -28,7 +30,8 @@ ob_status processor_open(struct processor **result, struct sim *sim, ob_error *e
     processor->sim = sim;
     return kernel_open(&processor->kernel, sim)
                ? OB_OK
-               : FAIL(error, OB_ERROR_SYSTEM, "cannot start %u threads", sim->engine_count);
+               : FAIL(error, OB_ERROR_SYSTEM, "cannot start %u threads; ask for fewer",
+                      sim->engine_count);
 }
 
 void processor_close(struct processor *processor)
@@ -156,9 +159,9 @@ static ob_status check_range(struct sim *sim, const struct hart *hart, const cha
                     name, range.address);
     if (range.size > place.room)
         return FAIL(error, OB_ERROR_FIT,
-                    "its %s, %" PRIu64 " bytes at 0x%" PRIx64
+                    "its %s, %s bytes at 0x%" PRIx64
                     ", runs past the end of %s or of the window on it",
-                    name, range.size, range.address, place.region->name);
+                    name, grouped(range.size).text, range.address, place.region->name);
     return OB_OK;
 }
 
@@ -281,7 +284,7 @@ static ob_status finish(struct processor *processor, ob_command *command, ob_err
     return OB_OK;
 }
 
-/* ORDER: ob_opcode. */
+/* ORDER: as in ob_opcode. */
 static const struct command_row {
     const char *name;
     int count;
@@ -311,8 +314,8 @@ static ob_status fetch(struct processor *processor, ob_command *command, ob_erro
     struct bus_place place = bus_locate(processor->sim, NULL, buffer.address);
     uint64_t left = buffer.size - processor->offset;
     if (!place.host || buffer.size > place.room)
-        return FAIL(error, OB_ERROR_FIT, "the buffer's %" PRIu64 " bytes do not lie in one memory",
-                    buffer.size);
+        return FAIL(error, OB_ERROR_FIT, "the buffer's %s bytes do not lie in one memory",
+                    grouped(buffer.size).text);
     if (left < CHUNK)
         return FAIL(error, OB_ERROR_FORMAT, "the buffer ends in the middle of a header");
 

@@ -9,7 +9,7 @@ struct processor;
 ob_status processor_open(struct processor **processor, struct sim *sim, ob_error *error);
 void processor_close(struct processor *processor);
 
-/* Either drops whatever it was doing. Its registers and windows stay as they are. */
+/* Both drop whatever it was doing. Its registers and windows stay as they are. */
 void processor_begin(struct processor *processor, ob_range buffer);
 void processor_abandon(struct processor *processor);
 

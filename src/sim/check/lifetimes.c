@@ -3,9 +3,8 @@
 
 #include "sim/stack.h"
 
-enum {
-    ALLOCATOR_FRAMES = 512
-}; /* the most stack between one allocator and another that it calls */
+/* The most stack between one allocator and another that it calls. */
+enum { ALLOCATOR_FRAMES = 512 };
 
 static void forget(struct hart *hart, uint64_t address, uint64_t size)
 {
@@ -86,7 +85,7 @@ static uint64_t take_piece(struct hart *hart, uint64_t address)
     return piece->size;
 }
 
-/* One that another calls is left alone: picolibc's calloc counts on its malloc to clear. */
+/* An allocator that another calls is ignored: picolibc's calloc counts on malloc to clear. */
 static void enter_allocator(struct hart *hart, const ob_heap_function *allocator,
                             uint64_t return_pc)
 {

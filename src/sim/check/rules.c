@@ -1,7 +1,6 @@
 /*
  * Optimised code computes with padding and with the bytes past a string's end, and then throws that
- * part away. So wherever it is cheap, a bit is undefined only if it really could come out
- * otherwise.
+ * part away. So wherever it is cheap, a bit is undefined only if it really could differ.
  */
 #include "sim/check/rules.h"
 

@@ -272,7 +272,7 @@ void shadow_store(struct hart *hart, uint64_t address, size_t size, struct doubt
 
 ob_finding finding_from(const struct hart_shadow *shadow, ob_misuse misuse, struct origin origin);
 
-/* Tells the listener, if there is one, unless it has heard the like before. */
+/* Tells the listener, if there is one, unless it has been told of the same mistake. */
 void report_finding(struct hart *hart, ob_finding finding, const ob_wait *listener);
 
 /* Tells the host, if there is any doubt. */

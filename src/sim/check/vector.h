@@ -15,7 +15,7 @@ void review_vectors(struct hart *hart, unsigned first, unsigned count);
 /* A bit for each of the 32 elements from `first` that is below vl and has undefined bits. */
 uint32_t undefined_elements(const struct hart *hart, struct vector_operand operand, size_t first);
 
-/* Whether those below vl are, leaving aside the ones that v0 masks off. */
+/* Whether the elements below vl are defined, leaving aside the ones that v0 masks off. */
 bool active_elements_are_defined(const struct hart *hart, struct vector_operand operand);
 
 /* ---- vector_memory.c, vector_rules.c: each fills in the hart's vector effect ---- */
@@ -58,7 +58,7 @@ static ALWAYS_INLINE struct value element_value(struct hart *hart, struct vector
                           {!mask_bit(shadow.defined, index), shadow.origins[index / 8 / GRANULE]}};
 }
 
-/* Whether the first `count` elements are; as they are in an operand that is not a vector. */
+/* Whether the first `count` elements are defined. True of an operand that is not a vector. */
 static inline bool elements_are_defined(const struct hart *hart, struct vector_operand operand,
                                         size_t count)
 {

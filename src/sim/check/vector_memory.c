@@ -84,7 +84,7 @@ static void list_loaded(struct hart *hart, struct vector_effect *effect, const s
                          shadow_load(hart, site, field_address(hart, t, field, i), t->size));
 }
 
-/* The most of a run of bytes that one origin can stand for. */
+/* How many of the bytes from `offset` to `end` can be taken as sharing one origin. */
 static size_t piece_at(size_t offset, size_t end)
 {
     return offset % GRANULE == 0 && end - offset >= GRANULE ? GRANULE : 1;
@@ -177,7 +177,7 @@ static bool is_plain_store(struct hart *hart, const struct vector_effect *effect
     return memory && store_is_harmless(memory, t->base, size);
 }
 
-/* For one of defined data, which is how most memory gets to be written. */
+/* For a plain store of defined data, which is how most memory gets to be written. */
 static void finish_plain_store(struct hart *hart, bool completed)
 {
     const struct vector_effect *effect = &hart->shadow->vector;

@@ -144,7 +144,7 @@ static uint32_t status_now(struct device *device)
     return dma->status;
 }
 
-/* Only by reading it does the program learn of anything. */
+/* A read of the status is the only way for the program to learn that a transfer is done. */
 static uint32_t read_status(struct device *device)
 {
     uint32_t status = status_now(device);

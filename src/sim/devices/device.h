@@ -7,9 +7,7 @@
 struct device;
 
 struct device_model {
-    /*
-     * Each returns false for a bus error. `offset` is a multiple of `size`. The host is hart NULL.
-     */
+    /* False is a bus error. `offset` is a multiple of `size`, and `by` is NULL for the host. */
     bool (*read)(struct device *device, struct hart *by, uint64_t offset, unsigned size,
                  uint64_t *value);
     bool (*write)(struct device *device, struct hart *by, uint64_t offset, unsigned size,

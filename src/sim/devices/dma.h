@@ -52,7 +52,7 @@ static inline uint64_t dma_row_offset(const struct dma_copy *copy, const struct 
     return row / copy->rows * side->plane_stride + row % copy->rows * side->row_stride;
 }
 
-/* The last one is for the host and the command processor, which have no clock and never wait. */
+/* `hart` is NULL for the host and the command processor, which have no clock and never wait. */
 struct dma_engine *dma_engine_of(struct sim *sim, const struct hart *hart);
 
 void dma_reset(struct device *device);
@@ -63,7 +63,7 @@ void dma_move(struct sim *sim, struct hart *by, unsigned channel, const struct d
 /* Starts that transfer. The hart stalls while the channel's queue is full. */
 void dma_start(struct sim *sim, struct hart *by, unsigned channel, uint64_t bytes, uint64_t work);
 
-/* The two ways for a hart to learn that transfers are done. The first gives the last that is. */
+/* The two ways for a hart to learn that transfers are done. A poll gives the last one done. */
 uint32_t dma_poll(struct sim *sim, struct hart *by, unsigned channel);
 void dma_wait(struct hart *by, unsigned channel, uint32_t transfer);
 

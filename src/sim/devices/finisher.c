@@ -6,8 +6,7 @@ enum { FINISHER_FAIL = 0x3333, FINISHER_PASS = 0x5555, FINISHER_RESET = 0x7777 }
 static bool finisher_read(struct device *device, struct hart *by, uint64_t offset, unsigned size,
                           uint64_t *value)
 {
-    (void)by;
-    (void)device, (void)offset, (void)size;
+    (void)device, (void)by, (void)offset, (void)size;
     *value = 0;
     return true;
 }

@@ -1,6 +1,7 @@
 /* RefSi's DMA registers. Each hart and the command processor has its own at the same address. */
 #include "sim/board.h"
 
+#include "base/text.h"
 #include "sim/devices/dma.h"
 #include <inttypes.h>
 
@@ -25,12 +26,11 @@ static bool place_side(struct device *device, struct hart *by, const struct dma_
     side->row_stride = strides ? strides[0] : copy->bytes;
     side->plane_stride = strides ? strides[1] : copy->bytes * copy->rows;
     if (side->row_stride < copy->bytes && !(may_repeat && !side->row_stride))
-        return device_refuse(
-            device, by, "the %s's row stride of %" PRIu64 " is less than a row's %" PRIu64 " bytes",
-            name, side->row_stride, copy->bytes);
+        return device_refuse(device, by, "the %s's row stride of %s is less than a row's %s bytes",
+                             name, grouped(side->row_stride).text, grouped(copy->bytes).text);
     if (copy->planes > 1 && side->plane_stride < copy->rows)
-        return device_refuse(device, by, "the %s's plane stride of %" PRIu64 " is too small", name,
-                             side->plane_stride);
+        return device_refuse(device, by, "the %s's plane stride of %s is too small", name,
+                             grouped(side->plane_stride).text);
 
     struct bus_place place = bus_locate(device->sim, by, side->address);
     uint128_t rows = (uint128_t)(copy->rows - 1) * side->row_stride,
@@ -41,9 +41,8 @@ static bool place_side(struct device *device, struct hart *by, const struct dma_
     if (rows > place.room || planes > place.room || rows + planes + copy->bytes > place.room)
         return device_refuse(device, by,
                              "the %s, from 0x%" PRIx64
-                             ", runs past the end of its memory or window, which is %" PRIu64
-                             " bytes on",
-                             name, side->address, place.room);
+                             ", runs past the end of its memory or window, which is %s bytes on",
+                             name, side->address, grouped(place.room).text);
     side->host = place.host;
     side->physical = place.physical;
     return true;

@@ -30,10 +30,9 @@ static bool reaches_divisor(const struct uart16550 *uart, uint64_t index)
 static bool uart_read(struct device *device, struct hart *by, uint64_t offset, unsigned size,
                       uint64_t *value)
 {
-    (void)by;
+    (void)by, (void)size;
     struct uart16550 *uart = &device->state.uart;
     uint64_t index = offset & 7;
-    (void)size;
     if (reaches_divisor(uart, index)) {
         *value = uart->divisor[index];
     } else if (index == DATA) {
@@ -52,11 +51,9 @@ static bool uart_read(struct device *device, struct hart *by, uint64_t offset, u
 static bool uart_write(struct device *device, struct hart *by, uint64_t offset, unsigned size,
                        uint64_t value)
 {
-    (void)by;
+    (void)by, (void)size;
     struct uart16550 *uart = &device->state.uart;
-
     uint64_t index = offset & 7;
-    (void)size;
     if (reaches_divisor(uart, index)) {
         uart->divisor[index] = (uint8_t)value;
     } else if (index != DATA) {

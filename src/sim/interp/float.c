@@ -6,7 +6,7 @@ static bool is_nan(uint64_t bits, unsigned size)
     return (bits & low_mask(8 * size - 1)) > (size == 4 ? 0x7f800000 : 0x7ff0000000000000);
 }
 
-/* ORDER: the guards in jit/llvm/float.c. */
+/* Mirrors the guards in jit/llvm/float.c. */
 static bool is_awkward(enum function function, unsigned size, unsigned source_size, uint64_t a,
                        uint64_t b, uint64_t result)
 {

@@ -182,7 +182,7 @@ static ALWAYS_INLINE void run(struct hart *hart, struct site *site, size_t width
         commit_mask(hart, site, width, results.bytes);
 }
 
-/* ORDER: clock_divide. */
+/* Mirrors clock_divide in jit/llvm/clock.c. */
 static uint64_t dividend_magnitudes(struct hart *hart, const struct site *site)
 {
     unsigned size = site->layout.sew;

@@ -44,7 +44,6 @@ static ALWAYS_INLINE bool move_element(struct hart *hart, struct site *site,
 static ALWAYS_INLINE size_t move_elements(struct hart *hart, struct site *site,
                                           const struct transfer *t, size_t size)
 {
-
     const struct span *span = hart->map.spans[LOADS];
     const uint64_t wrap = low_mask(hart->isa.xlen);
     for (size_t i = hart->vstart; i < t->count; i++) {

@@ -1,3 +1,4 @@
+/* From an instruction's bits to its row and operands. */
 #include "sim/isa/insn.h"
 
 static const struct format no_operands = {0};

@@ -7,7 +7,7 @@
 
 #include "sim/isa/insn.h"
 
-/* ORDER: vxrm. */
+/* ORDER: as in vxrm. */
 enum fixed_rounding { FIXED_NEAREST_UP, FIXED_NEAREST_EVEN, FIXED_DOWN, FIXED_TO_ODD };
 
 static inline uint128_t carryless_product(uint64_t a, uint64_t b)

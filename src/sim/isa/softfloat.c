@@ -310,9 +310,7 @@ static struct number from_integer(uint64_t bits, unsigned size, bool is_signed)
 
 /* ---- Seven-bit estimates ---- */
 
-/*
- * Each entry of the specification's tables is the result for the middle of its interval, rounded.
- */
+/* An entry of the specification's tables is the rounded result for the middle of its interval. */
 
 /* Handles everything but finite, non-zero arguments: zero and infinity swap. */
 static uint64_t estimate_special(struct float_format format, struct number a, struct float_env *env)

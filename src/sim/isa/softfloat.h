@@ -7,7 +7,7 @@
 
 #include "sim/isa/insn.h"
 
-/* ORDER: frm. */
+/* ORDER: as in frm. */
 enum rounding {
     ROUND_NEAREST_EVEN,
     ROUND_TOWARD_ZERO,

@@ -6,7 +6,6 @@
 #include "sim/jit/planner.h"
 
 #include "sim/csr.h"
-
 #include <assert.h>
 #include <stdlib.h>
 

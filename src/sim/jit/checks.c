@@ -105,10 +105,7 @@ static void place_check(const struct plan *plan, struct plan_block *block,
                         const struct group *group)
 {
     struct range_check widened = group->check, *check = &widened;
-    /*
-     * Checking the register as it stands takes one comparison, in a span at either end of the
-     * numbers.
-     */
+    /* With no offset, a span at either end of the address space takes just one comparison. */
     if (check->at.offset > 0 && check->at.offset < MAX_SHARED_RANGE && check->at.base &&
         !check->at.index && !plan->cautious) {
         check->size += (uint32_t)check->at.offset;

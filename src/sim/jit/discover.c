@@ -236,7 +236,6 @@ static enum fallback expand_vset(struct walk *walk, struct node *node)
     }
     struct vector_config config =
         vector_configure(isa, insn, (struct vector_config){0, next.known.lanes}, 0, 0);
-
     next.known.vtype = config.vtype;
     know_vl(&next.known, config.vl, !insn_needs_config(insn) || next.known.vl_is_lanes);
     add_edge(walk, node, next, node->weight);

@@ -1,4 +1,4 @@
-/* What the planner needs to know about one instruction. ORDER: the lifters in llvm/. */
+/* What the planner needs to know about one instruction. It must agree with the lifters. */
 #include "sim/jit/planner.h"
 
 #include "sim/csr.h"

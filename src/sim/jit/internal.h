@@ -36,8 +36,8 @@ struct jit {
     uint64_t retired_before;         /* by harts that have since been reset */
     uint64_t random, visits_to_wait; /* for the tests' jitter */
 
-    struct translation *translations; /* those that have been replaced, too */
-    bool has_garbage;                 /* there may be some of those */
+    struct translation *translations; /* including any that have been replaced */
+    bool has_garbage;                 /* some may have been replaced */
     struct quick_pages quick_pages;
     size_t optimised_bytes;
     struct entry_point entry_points[ENTRY_POINT_COUNT];

@@ -130,9 +130,8 @@ static void note_quick_exit(struct jit *jit, struct translation *translation, ui
         site->heat += TANK_HEAT;
         if (root->translation == translation && !site->optimised)
             enqueue(jit, site);
-        else if (!site->translation)
-            site->hot_at +=
-                TANK_HEAT; /* better code has come since, which the interpreter will reach */
+        else if (!site->translation) /* the interpreter will reach the better code that has come */
+            site->hot_at += TANK_HEAT;
     } else if (root->translation == translation &&
                ++translation->exits >= translation->exit_limit) {
         translation_unlink(jit, root); /* it is still hot, so its next visit compiles it again */
@@ -202,10 +201,7 @@ static void install(struct jit *jit, const struct plan *plan)
     translation_install(jit, plan);
     site_cool(root, 0);
     for (uint32_t i = 0; i < plan->step_count && !is_eager(jit); i++) {
-        /*
-         * Quick code would keep the hart from getting here. An inlined function may have other
-         * callers.
-         */
+        /* Quick code would keep the hart out of the new code. A function may have other callers. */
         struct site *site = plan->steps[i].site;
         if (site->translation && !site->optimised && !site->called)
             translation_unlink(jit, site);

@@ -144,12 +144,11 @@ enum ending {
     END_SWITCH,   /* a jalr with an edge for each known target; any other is a side exit */
     END_LEAVE,    /* a jalr that leaves the region: a return, as a rule */
     END_CALL,     /* a host call; the one edge is where it comes back */
-    END_FALLBACK, /* likewise, to the interpreter; no edge if it does not come back */
+    END_FALLBACK, /* a call to the interpreter; no edge if it does not come back */
     END_VSET,     /* an edge for a full vl and one for a shorter, as expected */
     END_CONFIG,   /* no instruction: an edge for each expected vtype and vl */
     END_VXRM,     /* no instruction: an edge for each expected rounding mode */
-    END_CALLEE, /* no instruction: an edge for each target that a call inlines, and one for the rest
-                 */
+    END_CALLEE,   /* no instruction: an edge for each inlined callee, and one for the rest */
 };
 
 enum edge_kind {

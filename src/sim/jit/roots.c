@@ -1,7 +1,4 @@
-/*
- * Where to start a region. The hottest block is deep in a loop nest, which compiles best from
- * outside.
- */
+/* Where to start a region. A hot block is deep in a loop nest, best compiled from outside. */
 #include "sim/jit/internal.h"
 
 #include "sim/board.h"

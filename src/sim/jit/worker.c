@@ -28,7 +28,7 @@ static bool load_plugin(struct worker *worker, ob_error *error)
 {
     const struct generator *generator = worker->generator = plugin_symbol(GENERATOR_SYMBOL, error);
     if (generator && generator->stamp != GENERATOR_STAMP)
-        error_set(error, OB_ERROR_SYSTEM, "%s is from another build",
+        error_set(error, OB_ERROR_SYSTEM, "%s is from another build; reinstall Outboard",
                   path_of_resource(PLUGIN_FILE).text);
     else if (generator)
         worker->state = generator->open(error);
@@ -78,7 +78,6 @@ ob_status worker_open(struct worker **result, ob_error *error)
     struct worker *worker = *result = calloc(1, sizeof *worker);
     if (!worker)
         return OUT_OF_MEMORY(error);
-
     sem_init(&worker->submitted, 0, 0);
     sem_init(&worker->finished, 0, 0);
     return OB_OK;

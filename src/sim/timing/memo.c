@@ -15,7 +15,7 @@ struct timing {
     struct arena arena;
     struct known_state **states;
     struct timing_node **nodes;
-    struct timing_node *newest; /* of those that the tally has to look at */
+    struct timing_node *newest; /* node; only listed if the tally has to look at them */
 };
 
 static void clear(struct timing *timing)

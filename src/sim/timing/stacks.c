@@ -44,7 +44,7 @@ void stacks_clear(struct hart *hart)
 
 /* ---- Functions ---- */
 
-/* Or else the gap between two. */
+/* Where there is no function, it gives the gap between two. */
 static ob_range function_around(const struct sim *sim, uint64_t pc)
 {
     size_t low = 0, high = sim->bound_count;
@@ -121,7 +121,7 @@ static void link_calls(struct call_frame *outer, struct call_frame *inner)
         inner->outer = outer;
 }
 
-/* They are spare until the hart points to one. */
+/* Puts the calls just past the innermost, where they are spare until the hart points to one. */
 static void splice(struct hart *hart, struct thread thread)
 {
     link_calls(thread.innermost, hart->call->inner);
@@ -153,7 +153,7 @@ struct call_frame *stacks_grow(struct hart *hart)
     return hart->call->inner ? hart->call->inner : hart->call;
 }
 
-/* Sets aside all the calls inside that one. */
+/* Sets aside all the calls inside `kept`. */
 static void suspend(struct hart *hart, struct call_frame *kept, uint64_t key)
 {
     struct stacks *stacks = hart->stacks;
@@ -179,7 +179,7 @@ static void leave_thread(struct hart *hart, uint64_t next_key)
 
 /* ---- Returns ---- */
 
-/* The calls inside that one are kept, since they may be a coroutine that was started by a call. */
+/* The calls inside `call` are kept, since they may be a coroutine that a call started. */
 static scope return_through(struct hart *hart, scope from, struct call_frame *call)
 {
     suspend(hart, call, hart->call->sp);
@@ -205,7 +205,7 @@ static struct call_frame *find_call(const struct hart *hart, struct call_frame *
     return NULL;
 }
 
-/* Makes the thread that it is in the running one. */
+/* Finds the call that the jump returns from, and makes its thread the running one. */
 static struct call_frame *find_in_any_thread(struct hart *hart, const struct crossing *jump)
 {
     struct stacks *stacks = hart->stacks;

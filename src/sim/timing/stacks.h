@@ -64,7 +64,7 @@ struct crossing {
     uint64_t to, sp;
 };
 
-/* If not, the scope that follows depends on nothing but the jump and the scope before it. */
+/* If it cannot be a return, the next scope depends on only the jump and the scope before. */
 bool jump_may_return(const struct hart *hart, const struct crossing *jump);
 
 /*

@@ -3,8 +3,7 @@
 #include "base/arena.h"
 #include <stdlib.h>
 
-/* Past these, a scope is partial: new calls are left out of it, new sums lose their pc, and
- * in the end their chain too. */
+/* Past these a scope is partial: it leaves new calls out, and new sums lose their pc or chain. */
 enum { MAX_LINKS = 1 << 17, MAX_DEPTH = 256, MAX_SUMS = 1 << 19, BUCKET_COUNT = 1 << 16 };
 
 /* The last is for all the values that come after it. */

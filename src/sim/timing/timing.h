@@ -7,13 +7,11 @@
  *
  *     cycles += node->cost[path];  node = node->next[path];
  *
- * An edge is only a cached run of pipeline_step, so where an engine cuts its paths changes no
- * count.
+ * An edge is only a cached run of pipeline_step, so no count depends on where paths are cut.
  *
  * An outcome that one bit cannot tell (a jalr's target, a vl below VLMAX) ends the path at a
  * junction: a node with an odd pc, which has a small cache of the nodes that have followed. A
- * vector division's time depends on its dividends, so it too ends a path, and has an edge for each
- * size.
+ * vector division too ends a path, with an edge for each size of dividend, which sets its time.
  *
  * To tell where the cycles went, the engines count how often they take each edge, and the counts
  * are multiplied out afterwards. For that, a machine at one cycle per instruction walks nodes too,
@@ -76,17 +74,14 @@ struct timing_node *timing_fill_straight(struct hart *hart, struct timing_node *
 struct timing_node *timing_resolve(struct hart *hart, struct timing_node *junction, uint64_t key,
                                    unsigned slot);
 
-/* In its place, after a jump by a hart that follows calls. */
+/* In place of timing_resolve, after a jump by a hart that follows calls. */
 struct timing_node *timing_cross(struct hart *hart, struct timing_node *junction, uint64_t pc,
                                  unsigned slot, uint64_t sp);
 
 /* Charges for the hart's pending path, and then for the straight run up to `pc`. */
 void timing_advance(struct hart *hart, uint64_t pc);
 
-/*
- * Moves the node to the hart's pc and vector configuration, after the site (or else the host) has
- * set them.
- */
+/* Moves the node to the pc and vector configuration that the site (NULL for the host) has set. */
 void timing_relocate(struct hart *hart, const struct site *site);
 
 /* After the thread variable has changed. */
@@ -175,7 +170,7 @@ static ALWAYS_INLINE void timing_follow(struct hart *hart, unsigned path)
     hart->node = node->next[path];
 }
 
-/* ORDER: clock_resolve. */
+/* Mirrors clock_resolve in jit/llvm/clock.c. */
 static inline struct timing_node *timing_pass(struct hart *hart, struct timing_node *junction)
 {
     const struct insn *insn = &junction->crossing->insn;

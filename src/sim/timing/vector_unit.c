@@ -65,9 +65,7 @@ static size_t copies(const struct timing_parameters *timing, enum station statio
     }
 }
 
-/*
- * Takes the first of `count` units, and keeps them sorted so that it is no matter which is which.
- */
+/* Takes the first of `count` units. They stay sorted, so that equivalent states are equal. */
 static void occupy(moment *units, size_t count, unsigned until)
 {
     size_t i = 0;

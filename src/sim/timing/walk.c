@@ -30,14 +30,14 @@ static void count_events(uint64_t *events, const struct insn *insn, uint64_t tim
 {
     bool stores = insn->kind == KIND_STORE || insn->kind == KIND_VSTORE;
     if (insn->kind == KIND_LOAD || insn->kind == KIND_STORE)
-        events[(stores ? EVENT_STORES_BY_SIZE : EVENT_LOADS_BY_SIZE) + bit_length(insn->row->size) -
+        events[(stores ? COUNT_STORES_BY_SIZE : COUNT_LOADS_BY_SIZE) + bit_length(insn->row->size) -
                1] += times;
     if (insn_accesses_memory(insn))
-        events[stores ? EVENT_STORES : EVENT_LOADS] += times;
+        events[stores ? COUNT_STORES : COUNT_LOADS] += times;
     else if (insn->row->unit != UNIT_SYSTEM)
-        events[insn_is_jump(insn)    ? EVENT_JUMPS
-               : insn_is_float(insn) ? EVENT_FLOAT
-                                     : EVENT_INTEGER] += times;
+        events[insn_is_jump(insn)    ? COUNT_JUMPS
+               : insn_is_float(insn) ? COUNT_FLOAT
+                                     : COUNT_INTEGER] += times;
 }
 
 static void charge(struct walker *walker, const struct insn *insn, unsigned outcome)

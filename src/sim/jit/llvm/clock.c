@@ -1,6 +1,4 @@
-/*
- * Counting cycles and instructions. timing/timing.h explains the nodes that a timed machine walks.
- */
+/* Counts cycles and instructions. timing/timing.h explains the nodes. */
 #include "sim/jit/llvm/lifter.h"
 
 #include "sim/timing/timing.h"
@@ -78,10 +76,7 @@ static value next_node(const struct ir *ir, value node, value index)
     return edge_field(ir, ir->pointer, node, offsetof(struct timing_node, next), index);
 }
 
-/*
- * Carries on if `next` is a node whose field at `offset` is `key`. Any node will do if that is
- * NULL.
- */
+/* Carries on if `next` is a node, and its field at `offset` is `key` (unless that is NULL). */
 static void expect_node(const struct ir *ir, value next, size_t offset, value key, label missing)
 {
     expect(ir, LLVMBuildIsNotNull(ir->builder, next, ""), missing);
@@ -95,9 +90,7 @@ static value call_seldom(const struct ir *ir, uintptr_t helper, size_t count, va
     return call(ir, ir->pointer, constant_pointer(ir, helper), count, arguments);
 }
 
-/*
- * Follows an edge, which `fill` works out the first time. `pc`, unless NULL, is where it must lead.
- */
+/* Follows an edge, which `fill` works out the first time. It has to lead to `pc`, if given. */
 static void follow(struct lifter *l, value index, value pc, uintptr_t fill)
 {
     const struct ir *ir = &l->ir;
@@ -168,7 +161,7 @@ static value wide_sp(struct lifter *l)
     return resize(&l->ir, get(l, X_SP), 64, false);
 }
 
-/* ORDER: stacks_push. */
+/* Mirrors stacks_push. */
 static void push_call(struct lifter *l, value junction)
 {
     const struct ir *ir = &l->ir;
@@ -192,7 +185,7 @@ static void push_call(struct lifter *l, value junction)
     store(ir, call, HART_FIELD(l, call));
 }
 
-/* ORDER: timing_pass. */
+/* Mirrors timing_pass. */
 static void pop_call(struct lifter *l, value next, value pc, value sp, label otherwise)
 {
     const struct ir *ir = &l->ir;
@@ -221,7 +214,7 @@ static value slot_for(struct lifter *l, value key, const struct edge *known)
     return step->crosses ? masked_by(ir, slot, crossing_last_slot(&step->insn)) : slot;
 }
 
-/* The last decision has led to one. */
+/* Goes through the junction that the last decision has led to. */
 void clock_resolve(struct lifter *l, value key, bool by_config, const struct edge *known)
 {
     const struct ir *ir = &l->ir;
@@ -261,7 +254,7 @@ void clock_resolve(struct lifter *l, value key, bool by_config, const struct edg
 
 /* ---- Vector division ---- */
 
-/* ORDER: dividend_magnitudes, timing_divide. */
+/* Mirrors dividend_magnitudes and timing_divide. */
 void clock_divide(struct lifter *l, value dividends, value active)
 {
     const struct ir *ir = &l->ir;

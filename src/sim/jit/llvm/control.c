@@ -370,9 +370,7 @@ static void continue_after(struct lifter *l, value result)
     l->state.clock = result_field(l, result, 0);
 }
 
-/*
- * A guest call is a host call. If the callee stops anywhere else, a helper runs it to its return.
- */
+/* A guest call is a host call. If the callee stops short, a helper runs it to its return. */
 static void lift_call(struct lifter *l, const struct plan_block *block)
 {
     const struct ir *ir = &l->ir;
@@ -474,7 +472,7 @@ static void lift_block(struct lifter *l, const struct plan_block *block)
         if (i + last_step_ends_it < block->step_count)
             lift_step(l);
     }
-    /* They can wait past a branch, so that an unrolled loop tests them once. */
+    /* The test for NaNs can wait past a branch, so that an unrolled loop makes it once. */
     if (block->ending != END_BRANCH)
         clear_suspects(l);
     if (block->ending >= END_CONFIG && !l->checkpoint.valid)

@@ -30,9 +30,7 @@ static value padded(const struct ir *ir, value v)
 
 enum { EXACT, ROUNDS };
 
-/*
- * An operation that LLVM may neither drop, move nor fold. A conversion names its `result` element.
- */
+/* An operation that LLVM may not drop, move or fold. A conversion gives its `result` element. */
 static value strictly(const struct ir *ir, const char *operation, int rounds, type result,
                       size_t count, const value *operands)
 {
@@ -92,10 +90,7 @@ void clear_suspects(struct lifter *l)
     const struct ir *ir = &l->ir;
     value found = NULL;
     while (l->checkpoint.suspect_count) {
-        /*
-         * One comparison tests two values, or the two halves of a long one. They are never
-         * signaling.
-         */
+        /* One comparison tests two values, or the halves of a long one. None is signaling. */
         value a = l->checkpoint.suspects[--l->checkpoint.suspect_count], b = a;
         unsigned half = lane_count(a) / 2;
         if (l->checkpoint.suspect_count &&
@@ -152,9 +147,7 @@ static value fused(struct lifter *l, enum function function, value a, value b, v
     return suspect(l, result, LIST(a, b, c));
 }
 
-/*
- * As integers, floats are in order if they are positive and in reverse order if both are negative.
- */
+/* As integers, floats keep their order, unless both are negative: then it is reversed. */
 static value extreme(struct lifter *l, bool largest, value a, value b)
 {
     const struct ir *ir = &l->ir;
@@ -238,9 +231,7 @@ value float_widen(struct lifter *l, value v, unsigned size)
                : strictly(ir, "fpext", EXACT, float_type(ir, size), LIST(v));
 }
 
-/*
- * LLVM 19 aborts if it has to split a signaling comparison, so it gets one host vector at a time.
- */
+/* LLVM 19 aborts on splitting a signaling comparison, so it gets one host vector at a time. */
 static value relate(const struct ir *ir, const char *operation, const char *relation, value a,
                     value b)
 {

@@ -101,7 +101,7 @@ static bool build_function(struct lifter *l, const char *name)
     l->x_type = integer_type(ir, l->xlen);
     l->result_type = LLVMStructTypeInContext(ir->context, (type[]){ir->i64, ir->i64}, 2, false);
 
-    /* ORDER: native_fn. */
+    /* A native_fn. */
     ir->function = LLVMAddFunction(
         ir->module, name,
         LLVMFunctionType(l->result_type, (type[]){ir->pointer, ir->i64, ir->i64}, 3, false));

@@ -1,4 +1,4 @@
-/* The integer and fixed-point functions, for scalars and vectors alike. ORDER: isa/integer.h. */
+/* The integer and fixed-point functions, for scalars and vectors alike. Mirrors isa/integer.h. */
 #include "sim/jit/llvm/lifter.h"
 
 #include "sim/csr.h"
@@ -169,9 +169,7 @@ static value narrow(const struct ir *ir, value v, bool is_signed, value *excess)
     return resize(ir, clamped, bits, false);
 }
 
-/*
- * Only the most negative number, squared, is too large; it comes out as itself, and is decremented.
- */
+/* Only the most negative number squared overflows. It comes out as itself, and is decremented. */
 static value fractional_product(const struct ir *ir, value a, value b, enum fixed_rounding mode,
                                 value *excess)
 {
@@ -230,7 +228,7 @@ value fixed_point_function(const struct ir *ir, enum function function, value a,
 
 /* ---- Scalar instructions ---- */
 
-/* ORDER: stack_allows. */
+/* Mirrors stack_allows. */
 static void check_stack(struct lifter *l, value sp)
 {
     const struct ir *ir = &l->ir;

@@ -10,8 +10,7 @@
 
 /*
  * The first `length` bytes of a vector register are in `group`, from `offset` on. The rest are in
- * the hart. So a group is one value for as long as it is used as one, and a tail costs nothing to
- * keep.
+ * the hart. So a group is one value for as long as it is used as one, and a tail costs nothing.
  */
 struct piece {
     value group;
@@ -42,9 +41,7 @@ struct checkpoint {
     struct state state;
     label exit; /* NULL until a guard needs it */
 
-    /*
-     * Float results since then that may be NaNs. A NaN spreads, so only each chain's end is here.
-     */
+    /* Float results since then that may be NaNs. NaNs spread, so only each chain's end is here. */
     value suspects[MAX_SUSPECTS];
     size_t suspect_count;
 };
@@ -91,8 +88,9 @@ void set(struct lifter *l, unsigned reg, value v);
 
 /* Float registers, as LLVM floats. Reading a single that is not boxed takes a side exit. */
 value get_float(struct lifter *l, unsigned reg, unsigned size);
-value get_float_bits(struct lifter *l, unsigned reg,
-                     unsigned size); /* the low ones, boxed or not */
+
+/* A float register's low bits, boxed or not. */
+value get_float_bits(struct lifter *l, unsigned reg, unsigned size);
 
 /* vxsat is held as a vector in which any bit counts, so that noting saturation is one OR. */
 void note_saturation(struct lifter *l, value excess);
@@ -122,7 +120,7 @@ void clock_count_instruction(struct lifter *l);
 void clock_decide(struct lifter *l, bool outcome);
 void clock_resolve(struct lifter *l, value key, bool by_config, const struct edge *known);
 
-/* Before each step. It brings the node up to one that will need it for either of the others. */
+/* Before each step. It settles the clock if clock_charge or clock_divide will need the node. */
 void clock_prepare(struct lifter *l);
 void clock_charge(struct lifter *l, value cycles); /* NULL for none */
 void clock_divide(struct lifter *l, value dividends, value active);

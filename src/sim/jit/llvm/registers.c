@@ -1,6 +1,4 @@
-/*
- * The hart's registers as LLVM values: loaded when first read, and stored when the hart must know.
- */
+/* The hart's registers as LLVM values: loaded when first read, and stored only when need be. */
 #include "sim/jit/llvm/lifter.h"
 
 #include "sim/isa/softfloat.h"

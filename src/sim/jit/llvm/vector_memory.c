@@ -1,7 +1,4 @@
-/*
- * Vector loads and stores. Each is checked as a whole, so it either all happens or takes a side
- * exit.
- */
+/* Vector loads and stores. Each is checked first, and happens whole or takes a side exit. */
 #include "sim/jit/llvm/lifter.h"
 
 #include "sim/jit/llvm/lanes.h"
@@ -192,7 +189,7 @@ void lift_vector_access(struct lifter *l)
         move_lanes(l, &t,
                    insn->function == FN_STRIDED ? check_strided(l, &t) : check_indexed(l, &t));
 
-    if (t.latency) { /* ORDER: vector_transfers */
+    if (t.latency) { /* mirrors vector_transfers */
         value elements = times(ir, t.count, t.fields);
         clock_charge(l,
                      multiply(ir, t.latency,

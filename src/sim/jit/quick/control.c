@@ -114,7 +114,7 @@ static void compare_pc(struct emitter *e, uint64_t pc)
     x86_alu(&e->x, 8, ALU_CMP, RDX, in(RCX));
 }
 
-/* Leaves it in RDX. */
+/* Leaves the jump's target in RDX. */
 static void find_target(struct emitter *e)
 {
     const struct insn *insn = &e->step->insn;

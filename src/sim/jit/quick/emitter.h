@@ -53,12 +53,9 @@ void emit_helper_call(struct emitter *e, uintptr_t helper);
 
 /* ---- steps.c ---- */
 
-/*
- * A host register with the guest register's value. It stays good for the rest of the instruction.
- */
+/* A host register that holds the guest's, for the rest of the instruction. */
 enum host_reg read_x(struct emitter *e, unsigned reg);
 void write_number(struct emitter *e, unsigned reg, uint64_t number);
-
 void write_from(struct emitter *e, unsigned reg, enum host_reg scratch);
 
 /* Any instruction but a jump. */

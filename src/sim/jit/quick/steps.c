@@ -207,7 +207,11 @@ static void operate(const struct operation *o)
     case FN_DIVU: in_two_registers(o, UNARY_DIV, RAX); break;
     case FN_REM: in_two_registers(o, UNARY_IDIV, RDX); break;
     case FN_REMU: in_two_registers(o, UNARY_DIV, RDX); break;
-    default: /* FN_MUL */ move(o, o->d, o->a); x86_op(o->x, o->size, X86_IMUL, o->d, in(o->b));
+    case FN_MUL:
+        move(o, o->d, o->a);
+        x86_op(o->x, o->size, X86_IMUL, o->d, in(o->b));
+        break;
+    default: __builtin_unreachable();
     }
 }
 
@@ -218,7 +222,7 @@ static bool has_template(const struct plan *plan, enum function function)
            !(function_divides(function) && plan->timed);
 }
 
-/* Before a frame is pushed. ORDER: stack_allows. */
+/* Before a frame is pushed. Mirrors stack_allows. */
 static void check_stack(struct emitter *e)
 {
     enum host_reg sp = read_x(e, X_SP);
