@@ -326,7 +326,7 @@ static void commands_reach_a_harts_window_only_as_that_hart(void **unused)
     fail_saying(&d, "except for harts");
     ADD(&d, WRITE_REG64, OB_CMP_THREAD_DATA, (uint64_t)0x80001 << 40);
     ADD(&d, RUN_KERNEL_SLICE, 0, 4, DATA);
-    fail_saying(&d, "its thread data has 524289 bytes");
+    fail_saying(&d, "its thread data has 524,289 bytes");
     close_device(&d);
 }
 

@@ -257,8 +257,8 @@ static ob_status run_slice(struct processor *processor, ob_command *command, ob_
     ob_range data = {uniform + bit_field(where, 39, 16), where >> 40};
     if (data.size > share)
         return FAIL(error, OB_ERROR_FIT,
-                    "its thread data has %" PRIu64 " bytes, and a hart's share of %s %" PRIu64,
-                    data.size, memory->name, share);
+                    "its thread data has %s bytes, and a hart's share of %s has %s",
+                    grouped(data.size).text, memory->name, grouped(share).text);
     for (unsigned id = 0; id < start.harts && data.size; id++)
         TRY(copy(sim, &sim->harts[id], data, NULL, shares + id * share, error));
 
