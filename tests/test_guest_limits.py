@@ -4,6 +4,7 @@ import json
 import resource
 from pathlib import Path
 
+import pytest
 from conftest import assemble, build, outboard
 
 FINISH = "li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)"
@@ -62,6 +63,35 @@ def test_more_threads_than_a_profile_tells_apart():
     assert len(report["rows"]) == 1022 + 2
     assert report["rows"][0]["thread"] == "[other threads]"
     assert report["total"] == result["cycles"]
+
+
+def test_more_waiting_threads_than_a_profile_follows():
+    """Each trip leaves a trap open, and returns from it on a stack that is new."""
+    source = f"""la t0, 2f; csrw mtvec, t0; li s0, 300
+        1: beqz s0, 3f; ecall
+        .balign 4
+        2: addi s0, s0, -1; addi sp, sp, 64; la t0, 1b; csrw mepc, t0; mret
+        3: {FINISH}"""
+    result = run(assemble(source), "--profile", "many.prof")
+    assert json.loads(outboard("report", "many.prof", "--format", "json").stdout)["total"] == result["cycles"]
+
+
+def test_more_stacks_than_a_profile_keeps():
+    source = f""".option norelax; .rept 132000; jal leaf; .endr; {FINISH}
+        .type leaf, @function; leaf: ret; .size leaf, . - leaf"""
+    result = run(assemble(source), "--profile", "many.prof", "--engine", "interp")
+    lines = outboard("report", "many.prof", "--format", "folded").stdout.splitlines()
+    counts = {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in lines)}
+    assert sum(counts.values()) == result["cycles"]
+    assert sum(count for stack, count in counts.items() if "[calls left out]" in stack) == 132000 - 131071
+
+
+@pytest.mark.parametrize("mistakes, findings", [(8191, 2), (8192, 1)])
+def test_more_mistakes_than_the_checks_look_into(mistakes, findings):
+    """All but the last have one origin, and so make one finding."""
+    source = f"""li t0, 0x80100000; lw a0, 0(t0); .rept {mistakes}; beqz a0, 1f; 1: nop; .endr
+        lw a1, 8(t0); beqz a1, 2f; 2: {FINISH}"""
+    assert len(run("--check", assemble(source), status=126)["findings"]) == findings
 
 
 DMA = """enum { CONTROL, DONE = 4, FROM = 6, TO = 8, BYTES = 10, ROWS = 12 };
