@@ -1,9 +1,14 @@
 """What the tests of the command line share. Each test runs in a folder of its own."""
 
+import contextlib
+import functools
 import json
 import os
 import signal
+import socket
+import struct
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -11,11 +16,20 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 SAMPLES = ROOT / "tests/samples"
+BUGS = ROOT / "examples/bugs"
+FROM_FLASH = SAMPLES / "machine-format-1.ini"
 OUTBOARD = Path(os.environ.get("OUTBOARD", ROOT / "build/outboard")).resolve()
+BUILD = OUTBOARD.parent
+KEPT = tempfile.TemporaryDirectory(prefix="outboard-tests-")
 ENGINES = ["interp", "jit"]
+FINISH = "li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)"  # virt's way to exit with 0
 
 # A shell has its background jobs ignore Ctrl-C, and Outboard would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# A sanitizer would exit with 1, which is also what a test of a failure expects.
+for sanitizer in "ASAN", "UBSAN":
+    os.environ.setdefault(f"{sanitizer}_OPTIONS", "abort_on_error=1")
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +37,11 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+# ---- Running ----
+
+
 def outboard(*arguments, status=0, stdin="", **options):
+    """`status` is the one to expect, or all that will do."""
     done = subprocess.run(
         [OUTBOARD, *map(str, arguments)],
         input=stdin,
@@ -33,8 +51,41 @@ def outboard(*arguments, status=0, stdin="", **options):
         timeout=120,
         **options,
     )
-    assert done.returncode == status, done.stderr
+    assert done.returncode in ([status] if isinstance(status, int) else status), done.stderr
     return done
+
+
+def result_of(*arguments, status=0):
+    outboard("run", "--json", "result.json", *arguments, status=status)
+    return read_json()
+
+
+def qemu(elf, xlen=32):
+    command = (
+        f"qemu-system-riscv{xlen} -machine virt -cpu rv{xlen},v=true,vext_spec=v1.0 -bios none"
+        " -display none -monitor none -serial stdio -semihosting -kernel"
+    )
+    return subprocess.run(
+        [*command.split(), elf], stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60
+    )
+
+
+def output_of(*command, **options):
+    """Of any other program, which has to succeed."""
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, errors="replace", timeout=300, **options)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+    return done.stdout
+
+
+@contextlib.contextmanager
+def closed_port():
+    """A port on loopback that is ours, and that refuses every connection."""
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        yield unheard.getsockname()[1]
+
+
+# ---- Building ----
 
 
 def write(name, text):
@@ -54,16 +105,45 @@ def assemble(source, *options):
     return build(f".globl _start\n_start:\n{source}\n", "-nostdlib", *options, name="bare.S")
 
 
-def result_of(*arguments, status=0):
-    outboard("run", "--json", "result.json", *arguments, status=status)
-    return json.loads(Path("result.json").read_text())
+@functools.cache
+def once(builder, *arguments):
+    """Builds in a folder of its own, for all the tests that ask. None of them may change the file."""
+    with contextlib.chdir(tempfile.mkdtemp(dir=KEPT.name)):
+        return Path(builder(*arguments)).resolve()
 
 
-def qemu(elf, xlen=32):
-    command = (
-        f"qemu-system-riscv{xlen} -machine virt -cpu rv{xlen},v=true,vext_spec=v1.0 -bios none"
-        " -display none -monitor none -serial stdio -semihosting -kernel"
-    )
-    return subprocess.run(
-        [*command.split(), elf], stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60
-    )
+def compiled(*arguments):
+    """Sources that are files already."""
+    outboard("cc", *arguments, "-o", "program.elf")
+    return "program.elf"
+
+
+# ---- Reading ----
+
+
+def read_json(path="result.json"):
+    return json.loads(Path(path).read_text())
+
+
+def callers(place):
+    return [frame["function"] for frame in place["backtrace"]]
+
+
+def line_with(text, source):
+    """The number of the first line that has it, in a file or in a string."""
+    lines = (source.read_text() if isinstance(source, Path) else source).splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+def symbols_of(elf, *options):
+    lines = output_of("nm", "--defined-only", *options, elf).splitlines()
+    return {name: int(address, 16) for address, _, name in map(str.split, lines)}
+
+
+def segments_of(elf):
+    """What a loader writes of a little-endian file, as (address, bytes)."""
+    file = Path(elf).read_bytes()
+    header, entry = ("<28xI10xHH", "<2I4x2I") if file[4] == 1 else ("<32xQ14xHH", "<I4xQ8x2Q")
+    table, step, count = struct.unpack_from(header, file)
+    entries = (struct.unpack_from(entry, file, table + step * i) for i in range(count))
+    return [(address, file[offset : offset + size]) for kind, offset, address, size in entries if kind == 1 and size]

@@ -7,7 +7,7 @@ import struct
 import subprocess
 import threading
 
-from conftest import OUTBOARD
+from conftest import OUTBOARD, segments_of
 
 REQUEST, REPLY = struct.Struct("<BIQI"), struct.Struct("<QB")
 WRITE_REG, POLL_REG, IDLE, PACKED_WRITE, BULK_READ, READ_REG, WRITE_REG16, READ_REG16, V2_WRITE, V2_READ = range(10)
@@ -67,7 +67,7 @@ class Client:
 
     def boot(self, elf):
         self.write(CONTROL, struct.pack("<4I", 3, 0, 0, 0))
-        for address, data in segments(elf):
+        for address, data in segments_of(elf):
             for at in range(0, len(data), 4096):
                 page = data[at : at + 4096]
                 self.write(address + at, page + bytes(-len(page) % 16))
@@ -79,14 +79,6 @@ class Client:
             if status := self.words(CONTROL)[2]:
                 return status
         raise TimeoutError
-
-
-def segments(elf):
-    file = elf.read_bytes()
-    (table,), (count,) = struct.unpack_from("<I", file, 28), struct.unpack_from("<H", file, 44)
-    for kind, offset, _, address, size in (struct.unpack_from("<5I", file, table + 32 * i) for i in range(count)):
-        if kind == 1:
-            yield address, file[offset : offset + size]
 
 
 @contextlib.contextmanager

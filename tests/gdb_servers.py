@@ -1,6 +1,7 @@
 """GDB servers on loopback: QEMU's own, and one that does what OpenOCD's gdb_server.c does."""
 
 import contextlib
+import functools
 import re
 import select
 import socket
@@ -32,16 +33,19 @@ def frame(body):
     return b"$%s#%02x" % (body, sum(body) % 256)
 
 
-def crc(data, table=[]):
+@functools.cache
+def crc_of_byte(byte):
+    value = byte << 24
+    for _ in range(8):
+        value = (value << 1 ^ (0x04C11DB7 if value >> 31 else 0)) & 0xFFFFFFFF
+    return value
+
+
+def crc(data):
     """As the manual gives it for qCRC."""
-    for byte in range(len(table), 256):
-        value = byte << 24
-        for _ in range(8):
-            value = (value << 1 ^ (0x04C11DB7 if value >> 31 else 0)) & 0xFFFFFFFF
-        table.append(value)
     value = 0xFFFFFFFF
     for byte in data:
-        value = (value << 8 & 0xFFFFFFFF) ^ table[value >> 24 ^ byte]
+        value = (value << 8 & 0xFFFFFFFF) ^ crc_of_byte(value >> 24 ^ byte)
     return value
 
 

@@ -6,13 +6,12 @@ Tests both import this and take its fixtures as a plug-in, hence PYTEST_DONT_REW
 
 import json
 import random
-import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, outboard
+from conftest import BUILD, OUTBOARD, outboard, output_of
 
 EVENTS = ["cycles", "instructions", "stall-load"]
 THREADS = {1: "audio", 2: "user interface"}
@@ -48,12 +47,8 @@ int main(void)
 """
 
 
-def output_of(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=120, **options).stdout
-
-
 def record(script, name="a.prof", events=("cycles",), period=0):
-    output_of(OUTBOARD.parent / "tests/record", name, str(period), *events, input=script)
+    output_of(BUILD / "tests/record", name, str(period), *events, input=script)
     return name
 
 

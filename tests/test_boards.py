@@ -1,18 +1,19 @@
 """stm32f4 and malta on a QEMU of our own, and any machine through a GDB server."""
 
-import json
 import os
 import random
 import re
 import signal
-import socket
 import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import OUTBOARD, PROGRAMS, ROOT, build, outboard, result_of, write
+from conftest import (
+    OUTBOARD, PROGRAMS, ROOT, build, callers, closed_port, compiled, line_with, once, outboard, read_json, result_of, write,
+)  # fmt: skip
+from coral_bridge import serving
 from gdb_servers import FLASH, OpenOcd, frame, qemu_server
 
 SOURCE = PROGRAMS / "boards.c"
@@ -28,29 +29,14 @@ SERVERS = {
 LIBRARY = "-1234567890 1.4142 0.909 42 8 1\n"
 
 
-@pytest.fixture(scope="module")
-def elf(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("boards")
-
-    def built(name):
-        if not (folder / name).exists():
-            outboard("cc", *BUILDS[name], SOURCE, "-o", folder / name)
-        return folder / name
-
-    return built
+@pytest.fixture
+def elf():
+    return lambda name: once(compiled, *BUILDS[name], SOURCE)
 
 
 def server_for(name):
     Path("rom.bin").write_bytes(bytes(16))
     return qemu_server(*SERVERS[name])
-
-
-def line_of(text):
-    return next(n for n, line in enumerate(SOURCE.read_text().splitlines(), 1) if text in line)
-
-
-def callers(fault):
-    return [frame["function"] for frame in fault["backtrace"]]
 
 
 # ---- One source, everywhere ----
@@ -87,12 +73,8 @@ def test_one_source_through_openocd():
 
 
 def test_one_source_through_the_bridge():
-    with subprocess.Popen([OUTBOARD, "serve", "-m", "coral", "--bridge", "0"], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            port = re.search(r"port (\d+)", server.stdout.readline())[1]
-            check_portable("-m", "coral", "--target", f"coral:127.0.0.1:{port}")
-        finally:
-            server.kill()
+    with serving("-m", "coral", "--bridge", "0") as server:
+        check_portable("-m", "coral", "--target", f"coral:127.0.0.1:{server.port}")
 
 
 # ---- Programs of our own ----
@@ -102,7 +84,7 @@ def test_one_source_through_the_bridge():
 def test_library_console_and_status(elf, name):
     done = outboard("run", elf(name), "--json", "result.json", status=3)
     assert (done.stdout, done.stderr) == (LIBRARY, "on stderr\n")
-    result = json.loads(Path("result.json").read_text())
+    result = read_json()
     assert (result["outcome"], result["exit_code"], result["cycles"]) == ("exit", 3, None)
 
 
@@ -141,7 +123,7 @@ def test_files_are_only_those_under_dir(elf, name):
 @pytest.mark.parametrize("name", ["arm", "mipsel"])
 def test_interrupts_land_alike_in_every_run(elf, name):
     runs = [outboard("run", elf(name), "--json", f"{i}.json", "--", "timer").stdout for i in range(3)]
-    counts = {json.loads(Path(f"{i}.json").read_text())["instructions"] for i in range(3)}
+    counts = {read_json(f"{i}.json")["instructions"] for i in range(3)}
     assert len(set(runs)) == len(counts) == 1 and len(set(runs[0].split())) == 10
 
 
@@ -171,10 +153,10 @@ def test_fit_and_inspect(elf):
 @pytest.mark.parametrize("access", ["load", "store"])
 def test_a_bad_access_has_a_backtrace(elf, name, access):
     done = outboard("run", elf(name), "--json", "r.json", "--in", "bad_address=0x40", "--", access, status=126)
-    fault = json.loads(Path("r.json").read_text())["fault"]
+    fault = read_json("r.json")["fault"]
     assert (fault["cause"], fault["address"]) == (f"{access} access fault", "0x40")
     assert callers(fault) == [access, "through", "misbehave", "main"]
-    assert [frame["line"] for frame in fault["backtrace"][:2]] == [line_of(f"the {access}"), line_of("the call")]
+    assert [frame["line"] for frame in fault["backtrace"][:2]] == [line_with(f"the {what}", SOURCE) for what in (access, "call")]
     assert done.stdout == "unfinished" and "null plus 0x40" in done.stderr
 
 
@@ -469,10 +451,8 @@ def test_a_broken_server(elf, start, deed, said):
 
 
 def test_a_refused_connection(elf):
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        target = f"gdb:127.0.0.1:{unheard.getsockname()[1]}"
-        assert "refused" in outboard("run", elf("arm"), "--target", target, status=125).stderr
+    with closed_port() as port:
+        assert "refused" in outboard("run", elf("arm"), "--target", f"gdb:127.0.0.1:{port}", status=125).stderr
 
 
 @pytest.mark.parametrize(

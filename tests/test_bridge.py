@@ -1,6 +1,5 @@
 """--target coral:HOST:PORT against mocks of the RTL's bridge, and `serve` against a client of our own."""
 
-import json
 import os
 import pty
 import random
@@ -11,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, PROGRAMS, ROOT, outboard, write
+from conftest import BUILD, OUTBOARD, PROGRAMS, ROOT, closed_port, outboard, output_of, read_json, symbols_of, write
 from coral_bridge import (
     BUS_ERROR, COMMAND, CONTROL, DTCM, IDLE, PACKED_WRITE, POLL_REG, READ_REG, READ_STATUS, REPLY, REQUEST, V2_READ,
     V2_WRITE, WAITING, WRITE_REG, WRITE_STATUS, Client, Mock, PaperChip, ServedChip, receive, serving,
@@ -122,21 +121,12 @@ def server():
         yield running
 
 
-def symbols(path):
-    lines = subprocess.check_output(["readelf", "-sW", path], text=True).splitlines()
-    return {words[7]: int(words[1], 16) for words in map(str.split, lines) if len(words) == 8 and words[0] != "Num:"}
-
-
-def saved():
-    return json.loads(Path("result.json").read_text())
-
-
 # ---- The client, on a chip of paper ----
 
 
 @VERSIONS
 def test_loads_boots_and_reads_back_without_touching_a_neighbour(elf, version):
-    dice, at = random.Random(version), symbols(elf("foreign"))
+    dice, at = random.Random(version), symbols_of(elf("foreign"))
     inputs = {name: dice.randbytes(size) for name, size in (("small", 2), ("across", 21), ("large", 20001))}
     chip = PaperChip(junk=dice)
     expected = bytearray(chip.memories[DTCM])
@@ -158,7 +148,7 @@ def test_loads_boots_and_reads_back_without_touching_a_neighbour(elf, version):
     assert chip.started_at == at["_start"] != 0
     assert chip.resets[0] == 3 and chip.resets[-3:] == [3, 1, 0]
     assert Path("out").read_bytes() == inputs["large"][::-1]
-    assert (saved()["outcome"], saved()["cycles"], saved()["instructions"]) == ("exit", None, None)
+    assert (read_json()["outcome"], read_json()["cycles"], read_json()["instructions"]) == ("exit", None, None)
     assert len(mock.requests) < 20001 / 16  # Coral's loader takes ten for each line that it reads
 
 
@@ -184,10 +174,10 @@ def test_says_so_if_the_entry_point_cannot_be_set(elf):
 
 def test_a_timeout_stops_the_clock_and_invents_no_place(elf):
     chip = PaperChip(lambda chip: 0)
-    chip.mirrors = (0, symbols(elf("foreign"))["main"], 0x1234, 5)
+    chip.mirrors = (0, symbols_of(elf("foreign"))["main"], 0x1234, 5)
     done = outboard("run", elf("foreign"), Mock(2, chip).target, "--timeout=0.3", "--json=result.json", status=124)
     assert "last trap was at" in done.stderr and "in main" in done.stderr and "mcause 0x5 and mtval 0x1234" in done.stderr
-    assert (saved()["limit"]["kind"], saved()["limit"]["pc"], saved()["limit"]["backtrace"]) == ("time", None, [])
+    assert (read_json()["limit"]["kind"], read_json()["limit"]["pc"], read_json()["limit"]["backtrace"]) == ("time", None, [])
     assert chip.resets[-2:] == [0, 2]
 
 
@@ -199,9 +189,8 @@ def test_refuses_what_the_bridge_cannot_do(elf, option):
 
 
 def test_refuses_bad_targets(elf):
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        target = f"coral:127.0.0.1:{unheard.getsockname()[1]}"
+    with closed_port() as port:
+        target = f"coral:127.0.0.1:{port}"
         for options, words in (
             (["--target", target], "Connection refused"),
             (["--target", target, "-m", "virt32"], "virt32 is not one"),
@@ -327,7 +316,7 @@ def test_a_foreign_program_gets_data_and_the_mirrored_trap(elf, server):
     outboard(*run, "--in=how=i32:9", status=9)
     assert "place it in .data" in outboard(*run, "--in=cleared=i32:1", status=125).stderr
     assert "a load from a bad address" in outboard(*run, "--in=how=i32:0x50000000", status=126).stderr
-    fault = saved()["fault"]
+    fault = read_json()["fault"]
     assert (fault["cause"], fault["function"], fault["registers"]) == ("trap", "main", {})
     assert FOREIGN.splitlines()[fault["line"] - 1].strip() == "lw a0, (a0)"
 
@@ -343,7 +332,7 @@ def test_a_foreign_programs_calls_are_each_answered_once(elf, server):
 
 
 def test_two_callbacks_boot_coral(elf):
-    printed = subprocess.check_output([OUTBOARD.parent / "tests/own_bus", elf("scale")], text=True)
+    printed = output_of(BUILD / "tests/own_bus", elf("scale"))
     assert printed.split() == [f"{1.5 * n:g}" for n in range(1, 9)]
 
 
@@ -380,7 +369,7 @@ def test_lines_come_back_through_either_version(server):
 
 
 def test_the_control_block_takes_lines_as_the_rtl_does(elf, server):
-    client, at = Client(server.port), symbols(elf("foreign"))
+    client, at = Client(server.port), symbols_of(elf("foreign"))
     client.write(CONTROL + 4, struct.pack("<4I", 9, 0, 9, 9))
     client.boot(elf("foreign"))
     assert client.await_halt() == 3 and client.words(CONTROL + 0x100) == (0, 0, 0, 25)  # the ebreak at 0

@@ -6,9 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, PROGRAMS, ROOT, SAMPLES, build, outboard, qemu, write
-
-FROM_FLASH = SAMPLES / "machine-format-1.ini"
+from conftest import BUILD, FROM_FLASH, PROGRAMS, ROOT, build, outboard, output_of, qemu, symbols_of, write
 
 
 @pytest.mark.parametrize("machine", ["virt32", "virt64", "coral", "coral-highmem", FROM_FLASH])
@@ -111,7 +109,7 @@ def test_own_script_and_start_up(machine):
 
 
 BARE_SCRIPT = "SECTIONS { . = 0x80100000; .text : { *(.text*) } }"
-FINISH = ".globl _start\n_start: auipc t1, 0; srli t1, t1, 20; andi t1, t1, 15; slli t1, t1, 16; li t0, 0x3333; or t1, t1, t0; li t0, 0x100000; sw t1, 0(t0)\n"
+OWN_START = ".globl _start\n_start: auipc t1, 0; srli t1, t1, 20; andi t1, t1, 15; slli t1, t1, 16; li t0, 0x3333; or t1, t1, t0; li t0, 0x100000; sw t1, 0(t0)\n"
 
 
 @pytest.mark.parametrize(
@@ -127,7 +125,7 @@ def test_what_counts_as_an_own_script(options, status):
 
 def test_a_failed_link_names_the_way_out():
     main = write("main.c", "int main(void) { return 0; }")
-    assert "add -nostartfiles" in outboard("cc", main, write("start.S", FINISH), status=1).stderr
+    assert "add -nostartfiles" in outboard("cc", main, write("start.S", OWN_START), status=1).stderr
     assert "define __bss_start__" in outboard("cc", main, "-T", write("own.ld", BARE_SCRIPT), status=1).stderr
     outboard("cc", "-m", "coral", "-c", main)
     assert "compile with the same -m" in outboard("cc", "main.o", status=1).stderr
@@ -178,7 +176,7 @@ def test_march_chooses_the_abi_whatever_else_it_names():
 
 
 def test_a_relative_home():
-    home = os.path.relpath(OUTBOARD.parent / "lib/outboard")
+    home = os.path.relpath(BUILD / "lib/outboard")
     outboard("run", write("a.c", "int main(void) { return 3; }"), status=3, env={**os.environ, "OUTBOARD_HOME": home})
 
 
@@ -205,10 +203,10 @@ def test_a_failed_compilation_keeps_the_old_object_and_its_time():
 
 @pytest.mark.parametrize("output", ["./a.S", "link.S", "own.ld"])
 def test_an_input_is_not_overwritten_under_any_name(output):
-    os.symlink(write("a.S", FINISH), "link.S")
+    os.symlink(write("a.S", OWN_START), "link.S")
     message = outboard("cc", "-nostdlib", "a.S", "-T", write("own.ld", BARE_SCRIPT), "-o", output, status=2).stderr
     assert "-o would overwrite" in message
-    assert (Path("a.S").read_text(), Path("own.ld").read_text()) == (FINISH, BARE_SCRIPT)
+    assert (Path("a.S").read_text(), Path("own.ld").read_text()) == (OWN_START, BARE_SCRIPT)
 
 
 def test_a_missing_compiler_is_named_by_its_package():
@@ -224,12 +222,12 @@ def test_the_demo():
 
 def test_the_example_harness():
     outboard("cc", "-m", "coral", ROOT / "examples/scale.c", "-o", "scale.elf")
-    lines = subprocess.check_output([OUTBOARD.parent / "tests/harness"], text=True).splitlines()
+    lines = output_of(BUILD / "tests/harness").splitlines()
     assert [line.split(",")[0] for line in lines] == [f"gain {gain:g}: output[7] = {8 * gain:g}" for gain in (0.5, 1, 1.5)]
 
 
 def test_the_runtime_is_cached_until_its_source_changes(tmp_path, monkeypatch):
-    shutil.copytree(OUTBOARD.parent / "lib/outboard", "home", ignore=shutil.ignore_patterns("*.so"))
+    shutil.copytree(BUILD / "lib/outboard", "home", ignore=shutil.ignore_patterns("*.so"))
     monkeypatch.setenv("OUTBOARD_HOME", "home")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     first = Path(build("int main(void) {}")).read_bytes()
@@ -246,7 +244,7 @@ def test_the_runtime_is_cached_until_its_source_changes(tmp_path, monkeypatch):
 def test_a_symbol_can_be_asked_for(spelling):
     source = "int kept(void) { return 1; } int dropped(void) { return 2; } int main(void) {}"
     elf = build(source, "-ffunction-sections", "-Wl,--gc-sections", *spelling)
-    names = subprocess.check_output(["nm", elf], text=True).split()
+    names = symbols_of(elf)
     assert "kept" in names and "dropped" not in names
 
 

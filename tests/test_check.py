@@ -1,9 +1,8 @@
 """`run --check`: each kind of finding with its line, and silence for correct programs."""
 
 import pytest
-from conftest import PROGRAMS, ROOT, assemble, build, outboard, result_of, write
+from conftest import BUGS, FINISH, PROGRAMS, ROOT, assemble, build, line_with, outboard, result_of, write
 
-BUGS = ROOT / "examples/bugs"
 UNWRITTEN = "depends on memory that was never written"
 TAIL = "depends on the tail of an agnostic vector operation"
 MASKED = "depends on a masked-off element of an agnostic vector operation"
@@ -25,10 +24,6 @@ def findings_of(*arguments):
     result = result_of("--check", *arguments, status=126)
     assert result["outcome"] == "check"
     return result["findings"]
-
-
-def line_with(text, source):
-    return next(number for number, line in enumerate(source.splitlines(), 1) if text in line)
 
 
 def assert_quiet(elf, *options):
@@ -198,7 +193,8 @@ def test_findings_are_told_once_and_are_limited():
     source = f"""{PRELUDE} int main(void) {{ volatile int junk[30];
         for (int i = 0; i < 1000; i++) {{\n{lines}}} puts("done"); }}"""
     elf = build(source, "-O1")
-    assert len({finding["line"] for finding in findings_of(elf)}) == len(findings_of(elf)) == 20
+    findings = findings_of(elf)
+    assert len({finding["line"] for finding in findings}) == len(findings) == 20
     assert outboard("run", "--check", elf, status=126).stdout == "done\n"
 
 
@@ -320,7 +316,6 @@ SETTING = """
     vsetivli zero, 2, e32, m1, ta, ma; vle32.v v2, (s1)
     vsetivli zero, 4, e32, m1, ta, ma; vle32.v v1, (s1)
 """
-FINISH = "li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)"
 KEEPING = "vsetivli zero, 4, e32, m1, tu, mu"
 TWO = "vsetivli zero, 2, e32, m1, ta, ma"
 

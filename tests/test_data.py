@@ -1,11 +1,12 @@
 """--in, --out, --print and --expect. NumPy is the judge of .npy files."""
 
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ENGINES, ROOT, SAMPLES, assemble, build, outboard, result_of, write
+from conftest import ENGINES, FINISH, ROOT, SAMPLES, assemble, build, once, outboard, result_of, write
 
 COPY = """
 #include <stdint.h>
@@ -26,7 +27,7 @@ VALUES = (np.arange(12).reshape(3, 4) * 9 + 1).astype("f4")
 @pytest.fixture
 def elf():
     np.save("in.npy", VALUES)
-    return build(COPY, "-DTYPE=float", "-m", "coral")
+    return shutil.copy(once(build, COPY, "-DTYPE=float", "-m", "coral"), "program.elf")
 
 
 @pytest.mark.parametrize("kind", TYPES)
@@ -80,8 +81,7 @@ def test_constructors_that_start_up_code_calls_itself_see_an_input():
 
 
 def test_an_input_in_bss_with_no_main_gets_a_warning():
-    source = ".globl _start\n_start: li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)\n.data\nkept: .word 0\n.bss\nlost: .word 0\n"
-    elf = build(source, "-nostdlib", name="a.S")
+    elf = assemble(f"{FINISH}; .data; kept: .word 0; .bss; lost: .word 0")
     (notice,) = outboard("run", elf, "--in", "kept=i32:1", "--in", "lost=i32:1").stderr.splitlines()
     assert "'lost' is in .bss" in notice and "place it in .data" in notice
 
@@ -144,7 +144,7 @@ int main(void) { return 0; }
 
 def build_variables(*options):
     """The program never uses them, so they are kept by being in one section."""
-    return build(VARIABLES, "-fno-data-sections", "-Wl,--no-gc-sections", *options)
+    return once(build, VARIABLES, "-fno-data-sections", "-Wl,--no-gc-sections", *options)
 
 
 def test_expect_compares_numbers_of_the_same_kind():
@@ -207,6 +207,7 @@ def test_without_debug_information_a_type_is_suggested():
 def test_outputs_never_replace_the_program(elf, option):
     os.symlink(elf, "soft")
     os.link(elf, "hard")
+    write("program.c", COPY)
     write("second.c", "int second;")
     before = {name: Path(name).read_bytes() for name in [elf, "second.c"]}
     sources = ["-DTYPE=int", "program.c", "second.c"]

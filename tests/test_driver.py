@@ -8,9 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, PROGRAMS, ROOT, outboard
+from conftest import BUILD, PROGRAMS, ROOT, line_with, outboard, segments_of, symbols_of
 
-HOST = OUTBOARD.parent / "tests/driver_host"
+HOST = BUILD / "tests/driver_host"
+SOURCE = PROGRAMS / "instances.c"
 BUFFER, DATA, DMA, COUNTERS = 0x50000000, 0x60000000, 0x20002000, 0x20100000
 NOP, FINISH, WRITE, LOAD, STORE, STORE_IMM, COPY, SLICE, INSTANCES, SYNC = range(10)
 ENTRY, UNIFORM_BLOCK, THREAD_DATA, STACK_TOP = 1, 2, 4, 5
@@ -37,18 +38,11 @@ def run(*commands):
 class Program:
     def __init__(self, elf, *options):
         self.elf = str(elf)
-        outboard("cc", "-m", "refsi", PROGRAMS / "instances.c", "-nostdlib", "-Wl,-e,identify", "-o", elf, *options)
-        listing = subprocess.check_output(["nm", elf], text=True)
-        self.symbols = {name: int(at, 16) for at, name in re.findall(r"(\w+) T (\w+)", listing)}
+        outboard("cc", "-m", "refsi", SOURCE, "-nostdlib", "-Wl,-e,identify", "-o", elf, *options)
+        self.symbols = symbols_of(elf)
 
     def load(self):
-        image, steps = Path(self.elf).read_bytes(), []
-        (table,), (count,) = struct.unpack_from("<Q", image, 32), struct.unpack_from("<H", image, 56)
-        for i in range(count):
-            kind, _, offset, address, _, size = struct.unpack_from("<IIQQQQ", image, table + 56 * i)
-            if kind == 1 and size:
-                steps += step("write", address, image[offset : offset + size])
-        return steps
+        return [word for segment in segments_of(self.elf) for word in step("write", *segment)]
 
     def launch(self, kernel, instances, argument=0):
         """As a slice, so that each hart has a stack. The slice's number is the argument."""
@@ -70,7 +64,7 @@ def other(tmp_path_factory):
 
 def start(*steps, **variables):
     if ["close"] not in steps:  # LeakSanitizer cannot see what an open device still points to
-        variables["ASAN_OPTIONS"] = "detect_leaks=0"
+        variables["LSAN_OPTIONS"] = "detect_leaks=0"
     return subprocess.Popen(
         [HOST, *sum(steps, [])],
         env={**os.environ, **variables},
@@ -87,15 +81,9 @@ def host(*steps, status=0, **variables):
     return out, err
 
 
-def line_of(text):
-    lines = (PROGRAMS / "instances.c").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if text in line)
-
-
 def test_it_exports_what_its_header_declares_to_c_and_cxx():
     header = ROOT / "include/refsidrv/refsidrv.h"
-    listing = subprocess.check_output(["nm", "-D", "--defined-only", OUTBOARD.parent / "lib/librefsidrv.so"], text=True)
-    exported = {name for name in listing.split()[2::3] if "asan" not in name}
+    exported = {name for name in symbols_of(BUILD / "lib/librefsidrv.so", "--dynamic") if "asan" not in name}
     assert exported == set(re.findall(r"(refsi[A-Z]\w+)\(", header.read_text()))
     assert len(exported) == 18
     for language in ["-xc", "-std=c99"], ["-xc++", "-std=c++11"]:
@@ -203,7 +191,7 @@ def test_a_fault_names_its_group_and_the_line_of_the_program_in_memory(program, 
     out, err = host(*steps, OUTBOARD_ELF=f"{other.elf}:{program.elf}")
     assert out == "[1][1]"
     for function, hart in ("misbehave", 2), ("act_up", 0):
-        assert re.search(rf"in {function} \(\S*instances.c:{line_of('0x48')}\) on hart {hart}, instance 6", err)
+        assert re.search(rf"in {function} \(\S*instances.c:{line_with('0x48', SOURCE)}\) on hart {hart}, instance 6", err)
     assert err.count("The work-group is (6, 0, 1).") == 2
     assert "RUN_KERNEL_SLICE at offset 0x30 of the buffer at 0x50000000" in err
     assert "mislead" not in err

@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, outboard, write
+from conftest import BUILD, OUTBOARD, outboard, output_of, write
 
 ENVIRONMENT = {**os.environ, "PATH": os.environ["PATH"] + ":/usr/sbin", "LC_ALL": "C.UTF-8", "TZ": "UTC"}
 IMAGE = Path("fs.img")
@@ -34,10 +34,8 @@ NAMES = [
 FOLDERS = ["", "", "sub/", "sub/Deeper Folder/"]
 
 
-def tool(*command, stdin=None):
-    done = subprocess.run(list(map(str, command)), input=stdin, capture_output=True, env=ENVIRONMENT, timeout=60)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout.decode(errors="replace")
+def tool(*command):
+    return output_of(*command, env=ENVIRONMENT)
 
 
 def mkfs(options, kib):
@@ -72,7 +70,7 @@ def fsck(image=IMAGE):
 
 def device(*paths):
     """What device/fat says of each path: a status, and pieces as (offset, size)."""
-    lines = tool(OUTBOARD.parent / "tests/fat_map", IMAGE, *paths).splitlines()
+    lines = tool(BUILD / "tests/fat_map", IMAGE, *paths).splitlines()
     assert len(lines) == len(paths)
     return [(status, [tuple(map(int, piece.split("+"))) for piece in pieces]) for status, *pieces in map(str.split, lines)]
 

@@ -4,14 +4,14 @@ import os
 import pty
 import random
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import ENGINES, OUTBOARD, ROOT, assemble, build, outboard, result_of
+from conftest import BUGS, ENGINES, FINISH, OUTBOARD, assemble, build, callers, once, outboard, result_of
 
-BUGS = ROOT / "examples/bugs"
 
 # The example, its machine and status, what the report says, and the statement that it blames.
 GALLERY = [
@@ -36,14 +36,10 @@ int main(int argc, char **argv) { return outer(argc) + sink; }
 """
 
 
-def functions(place):
-    return [frame["function"] for frame in place["backtrace"]]
-
-
 @pytest.mark.parametrize("name, machine, status, says, blames", GALLERY)
 def test_each_typical_bug_is_explained(name, machine, status, says, blames):
     source = BUGS / f"{name}.c"
-    report = outboard("run", "-m", machine, source, "--json", "r.json", status=status).stderr
+    report = outboard("run", "-m", machine, source, status=status).stderr
     assert says in report
     if blames:
         line = int(re.search(rf"{name}\.c:(\d+)", report)[1])
@@ -67,7 +63,7 @@ def test_less_information_gives_the_same_calls(machine):
         subprocess.run(["llvm-objcopy-19", strip, elf], check=True)
         fault = result_of(elf, "-m", machine, status=126)["fault"]
         assert [each["pc"] for each in fault["backtrace"]][:3] == calls
-        assert functions(fault)[:3] == names
+        assert callers(fault)[:3] == names
 
 
 def test_the_backtrace_passes_alloca_and_spilled_vectors():
@@ -80,12 +76,12 @@ def test_the_backtrace_passes_alloca_and_spilled_vectors():
     __attribute__((noinline)) int grow(void) { volatile char room[size]; room[0] = 0; spill(room); return room[1]; }
     int main(void) { return grow() + size; }
     """
-    assert functions(result_of(build(source), status=126)["fault"]) == ["fail", "spill", "grow", "main"]
+    assert callers(result_of(build(source), status=126)["fault"]) == ["fail", "spill", "grow", "main"]
 
 
 @pytest.mark.parametrize("section", [".debug_info", ".debug_frame", ".debug_line", ".debug_abbrev", ".debug_addr"])
 def test_broken_debug_information_only_shortens_the_report(section):
-    elf, dice = build(NESTED), random.Random(section)
+    elf, dice = shutil.copy(once(build, NESTED), "whole.elf"), random.Random(section)
     subprocess.run(["llvm-objcopy-19", f"--dump-section={section}=part", elf], check=True)
     whole, part = Path(elf).read_bytes(), Path("part").read_bytes()
     for _ in range(12):
@@ -169,7 +165,7 @@ def test_the_trap_to_blame_and_the_way_back_through_its_handler():
     elf = build(HANDLERS)
     for case, interrupted in ((0, ["work"]), (1, ["idle", "work"])):
         fault = alike(elf, *choose(case))["fault"]
-        assert (fault["address"], functions(fault)) == ("0x10", ["poke", "serve", *interrupted, "main"])
+        assert (fault["address"], callers(fault)) == ("0x10", ["poke", "serve", *interrupted, "main"])
         assert [frame["function"] for frame in fault["backtrace"] if frame["trapped"]] == interrupted[:1]
 
     after_probes, clean = alike(elf, *choose(2)), alike(elf, *choose(3), status=3)
@@ -182,12 +178,12 @@ def test_the_trap_to_blame_and_the_way_back_through_its_handler():
     assert once["fault"]["address"] == twice["fault"]["address"] == "0x48"
     assert "last_trap" not in once["fault"] and "exceptions" not in once
     last = twice["fault"]["last_trap"]
-    assert (last["address"], functions(last)) == ("0x20", ["poke", "panic", "poke", "work", "main"])
+    assert (last["address"], callers(last)) == ("0x20", ["poke", "panic", "poke", "work", "main"])
 
     for case, inside in ((6, "blink"), (7, "relay"), (8, None)):
         limit = alike(elf, *choose(case), "--max-cycles", "8K", status=124)["limit"]
         assert (limit["trap"]["cause"], limit["trap"]["address"]) == ("store access fault", "0x48")
-        assert functions(limit) == [inside, "poke", "work", "main"] if inside else "times in a row" in limit["detail"]
+        assert callers(limit) == [inside, "poke", "work", "main"] if inside else "times in a row" in limit["detail"]
     assert "null plus 0x48" in outboard("run", elf, *choose(8), "--max-cycles", "8K", status=124).stderr
 
     skipped = alike(elf, *choose(9), status=3)["exceptions"]
@@ -217,7 +213,7 @@ def test_a_loop_of_traps_ends_the_run(first, handler, says):
 @pytest.mark.parametrize("leave", ["j 2b", "la t0, 2b; csrw mepc, t0; mret"])
 def test_many_traps_that_get_somewhere_are_no_loop(leave):
     loop = "li s0, 30000; 2: beqz s0, 3f; addi s0, s0, -1; lw a0, 8(zero)"
-    elf = assemble(f"la t0, 1f; csrw mtvec, t0; {loop}; .balign 4; 1: {leave}; 3: li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)")
+    elf = assemble(f"la t0, 1f; csrw mtvec, t0; {loop}; .balign 4; 1: {leave}; 3: {FINISH}")
     assert result_of(elf)["exceptions"]["handled"] == 30000
 
 
@@ -254,7 +250,7 @@ def test_a_null_pointer_where_address_0_is_code():
     elf = build(ASTRAY, "-m", "coral")
     for case, place, says in ((0, ["overrun"], "return address is null"), (1, ["main"], "target is null")):
         fault = alike(elf, *choose(case))["fault"]
-        assert (fault["cause"], functions(fault)) == ("jump to address 0", place) and says in fault["detail"]
+        assert (fault["cause"], callers(fault)) == ("jump to address 0", place) and says in fault["detail"]
     report = outboard("run", elf, *choose(6), status=126).stderr
     assert "null plus 0x4" in report and "a5  0x00000003\n" in report
     restarts = ASTRAY.replace("int which,", "int which = 2,")
@@ -268,7 +264,7 @@ def test_a_smashed_return_an_abort_and_a_jump_to_itself(machine):
     assert re.search(r"reached by the return at \w+ in overrun", fault["detail"]) and "with text" in fault["advice"]
     for case, cause in ((3, "assertion failed"), (4, "abort")):
         fault = result_of(elf, *choose(case), status=134)["fault"]
-        assert (fault["cause"], fault["line"], functions(fault)) == (cause, 11, ["check", "main"])
+        assert (fault["cause"], fault["line"], callers(fault)) == (cause, 11, ["check", "main"])
     assert alike(elf, *choose(5), status=124)["limit"]["kind"] == "spinning"
 
 
@@ -319,10 +315,10 @@ int main(void) { for (int i = 0; i < 3000; i++) descend(3), dynamic(); return de
 @pytest.mark.parametrize("machine", ["virt32", "virt64", "coral"])
 def test_the_high_water_mark_is_the_least_stack_that_will_do(machine, engine):
     options = ("--engine", engine, "--in", "depth=i32:30")
-    used = result_of(build(DEPTH, "-m", machine), "--stats", *options)["stack"]["used"]
+    used = result_of(once(build, DEPTH, "-m", machine), "--stats", *options)["stack"]["used"]
     assert 31 * 100 < used < 31 * 160
-    outboard("run", build(DEPTH, "-m", machine, "--stack", used), *options)
-    tight = build(DEPTH, "-m", machine, "--stack", used - 16)
+    outboard("run", once(build, DEPTH, "-m", machine, "--stack", used), *options)
+    tight = once(build, DEPTH, "-m", machine, "--stack", used - 16)
     fault = result_of(tight, *options, status=126)["fault"]
     assert (fault["cause"], fault["function"]) == ("stack overflow", "descend")
     outboard("run", tight, *options, "--no-stack-check")
@@ -330,7 +326,7 @@ def test_the_high_water_mark_is_the_least_stack_that_will_do(machine, engine):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_alloca_overflows_too(engine):
-    elf = build(DEPTH, "--stack", "4K")
+    elf = once(build, DEPTH, "--stack", "4K")
     fault = result_of(elf, "--in", "size=i32:5000", "--engine", engine, status=126)["fault"]
     assert (fault["cause"], fault["function"]) == ("stack overflow", "dynamic")
 
@@ -345,7 +341,7 @@ def test_a_large_frame_is_measured_whole_even_if_sp_wraps(stack, size):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_frame_that_takes_a_scaled_addition(engine):
     source = 'int main(void) { __asm__ volatile("li t0, -512; sh3add sp, t0, sp; li t0, 512; sh3add sp, t0, sp" : : : "t0"); }'
-    fault = result_of(build(source, "--stack", "1K"), "--engine", engine, status=126)["fault"]
+    fault = result_of(once(build, source, "--stack", "1K"), "--engine", engine, status=126)["fault"]
     assert (fault["cause"], fault["instruction"]) == ("stack overflow", "sh3add sp, t0, sp")
 
 
@@ -359,26 +355,26 @@ def test_another_stack_raises_no_alarm(switch, engine):
         __asm__ volatile("mv s1, sp; {switch}; li a0, 20; call descend; mv sp, s1" : : "r"(other + 4096)
                          : "s1", "ra", "a0", "a1", "a2", "a3", "t1", "memory");
     }}"""
-    outboard("run", build(source, "--stack", "256"), "--engine", engine)
+    outboard("run", once(build, source, "--stack", "256"), "--engine", engine)
 
 
 # ---- Hangs ----
 
 BUSY = """#include <stdio.h>
 volatile int done;
-__attribute__((noinline)) void wait(void) { while (!done); }
-int main(void) { puts("started"); wait(); return done; }
+__attribute__((noinline)) void wait(void) { puts("started"); while (!done); }
+int main(void) { wait(); return done; }
 """
 
 
 @pytest.mark.parametrize("limit, kind", [(["--max-cycles", "1M"], "cycles"), (["--timeout", "0.2"], "time")])
 def test_a_limit_says_where_the_program_was(limit, kind):
-    place = result_of(build(BUSY), *limit, status=124)["limit"]
-    assert (place["kind"], functions(place)) == (kind, ["wait", "main"])
+    place = result_of(once(build, BUSY), *limit, status=124)["limit"]
+    assert (place["kind"], callers(place)) == (kind, ["wait", "main"])
 
 
 def test_ctrl_c_says_where_the_program_was():
-    child = subprocess.Popen([OUTBOARD, "run", build(BUSY)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    child = subprocess.Popen([OUTBOARD, "run", once(build, BUSY)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     assert child.stdout.readline() == "started\n"
     child.send_signal(signal.SIGINT)
     report = child.communicate(timeout=60)[1]
@@ -387,7 +383,7 @@ def test_ctrl_c_says_where_the_program_was():
 
 def test_a_long_run_shows_progress_on_a_terminal():
     ours, theirs = pty.openpty()
-    child = subprocess.Popen([OUTBOARD, "run", build(BUSY), "--timeout", "60"], stdout=subprocess.DEVNULL, stderr=theirs)
+    child = subprocess.Popen([OUTBOARD, "run", once(build, BUSY), "--timeout", "60"], stdout=subprocess.DEVNULL, stderr=theirs)
     first = os.read(ours, 200)
     child.kill()
     child.wait()
@@ -397,7 +393,7 @@ def test_a_long_run_shows_progress_on_a_terminal():
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("setup, says", [("", "No interrupt is enabled"), ("li t0, 0x80; csrw mie, t0", "off in mstatus")])
 def test_a_jump_to_itself_ends_at_once(setup, says, engine):
-    result = result_of(assemble(f"{setup}; j ."), "--engine", engine, status=124)
+    result = result_of(once(assemble, f"{setup}; j ."), "--engine", engine, status=124)
     assert result["limit"]["kind"] == "spinning" and says in result["limit"]["detail"]
     assert result["cycles"] < 10
 
@@ -405,6 +401,5 @@ def test_a_jump_to_itself_ends_at_once(setup, says, engine):
 @pytest.mark.parametrize("idle", ["j .", "1: wfi; j 1b"])
 def test_idle_time_is_skipped(idle):
     arm = "li t0, 0x2004000; li t1, 1000; sw t1, 4(t0); li t0, 0x80; csrw mie, t0; csrsi mstatus, 8"
-    finish = ".balign 4; 9: li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)"
-    result = result_of(assemble(f"la t0, 9f; csrw mtvec, t0; {arm}; {idle}; {finish}"))
+    result = result_of(assemble(f"la t0, 9f; csrw mtvec, t0; {arm}; {idle}; .balign 4; 9: {FINISH}"))
     assert 0 <= result["cycles"] - (1000 << 32) * 10 < 10

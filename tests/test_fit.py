@@ -4,9 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from conftest import SAMPLES, outboard, write
+from conftest import FROM_FLASH, outboard, write
 
-FROM_FLASH = SAMPLES / "machine-format-1.ini"
 LONG_CODE = """
 __attribute__((noinline)) void conv3x3(void) { __asm__(".rept 2999\\nnop\\n.endr"); }
 int main(void) { conv3x3(); return 7; }

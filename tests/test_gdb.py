@@ -1,6 +1,5 @@
 """`run --gdb`, driven by the real GDB; and by a raw client, for what GDB would never send."""
 
-import json
 import re
 import shlex
 import signal
@@ -10,9 +9,9 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import ENGINES, OUTBOARD, ROOT, assemble, build, outboard, result_of, write
+from conftest import BUGS, ENGINES, OUTBOARD, assemble, build, once, outboard, read_json, result_of, write
+from gdb_servers import frame
 
-BUGS = ROOT / "examples/bugs"
 PATIENCE = 60
 
 COUNTING = """
@@ -52,7 +51,6 @@ class Server:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.notice = self.process.stderr.readline()
         found = re.search(r"waiting for GDB on 127\.0\.0\.1:(\d+); run: (.*)", self.notice)
@@ -76,7 +74,7 @@ class Server:
     def end(self, status):
         self.stdout, self.stderr = self.process.communicate(timeout=PATIENCE)
         assert self.process.returncode == status, self.stderr
-        return json.loads(Path("result.json").read_text())
+        return read_json()
 
 
 @pytest.fixture
@@ -93,19 +91,9 @@ def serve():
         server.process.wait()
 
 
-@pytest.fixture(scope="module")
-def counting(tmp_path_factory):
-    """Builds that program once for each machine."""
-    folder = tmp_path_factory.mktemp("counting")
-
-    def built_for(machine="virt32"):
-        elf = folder / f"{machine}.elf"
-        if not elf.exists():
-            source = write(folder / "counting.c", COUNTING)
-            outboard("cc", "-m", machine, "-O0", "-g", source, "-o", elf)
-        return elf
-
-    return built_for
+@pytest.fixture
+def counting():
+    return lambda machine="virt32": once(build, COUNTING, "-m", machine, "-O0", "-g")
 
 
 def values(transcript):
@@ -353,28 +341,24 @@ def test_leaving_interrupts_it(serve, counting, last):
 # ---- Without ----
 
 
-def frame(body):
-    return b"$%s#%02x" % (body, sum(body) % 256)
-
-
 class Client:
     def __init__(self, server):
         self.socket = socket.create_connection(("127.0.0.1", server.port), timeout=PATIENCE)
         self.send = self.socket.sendall
 
-    def read(self, count):
-        return self.socket.recv(count, socket.MSG_WAITALL)
+    def read_byte(self):
+        return self.socket.recv(1)
 
     def reply(self):
         text = b""
         while text[-3:-2] != b"#":
-            text += self.read(1) or pytest.fail("the server has gone")
+            text += self.read_byte() or pytest.fail("the server has gone")
         assert text == frame(text[1:-3])
         return text[1:-3]
 
     def tell(self, body):
         self.send(frame(body))
-        assert self.read(1) == b"+"
+        assert self.read_byte() == b"+"
 
     def ask(self, body):
         self.tell(body)
@@ -412,7 +396,7 @@ def test_malformed_packets_get_an_error(serve, counting):
 def test_framing(serve, counting):
     client = Client(serve(counting()))
     client.send(b"noise$qC#00")
-    assert client.read(1) == b"-"
+    assert client.read_byte() == b"-"
     client.send(b"$cut short")
     assert client.ask(b"qC") == b"QC1"
     client.send(b"-")
@@ -421,7 +405,7 @@ def test_framing(serve, counting):
     client.send(b"+-$q")
     time.sleep(0.1)
     client.send(b"C#B4")
-    assert (client.read(1), client.reply()) == (b"+", b"QC1")
+    assert (client.read_byte(), client.reply()) == (b"+", b"QC1")
     assert client.ask(b'X840*",8:}\x03}\x04}]}\x0aa* ') == b"OK"
     assert bytes.fromhex(client.ask(b"m84000000,8").decode()) == b"#$}*aaaa"
 

@@ -2,11 +2,11 @@
 
 import random
 import re
-import subprocess
+import shutil
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, ROOT, SAMPLES, assemble, build, outboard, write
+from conftest import FROM_FLASH, OUTBOARD, ROOT, assemble, build, once, outboard, output_of, symbols_of, write
 
 PROGRAM = """
 #include <stdint.h>
@@ -21,11 +21,6 @@ int main(void) {
     return crash ? *(volatile int *)0x4400000 : 0;
 }
 """
-FROM_FLASH = SAMPLES / "machine-format-1.ini"
-
-
-def tool(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def inspect(*arguments):
@@ -43,11 +38,11 @@ def used(text, memory):
 
 
 def sizes(elf):
-    return {name: int(size) for name, size in re.findall(r"^(\.\S+) +(\d+)", tool("llvm-size-19", "-A", elf), re.M)}
+    return {name: int(size) for name, size in re.findall(r"^(\.\S+) +(\d+)", output_of("llvm-size-19", "-A", elf), re.M)}
 
 
 def stripped(elf, *options):
-    tool("llvm-strip-19", "--keep-section=.riscv.attributes", *options, elf, "-o", "stripped.elf")
+    output_of("llvm-strip-19", "--keep-section=.riscv.attributes", *options, elf, "-o", "stripped.elf")
     return "stripped.elf"
 
 
@@ -93,12 +88,12 @@ def test_a_program_that_does_not_fit():
 
 def test_without_a_record_the_nearest_machine_is_shown():
     elf = build(PROGRAM, "-m", "coral")
-    tool("llvm-objcopy-19", "--remove-section=.outboard.machine", elf)
+    output_of("llvm-objcopy-19", "--remove-section=.outboard.machine", elf)
     assert field(inspect(elf), "recorded machine") == "none" and inspect(elf).endswith("fits coral.\n")
     assert "does not fit coral" in inspect(elf, "--set", "dtcm.size=8K")
 
     nowhere = assemble("j _start", "--set", "ram.base=0x50000000")
-    tool("llvm-objcopy-19", "--remove-section=.outboard.machine", nowhere)
+    output_of("llvm-objcopy-19", "--remove-section=.outboard.machine", nowhere)
     assert "Memory: " in inspect(nowhere) and "fits" not in inspect(nowhere)
     assert "--set needs -m" in outboard("inspect", nowhere, "--set", "ram.size=1K", status=1).stderr
 
@@ -139,7 +134,7 @@ def test_extensions_come_from_the_instructions(code, needed):
 def test_the_claim_and_the_machines():
     elf = assemble("amoadd.w a0, a0, (a0); vmv1r.v v1, v2; .insn r 0x0b, 0, 0, a0, a0, a0; j _start", "-march=rv32gv_zvl256b")
     text = inspect(elf)
-    claim = re.search(r"Value: (rv32\S+)", tool("llvm-readelf-19", "-A", elf))[1]
+    claim = re.search(r"Value: (rv32\S+)", output_of("llvm-readelf-19", "-A", elf))[1]
     assert field(text, "claimed").replace("_", "") == re.sub(r"\dp\d|_", "", claim)
     assert re.search(r"a +1 instruction, +first at 0x80000000 _start", text)
     assert re.search(r"coral +no: the core lacks a;", text) and re.search(r"unknown +1 instruction", text)
@@ -161,7 +156,7 @@ def test_constants_among_the_code_are_not_instructions():
         int _start(int i) {{ return table[i] + "some words that would decode as compressed code"[i]; }}
     """
     write("one.ld", "SECTIONS { . = 0x80000000; .text : { *(.text*) *(.rodata*) } }")
-    tool("riscv64-unknown-elf-gcc", "-O2", "-march=rv32i", "-mabi=ilp32", "-nostdlib", "-Tone.ld", write("a.c", source), "-o", "a.elf")
+    output_of("riscv64-unknown-elf-gcc", "-O2", "-march=rv32i", "-mabi=ilp32", "-nostdlib", "-Tone.ld", write("a.c", source), "-o", "a.elf")
     for file in ["a.elf", stripped("a.elf")]:
         assert field(inspect(file), "needed") == "rv32i_zicsr"
     assert inspect("a.elf", "--disassemble", "table").count(".word") == 300
@@ -180,7 +175,7 @@ def test_stripped_files():
 
 def test_other_architectures():
     source = write("arm.c", "int table[100] = {0x64636261}; int _start(int i) { return table[i]; }")
-    tool("clang-19", "--target=thumbv7m-none-eabi", "-O2", "-nostdlib", "-fuse-ld=lld", source, "-o", "arm.elf")
+    output_of("clang-19", "--target=thumbv7m-none-eabi", "-O2", "-nostdlib", "-fuse-ld=lld", source, "-o", "arm.elf")
     text = inspect("arm.elf")
     assert "Arm, 32-bit" in text and "400  table" in text and "Extensions" not in text
     assert "it is for Arm" in inspect("arm.elf", "-m", "coral")
@@ -192,7 +187,7 @@ def test_other_architectures():
 
 def test_dump():
     elf = build(PROGRAM)
-    address = int(re.search(r"(\w+) D greeting", tool("llvm-nm-19", elf))[1], 16)
+    address = symbols_of(elf)["greeting"]
     for text in ["greeting", "greeting:20", f"{address:#x}:20", f"{address}..{address + 20:#x}", "greeting..greeting+20"]:
         assert dumped(inspect(elf, "--dump", text)) == b"Hello, world".ljust(20, b"\0")
     assert inspect(elf, "--dump", "greeting+7:5") == f"greeting+7:5:\n  {address + 7:#x}  {'77 6f 72 6c 64':48}  |world|\n"
@@ -205,7 +200,7 @@ def test_disassembly(machine):
     elf = build(PROGRAM, "-m", machine)
     text = inspect(elf, "--disassemble", ".text")
     ours = re.findall(r"^  0x0*(\w+)  (\w+) +(\S+)", text, re.M)
-    theirs = re.findall(r"^ *(\w+): (\w+) +\t(\S+)", tool("llvm-objdump-19", "-d", "-z", elf), re.M)
+    theirs = re.findall(r"^ *(\w+): (\w+) +\t(\S+)", output_of("llvm-objdump-19", "-d", "-z", elf), re.M)
     assert [line[:2] for line in ours] == [line[:2] for line in theirs]
     assert all(a[2] == b[2] for a, b in zip(ours, theirs) if b[2] != "<unknown>")
     assert re.search(r"^twice:\n  ; \S*program.c:5  __attribute__", text, re.M) and "<twice>" in text
@@ -247,7 +242,7 @@ def test_names_cannot_drive_the_terminal():
     ],
 )
 def test_refusals(arguments, status, words):
-    build(PROGRAM)
+    shutil.copytree(once(build, PROGRAM).parent, ".", dirs_exist_ok=True)
     done = outboard("inspect", *arguments.split(), status=status)
     assert words in done.stderr and not done.stdout
 
@@ -265,13 +260,12 @@ def test_damaged_files():
             damaged[dice.choice([dice.randrange(200), -dice.randrange(1, 2500)])] = dice.randrange(256)
         Path("damaged.elf").write_bytes(damaged)
         for view in [[], ["--dump", "greeting:16", "--disassemble", "main:64"]]:
-            done = subprocess.run([OUTBOARD, "inspect", "damaged.elf", *view], capture_output=True, timeout=60)
-            assert done.returncode in (0, 1, 2) and b"Sanitizer" not in done.stderr and b"runtime error" not in done.stderr
+            outboard("inspect", "damaged.elf", *view, status=[0, 1, 2])
 
 
 @pytest.mark.parametrize("crash, status", [(0, 0), (1, 126), (2, 124)])
 def test_run_dumps_however_it_ends(crash, status):
-    run = ["run", build(PROGRAM, "-m", FROM_FLASH), "--max-cycles", "100K", "--in", f"crash={crash}"]
+    run = ["run", once(build, PROGRAM, "-m", FROM_FLASH), "--max-cycles", "100K", "--in", f"crash={crash}"]
     text = outboard(*run, "--dump", "greeting:5", "--dump=big+4..big+8", status=status).stdout
     assert text.startswith("greeting:5:\n") and dumped(text) == b"Jello\x88\x66\x44\x22"
 
@@ -281,6 +275,6 @@ def test_run_dumps_however_it_ends(crash, status):
     [("greting", "'greeting'"), ("16", "ADDRESS:LENGTH"), ("0x87fffff0:32", "no memory at 0x88000000"), ("0x10000000:4", "no memory")],
 )
 def test_run_refuses_a_bad_dump_beforehand(text, words):
-    elf = build('#include <stdio.h>\nchar greeting[] = "ran"; int main(void) { puts(greeting); }')
+    elf = once(build, '#include <stdio.h>\nchar greeting[] = "ran"; int main(void) { puts(greeting); }')
     done = outboard("run", elf, "--dump", text, status=125)
     assert words in done.stderr and not done.stdout

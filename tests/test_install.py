@@ -1,6 +1,5 @@
 """The main job, done from outside the checkout: from the package, from a clone, and under CMake."""
 
-import json
 import os
 import re
 import shlex
@@ -9,16 +8,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, ROOT, write
+from conftest import BUILD, OUTBOARD, ROOT, output_of, read_json, symbols_of, write
 
-BUILD = OUTBOARD.parent
 SNIPPETS = re.findall(r"```cmake\n(.*?)```", (ROOT / "docs/projects.md").read_text(), re.S)
 
 
 def run(*command, **variables):
-    done = subprocess.run([*map(str, command)], env={**os.environ, **variables}, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return output_of(*command, env={**os.environ, **variables})
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +58,9 @@ def test_the_package_depends_on_its_libraries_and_the_compiler(package):
 def test_a_moved_tree_compiles_runs_natively_and_profiles(prefix):
     example = prefix / "share/doc/outboard/examples/dot.c"
     options = ["--engine", "jit", "--json", "result.json", "--profile", "dot.prof"]
-    assert "vector: 77882" in run(prefix / "bin/outboard", "run", "-m", "coral", example, *options)
-    assert json.loads(Path("result.json").read_text())["engine"]["compiled"] > 30000
+    product = sum((i % 100 - 30) * (i % 7 - 2) for i in range(4000))
+    assert f"vector: {product}" in run(prefix / "bin/outboard", "run", "-m", "coral", example, *options)
+    assert read_json()["engine"]["compiled"] > 30000
     assert "scalar_dot" in run(prefix / "bin/outboard", "report", "dot.prof")
     assert str(BUILD) not in run("ldd", prefix / "bin/outboard", *prefix.glob("lib/**/librefsidrv.so"))
 
@@ -71,7 +68,7 @@ def test_a_moved_tree_compiles_runs_natively_and_profiles(prefix):
 def test_the_library_has_a_soname_and_exports_only_its_own_names(prefix):
     library = next(prefix.glob("lib/**/liboutboard.so"))
     assert "[liboutboard.so.0]" in run("readelf", "--dynamic", library)
-    names = run("nm", "--dynamic", "--defined-only", library).split()[2::3]
+    names = symbols_of(library, "--dynamic")
     assert "ob_session_run" in names and all(name.startswith("ob_") for name in names)
 
 

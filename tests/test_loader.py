@@ -109,9 +109,7 @@ def test_a_damaged_file_never_takes_the_host_down():
         for _ in range(6):
             damaged[dice.choice([dice.randrange(200), -dice.randrange(1, 900), dice.randrange(len(whole))])] = dice.randrange(256)
         Path("damaged.elf").write_bytes(damaged)
-        command = [OUTBOARD, "run", "damaged.elf", "--max-cycles", "100000", "--print", "x"]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
-        assert done.returncode >= 0 and b"Sanitizer" not in done.stderr and b"runtime error" not in done.stderr
+        outboard("run", "damaged.elf", "--max-cycles", "100000", "--print", "x", status=range(256))
 
 
 def test_variables_in_a_memory_that_cannot_be_written():

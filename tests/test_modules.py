@@ -1,6 +1,5 @@
 """pack, and modules that run in flash. The same source, linked statically, is the judge."""
 
-import json
 import random
 import re
 import shutil
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import PROGRAMS, ROOT, SAMPLES, build, outboard, write
+from conftest import PROGRAMS, ROOT, SAMPLES, build, outboard, read_json, write
 
 MACHINES = ["virt32", "stm32f4", "malta"]
 MODULES = PROGRAMS / "modules"
@@ -92,7 +91,7 @@ def test_run_calls_main_in_flash_and_names_its_faults(machine, flash):
     assert np.load("output.npy").tolist() == [-5, -10, -15]
 
     report = outboard("run", "-m", machine, app, "--json", "result.json", "--", "1", "2", status=126).stderr
-    fault = json.loads(Path("result.json").read_text())["fault"]
+    fault = read_json()["fault"]
     assert (fault["function"], fault["file"], fault["line"]) == ("compare", "app.c", 7)
     assert int(fault["pc"], 16) >> 24 == flash
     assert re.search(r"qsort.*\bmain\b[^\n]*app\.c:14", report, re.S), report
@@ -106,7 +105,7 @@ def test_a_region_or_a_trace_is_of_the_modules_function():
 
     def instructions(program, function):
         outboard("run", program, "--region", function, "--json", "result.json")
-        return json.loads(Path("result.json").read_text())["region"]["instructions"]
+        return read_json()["region"]["instructions"]
 
     for function in ("main", "step"):
         assert instructions(app, function) == pytest.approx(instructions(elf, function), abs=2)

@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, assemble, build, outboard, qemu, result_of
+from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, assemble, build, compiled, once, outboard, output_of, qemu, result_of
 
 EXIT = "slli a0, a0, 16; li t0, 0x3333; or a0, a0, t0; li t0, 0x100000; sw a0, 0(t0)"
 CORAL_EXIT = "sw a0, _ret, t0; ebreak\n.data\n.globl _ret\n_ret: .word 0"
@@ -17,7 +17,7 @@ def test_the_estimates_are_qemus():
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_conversions_with_their_own_rounding(engine):
-    outboard("run", "-m", "virt64", PROGRAMS / "fixed_rounding.c", "--engine", engine)
+    outboard("run", once(compiled, "-m", "virt64", PROGRAMS / "fixed_rounding.c"), "--engine", engine)
 
 
 @pytest.mark.parametrize("timing", ["none", "in-order"])
@@ -40,7 +40,7 @@ def test_code_that_is_rewritten_and_fenced_is_run_anew(engine):
         }
         return total / 1000000;
     }"""
-    outboard("run", build(source), "--engine", engine, status=10)
+    outboard("run", once(build, source), "--engine", engine, status=10)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -48,13 +48,13 @@ def test_recursion_deeper_than_the_hosts_stack(engine):
     source = """volatile int one = 1;
     __attribute__((noinline)) int down(int n) { if (!n) return 0; int below = down(n - 1); return below + one; }
     int main(void) { return down(300000) != 300000; }"""
-    outboard("run", build(source), "--engine", engine)
+    outboard("run", once(build, source), "--engine", engine)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("source", ["1: jal 1b", "1: la t0, 1b; csrw mtvec, t0; ecall", "1: fence.i; j 1b"])
 def test_a_runaway_program_still_stops_at_its_limit(source, engine):
-    outboard("run", assemble(source), "--engine", engine, "--max-cycles", "300000", status=124)
+    outboard("run", once(assemble, source), "--engine", engine, "--max-cycles", "300000", status=124)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -71,7 +71,7 @@ def test_a_runaway_program_still_stops_at_its_limit(source, engine):
     ],
 )
 def test_an_extension_that_the_machine_lacks_traps(isa, instruction, engine):
-    elf = assemble(f".option norvc; li t0, 0x2200; csrs mstatus, t0; {instruction}; li a0, 1; {EXIT}")
+    elf = once(assemble, f".option norvc; li t0, 0x2200; csrs mstatus, t0; {instruction}; li a0, 1; {EXIT}")
     outboard("run", elf, "--engine", engine, status=1)
     assert result_of(elf, "--engine", engine, "--set", f"core.isa={isa}", status=126)["fault"]["cause"] == "illegal instruction"
 
@@ -96,7 +96,7 @@ def test_an_extension_that_the_machine_lacks_traps(isa, instruction, engine):
 )
 def test_corals_differences(source, expected, engine):
     """Each gives a value in a0, or else the cause of its trap."""
-    elf = assemble(f"la t0, 1f; csrw mtvec, t0; {source}; j 2f; 1: csrr a0, mcause; 2: {CORAL_EXIT}", "-m", "coral")
+    elf = once(assemble, f"la t0, 1f; csrw mtvec, t0; {source}; j 2f; 1: csrr a0, mcause; 2: {CORAL_EXIT}", "-m", "coral")
     assert result_of(elf, "--engine", engine, status=expected & 255)["exit_code"] == expected
 
 
@@ -118,7 +118,7 @@ def test_without_the_plug_in_one_line_says_so():
     os.mkdir("home")
     done = outboard("run", elf, status=4, env={"OUTBOARD_HOME": "home"})
     assert len(done.stderr.splitlines()) == 1 and "interpreter" in done.stderr and "llvm-19-dev" in done.stderr
-    assert "LLVM" not in os.popen(f"ldd {OUTBOARD}").read()
+    assert "LLVM" not in output_of("ldd", OUTBOARD)
 
 
 @pytest.mark.parametrize("engine", ["auto", "jit"])
@@ -128,4 +128,4 @@ def test_host_calls_are_served_however_deep_the_hosts_stack_has_grown(engine):
     jmp_buf again; volatile int count;
     __attribute__((noinline)) void leave(void) { puts(""); longjmp(again, 1); }
     int main(void) { setjmp(again); if (++count <= 100000) leave(); }"""
-    assert outboard("run", build(source), "--engine", engine).stdout == "\n" * 100000
+    assert outboard("run", once(build, source), "--engine", engine).stdout == "\n" * 100000

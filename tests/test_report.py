@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import OUTBOARD, SAMPLES, outboard, write
-from scripted import EVENTS, SOURCE, Program, Scene, foreign_program, output_of, pipeline, record, report
+from scripted import EVENTS, SOURCE, Program, Scene, foreign_program, pipeline, record, report
 
 pytest_plugins = ["scripted"]
 
@@ -393,9 +393,8 @@ def test_tables_that_lie_never_crash_a_report():
             at = dice.randrange(numbers_start, len(damaged))
             damaged[at : at + 1] = dice.choice([b"\0", b"\0", b"\1", b"\2", b"\xff" * 4 + b"\x0f", b"\xff" * 9 + b"\1"])
         Path("bad.prof").write_bytes(HEADER + gzip.compress(damaged))
-        done = subprocess.run([OUTBOARD, "report", "bad.prof", *reports[turn % len(reports)]], capture_output=True, timeout=20)
-        assert done.returncode in (0, 1, 2) and b"Sanitizer" not in done.stderr and b"runtime error" not in done.stderr
-        assert done.returncode == 0 or b"bad.prof" in done.stderr
+        done = outboard("report", "bad.prof", *reports[turn % len(reports)], status=[0, 1, 2])
+        assert done.returncode == 0 or "bad.prof" in done.stderr
         opened += done.returncode == 0
     assert opened >= 20
 
@@ -404,8 +403,8 @@ def test_names_cannot_drive_a_terminal():
     program = Program("shop.c", SOURCE.replace("sink++;", "sink++; /* \x1b[2J \udcff */"))
     record(f"load 0 {program.elf}\nname 1 a\x1b]0;b\x07\ncount 0 1 5 {program.code['walk'][0]}\nend 5 exit")
     for options in (["--threads"], ["--annotate", "walk"], ["--format", "folded"]):
-        text = output_of(OUTBOARD, "report", "a.prof", *options)
-        assert "?" in text and text.replace("\n", "").isprintable()
+        text = outboard("report", "a.prof", *options).stdout
+        assert "?" in text and text.isascii() and text.replace("\n", "").isprintable()
 
 
 # ---- Mistakes ----

@@ -3,9 +3,7 @@
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAMS, SAMPLES, build, outboard, write
-
-FROM_FLASH = SAMPLES / "machine-format-1.ini"
+from conftest import FROM_FLASH, PROGRAMS, build, outboard, write
 
 
 @pytest.mark.parametrize("machine", ["virt32", "virt64", "coral-highmem"])

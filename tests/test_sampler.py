@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, PROGRAMS, ROOT, SAMPLES, build, outboard, write
+from conftest import OUTBOARD, PROGRAMS, ROOT, SAMPLES, build, compiled, once, outboard, write
 from coral_bridge import serving
 from gdb_servers import qemu_server
 
@@ -32,11 +32,9 @@ def sample(*arguments, period=1000, status=0):
     return outboard("run", "--sample", period, "--profile", "run.prof", *arguments, status=status)
 
 
-@pytest.fixture(scope="module")
-def loop(tmp_path_factory):
-    elf = tmp_path_factory.mktemp("loop") / "loop.elf"
-    outboard("cc", "--sample", "50000", SHARES, "-o", elf)
-    return elf
+@pytest.fixture
+def loop():
+    return once(compiled, "--sample", "50000", SHARES)
 
 
 # ---- --sample ----

@@ -1,10 +1,10 @@
 """--stats: where the cycles went, for a whole run and for a region."""
 
 import pytest
-from conftest import ENGINES, assemble, build, outboard, result_of
+from conftest import ENGINES, FINISH, assemble, build, once, outboard, result_of
 
 BEGIN, END = "slti x0, x0, 0xb1", "slti x0, x0, 0xb0"
-STOP = {"coral": ".insn 0x08000073", "virt32": "li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)"}
+STOP = {"coral": ".insn 0x08000073", "virt32": FINISH}
 
 CALLS = """
 #include <outboard/device.h>
@@ -28,14 +28,14 @@ int main(void) {
 def marked(body, machine, *options, setup=""):
     """The figures for 1,000 trips round `body`."""
     loop = f"li s1, 1000; {BEGIN}; 1: {body}; addi s1, s1, -1; bnez s1, 1b; {END}"
-    elf = assemble(f"li t0, 0x2200; csrs mstatus, t0; {setup}; {loop}; {STOP[machine]}", "-m", machine)
+    elf = once(assemble, f"li t0, 0x2200; csrs mstatus, t0; {setup}; {loop}; {STOP[machine]}", "-m", machine)
     return result_of(elf, "--stats", *options)["region"]
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("machine", ["virt32", "coral"])
 def test_every_cycle_has_one_cause_and_asking_changes_none(machine, engine):
-    elf = build(CALLS, "-m", machine)
+    elf = once(build, CALLS, "-m", machine)
     plain, asked = result_of(elf), result_of(elf, "--stats", "--engine", engine)
     assert "usage" not in plain and "region" not in asked
     assert sum(asked["usage"]["by_cause"].values()) == asked["cycles"] == plain["cycles"]
@@ -81,7 +81,7 @@ def test_lanes_are_vl_over_vlmax(machine):
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("machine", ["virt32", "coral"])
 def test_a_function_takes_its_callees_and_agrees_with_mcycle(machine, engine):
-    elf = build(CALLS, "-m", machine)
+    elf = once(build, CALLS, "-m", machine)
     spent = int(outboard("run", elf, "--print", "spent").stdout.split()[-1])
     region = result_of(elf, "--region", "descend", "--engine", engine)["region"]
     assert region["function"] == "descend"
@@ -123,7 +123,7 @@ FUNCTION(handler, csrr t0, mcause; bltz t0, 1f; csrr t0, mepc; addi t0, t0, 4; c
     1: PUSH; sw a0, 4(sp); csrr t0, mepc; sw t0, 8(sp); BURN(3);
     li t0, 0x200bff8; lw t1, 0(t0); addi t1, t1, 7; li t0, 0x2004000; sw t1, 0(t0);
     csrrw sp, mscratch, sp; lw t0, 8(sp); csrw mepc, t0; lw a0, 4(sp); POP; mret)
-""".replace("STOP", STOP["virt32"])
+""".replace("STOP", FINISH)
 
 
 def test_a_region_is_exact_through_recursion_tail_calls_longjmp_threads_and_interrupts():
@@ -144,7 +144,7 @@ def test_a_region_is_exact_through_recursion_tail_calls_longjmp_threads_and_inte
 
 
 def test_an_inlined_function_can_be_a_region():
-    elf = build(CALLS)
+    elf = once(build, CALLS)
     leaf, folded = (result_of(elf, "--region", name)["region"] for name in ("leaf", "folded"))
     trips = 3000 + 300 * 7 * 10 + 500 + 7000
     assert folded["instructions"] / leaf["instructions"] == pytest.approx(500 / trips, rel=0.2)
@@ -152,15 +152,15 @@ def test_an_inlined_function_can_be_a_region():
 
 def test_sleep_is_idle_time():
     wake_at = "li t0, 0x2004000; li t1, 5000; sw t1, 0(t0); li t0, 0x80; csrw mie, t0"
-    result = result_of(assemble(f"{wake_at}; wfi; {STOP['virt32']}"), "--stats")
+    result = result_of(assemble(f"{wake_at}; wfi; {FINISH}"), "--stats")
     assert result["usage"]["by_cause"]["idle"] == result["cycles"] - result["instructions"] > 49000
 
 
 def test_the_report_names_the_region_and_the_causes():
-    report = outboard("run", build(CALLS, "-m", "coral"), "--region", "leaf").stderr
+    report = outboard("run", once(build, CALLS, "-m", "coral"), "--region", "leaf").stderr
     assert "\nin leaf\n" in report and "waiting for memory" in report and "per cycle" in report
 
 
 @pytest.mark.parametrize("name, message", [("decsend", "did you mean 'descend'"), ("sink", "not a function")])
 def test_a_wrong_region_is_refused_before_the_run(name, message):
-    assert message in outboard("run", build(CALLS), "--region", name, status=125).stderr
+    assert message in outboard("run", once(build, CALLS), "--region", name, status=125).stderr

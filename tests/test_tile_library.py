@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import OUTBOARD, ROOT, outboard, write
+from conftest import BUILD, ROOT, outboard, output_of, write
 
 DEVICE = ROOT / "device"
 TRIALS = sorted((ROOT / "tests/tiles").glob("*.c"))
@@ -24,9 +24,7 @@ def check_trials(output, count):
 
 
 def test_random_chains_match_the_reference_with_a_late_copy():
-    done = subprocess.run([OUTBOARD.parent / "tests/tile_trials", "1", "1000"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-300:] + done.stderr
-    check_trials(done.stdout, 1000)
+    check_trials(output_of(BUILD / "tests/tile_trials", 1, 1000), 1000)
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,14 @@ instruction mix, dependences, trip count and place in its fetch block of the one
 Run this file as a script to print every error.
 """
 
-import json
-import os
-import subprocess
+import contextlib
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mean
 
 import pytest
-
-OUTBOARD = os.environ["OUTBOARD"]
+from conftest import assemble, once, result_of
 
 
 @dataclass
@@ -183,8 +180,7 @@ LOOPS = {name: loop for group in GROUPS.values() for name, loop in group.items()
 
 def source(loop):
     return f"""
-        .globl  _start
-_start: {loop.setup}
+        {loop.setup}
         li      s1, {loop.trips}
         .balign 16
         {times((loop.offset - 1) % 4, "nop")}
@@ -195,7 +191,7 @@ _start: {loop.setup}
 9:      csrr    s1, mcycle
         sub     s1, s1, s0
         sw      s1, elapsed, t0
-        .word   0x08000073      # mpause
+        .word   0x08000073      /* mpause */
 
         .data
         .balign 16
@@ -210,16 +206,9 @@ elapsed: .word  0
 
 def run(loop, *settings, engine="interp"):
     """Returns the cycles that the loop took by mcycle, and those of the whole run by --json."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "loop.s").write_text(source(loop))
-        build = ["cc", "-m", "coral", "-nostdlib", "-mno-relax", "loop.s", "-o", "loop.elf"]
-        subprocess.run([OUTBOARD, *build], cwd=folder, check=True)
-        options = ["--engine", engine, "--out", "elapsed=elapsed.bin", "--json", "run.json"]
-        options += [word for setting in settings for word in ("--set", setting)]
-        subprocess.run([OUTBOARD, "run", "loop.elf", *options], cwd=folder, check=True)
-        elapsed = int.from_bytes((folder / "elapsed.bin").read_bytes(), "little")
-        return elapsed, json.loads((folder / "run.json").read_text())["cycles"]
+    elf = once(assemble, source(loop), "-m", "coral", "-mno-relax")
+    result = result_of(elf, "--engine", engine, "--out", "elapsed=elapsed.bin", *(f"--set={each}" for each in settings))
+    return int.from_bytes(Path("elapsed.bin").read_bytes(), "little"), result["cycles"]
 
 
 def cycles(loop, *settings):
@@ -230,16 +219,11 @@ def error(loop, *settings):
     return cycles(loop, *settings) / loop.rtl - 1
 
 
-@pytest.fixture(scope="module")
-def errors():
-    return {name: error(loop) for name, loop in LOOPS.items()}
-
-
 @pytest.mark.parametrize("name", LOOPS)
-def test_loop_matches_the_rtl(errors, name):
+def test_loop_matches_the_rtl(name):
     # These two end while the divider is still busy, and so depend on how full its queues are.
     tolerance = 0.03 if name.startswith("vdiv_m8") else 0.005
-    assert abs(errors[name]) <= tolerance
+    assert abs(error(LOOPS[name])) <= tolerance
 
 
 def cycles_per_trip(loop, *settings):
@@ -332,4 +316,5 @@ def print_errors():
 
 
 if __name__ == "__main__":
-    print_errors()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        print_errors()

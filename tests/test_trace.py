@@ -1,11 +1,10 @@
-"""--trace."""
+"""--trace: a line for each instruction, with what it changed."""
 
 from pathlib import Path
 
 import pytest
-from conftest import ENGINES, assemble, build, outboard, result_of
+from conftest import ENGINES, FINISH, assemble, build, once, outboard, result_of
 
-FINISH = "li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)"
 LOOPS = """
 volatile int sink;
 __attribute__((noinline)) void step(int i) { sink = i; }
@@ -54,7 +53,7 @@ def test_a_trap_has_a_line_and_a_fault_leaves_the_trace():
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_it_can_be_limited_to_a_function_and_to_cycles(engine):
-    elf = build(LOOPS)
+    elf = once(build, LOOPS)
     result, window = trace_of(elf, "--trace-cycles", "2000000:2000099", "--engine", engine)
     assert [line[0] for line in window] == list(range(2000000, 2000100))
     assert result["cycles"] == result_of(elf)["cycles"]
@@ -76,5 +75,5 @@ def test_it_can_be_limited_to_a_function_and_to_cycles(engine):
     ],
 )
 def test_a_trace_that_cannot_be_made_says_why(options, says):
-    assert says in outboard("run", build(LOOPS), *options, status=125).stderr
+    assert says in outboard("run", once(build, LOOPS), *options, status=125).stderr
     assert not Path("t").exists()
