@@ -54,7 +54,7 @@ set(hostile boards bridge data driver fat faults gdb host inspect launch loader 
 set(OUTBOARD_TEST_CACHE ${CMAKE_CURRENT_BINARY_DIR} CACHE PATH "Where the tests keep compiled libraries")
 file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
 if(OUTBOARD_SANITIZE) # these test nothing of the host's C
-    list(FILTER command_tests EXCLUDE REGEX "/test_(page|install).py$")
+    list(FILTER command_tests EXCLUDE REGEX "/test_(architecture|page|install).py$")
 endif()
 foreach(source ${command_tests})
     get_filename_component(name ${source} NAME_WE)
@@ -76,14 +76,18 @@ add_executable(engines random/engines.c)
 target_link_libraries(against_qemu random_programs outboard_core)
 target_link_libraries(engines random_programs outboard_core)
 
-# The sanitized build takes other seeds, and fewer, since LLVM is slow on its allocator.
+# The sanitized build takes other seeds, and fewer, since LLVM is slow on its allocator. Seeds differ
+# a hundredfold in what they cost LLVM, so time any new ones.
 function(add_random_test program name machine seeds)
     set(first 1)
     if(OUTBOARD_SANITIZE)
-        set(first 1001)
+        set(first 1002)
         math(EXPR seeds "(${seeds} + 3) / 4")
     endif()
     add_test(NAME ${program}_${name} COMMAND ${program} ${machine} ${first} ${seeds} ${ARGN})
+    if(program STREQUAL engines) # the longest start first, so that no core idles at the end
+        set_tests_properties(${program}_${name} PROPERTIES COST 20)
+    endif()
 endfunction()
 
 add_random_test(against_qemu rv32 virt32 8)
