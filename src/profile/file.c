@@ -152,7 +152,7 @@ static uint32_t get_count(struct reader *in)
     return (uint32_t)get_number(in, (uint64_t)(in->end - in->at));
 }
 
-/* Two may be the same, if they were made printable before they were saved. */
+/* They are not interned, since two that were made printable before saving may be the same. */
 static void get_strings(struct reader *in)
 {
     ob_profile *profile = in->profile;
@@ -166,7 +166,7 @@ static void get_strings(struct reader *in)
     }
 }
 
-/* `own` is the table whose last row this is. */
+/* The row is the last of `own`, and may refer only to that table's earlier ones. */
 static void get_row(struct reader *in, void *row, const struct column *column,
                     const struct table *own)
 {

@@ -35,7 +35,7 @@ struct source {
     string_id path;
     string_id text;    /* 0 if it could not be read */
     uint32_t checksum; /* of the text */
-    uint32_t stale;    /* it was newer than the image already */
+    uint32_t stale;    /* it was newer than the image when the profile was made */
 };
 
 /* All the copies of a function, inlined or not, are one. */
@@ -139,19 +139,24 @@ ob_status profile_write(const ob_profile *profile, const char *path, ob_error *e
 /* Checks every reference, so that nothing else has to. Close it even after a failure. */
 ob_status profile_read(ob_profile *profile, const char *path, ob_error *error);
 
+/* ---- open.c ---- */
+
+/* Finishes a recording, and opens it as if it had been saved at `path`. */
+ob_status profile_adopt(ob_profile **profile, struct recorder *recorder,
+                        const struct ending *ending, const char *path, ob_error *error);
+
 /* ---- symbolise.c ---- */
 
-/* Gives frames to an image's locations, and adds one for each other instruction of their functions.
- */
+/* Gives frames to an image's locations, and makes locations of the rest of their functions. */
 void profile_symbolise(ob_profile *profile, uint32_t index, const ob_image *image);
 
 /* A frame for code of which only a name is known. */
 uint32_t profile_bare_frame(ob_profile *profile, uint32_t image, string_id name);
 
-/* ---- names.c ---- */
-
 /* A symbol as its source spells it, with the types of its parameters if it is C++. */
 string_id profile_demangle(ob_profile *profile, const char *symbol);
+
+/* ---- sources.c ---- */
 
 /* Adds a source file with its text, unless it is there. A relative one is in `folder`. */
 uint32_t profile_add_source(ob_profile *profile, const char *folder, const char *file,

@@ -30,13 +30,14 @@ struct handle {
     thread_id thread;
 };
 
+/* The thread that a hart is running. */
 struct turn {
     uint32_t lane;
     thread_id thread;
     uint64_t since;
 };
 
-/* What has been looked up of a location, since that takes a search of the symbols. */
+/* The function that a location is in. It is remembered, since finding it takes a search. */
 struct owner {
     location_id location;
     string_id name;
@@ -66,14 +67,13 @@ ob_status recorder_open(struct recorder **result, const struct recording *record
     if (!recorder || !profile_open(&recorder->profile, count) ||
         !table_open(&recorder->handles.table, sizeof(struct handle), sizeof(uint64_t)) ||
         !table_open(&recorder->turns.table, sizeof(struct turn), sizeof(uint32_t)) ||
-        !table_open(&recorder->owners.table, sizeof(struct owner), sizeof(location_id)) ||
-        !table_append(&recorder->profile.events.table)) {
+        !table_open(&recorder->owners.table, sizeof(struct owner), sizeof(location_id))) {
         recorder_free(recorder);
         return OUT_OF_MEMORY(error);
     }
     ob_profile *profile = &recorder->profile;
     for (size_t i = 0; i < count; i++) {
-        uint32_t row = i ? table_append(&profile->events.table) : 1;
+        uint32_t row = table_append(&profile->events.table);
         profile->events.at[row] = profile_intern(profile, recording->events[i]);
     }
     profile->about.machine = profile_intern(profile, recording->machine);

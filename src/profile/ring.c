@@ -120,7 +120,7 @@ static void read_image_event(struct ring_reader *reader, const uint8_t *record)
     reader->image_changed(reader->context, &event, reader->time);
 }
 
-/* Of an event, only the order is known. Each is put half way to the next sample. */
+/* Events have an order but no time, so each is put half way to the next sample. */
 static void read_event(struct ring_reader *reader, uint32_t kind, const uint8_t *record)
 {
     reader->time += (reader->horizon - reader->time) / 2;

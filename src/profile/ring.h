@@ -25,7 +25,7 @@ struct ring_reader {
     uint64_t samples, gaps;
     uint32_t lost; /* as the last header had it */
 
-    /* A handle may pass to a new thread, so these are found again in each ring that has them. */
+    /* A handle may pass to a new thread, so `thread_found` hears of these again in each ring. */
     struct {
         uint64_t handle;
         bool is_stale;
@@ -34,24 +34,24 @@ struct ring_reader {
     bool names_its_threads;
 };
 
-/* For the recording. */
+/* The `events` of a sampled recording. */
 extern const char *const ring_events[];
 
 /* Whether the bytes start as a ring does, in the program's byte order. There must be four. */
 bool ring_starts_at(const void *bytes, const ob_image *program);
 
-/* Checks all of it. A message goes on from "the ring". */
+/* Checks every field. An error's message is to follow the words "the ring". */
 ob_status ring_header_from(ob_ring *header, const void *bytes, const ob_image *program,
                            ob_error *error);
 
 /* Where the records are, oldest first, as offsets from the first slot. The second may be empty. */
 void ring_parts(ob_range parts[2], const ob_ring *header);
 
-/* Takes those parts, joined. What comes before any damage is recorded. Messages are as above. */
+/* `records` are the two parts, joined. It records up to any damage. Messages are as above. */
 ob_status ring_read(struct ring_reader *reader, const ob_ring *header, const uint8_t *records,
                     size_t size, ob_error *error);
 
-/* Of what a report cannot show for itself. `notice` may be NULL. */
+/* Gives notice of losses that a report cannot show. `notice` may be NULL. */
 void ring_warn(const struct ring_reader *reader, ob_notice_fn *notice, void *context);
 
 #endif

@@ -5,6 +5,7 @@
 #include "profile/profile.h"
 
 #include "image/debug.h"
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <elf.h>
 #include <elfutils/libdw.h>
@@ -12,6 +13,7 @@
 
 enum { MAX_SCOPE_DEPTH = MAX_INLINE_DEPTH - 1, MAX_LISTED_SIZE = 1 << 20 };
 
+/* A location, and what has been found out about it. */
 struct spot {
     uint64_t address;
     location_id location;
@@ -65,6 +67,21 @@ static struct spot *first_from(const struct symboliser *symboliser, uint64_t add
          spot < last; spot++)
 
 /* ---- Symbols ---- */
+
+string_id profile_demangle(ob_profile *profile, const char *symbol)
+{
+    if (strncmp(symbol, "_Z", 2) != 0)
+        return profile_intern(profile, symbol);
+
+    /* Opened on first need, since linking it would slow the start of every run. */
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+    char *(*demangle)(const char *, char *, size_t *, int *) =
+        library ? dlsym(library, "__cxa_demangle") : NULL;
+    char *name = demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
+    string_id string = profile_intern(profile, name ? name : symbol_source_name(symbol).text);
+    free(name);
+    return string;
+}
 
 /* A function with a size beats a label, and otherwise the nearer and then the global one wins. */
 static bool is_better(const ob_image *image, const struct symbol *new, const struct symbol *old)
@@ -179,8 +196,7 @@ static uint32_t source_named(struct symboliser *symboliser, const char *name)
     return symboliser->names.at[row].source;
 }
 
-/* The number is one of the unit that has the attribute, which after link-time inlining is another.
- */
+/* After link-time inlining, the attribute and its list of files may belong to another unit. */
 static uint32_t source_of(struct symboliser *symboliser, Dwarf_Die *entry, unsigned name)
 {
     Dwarf_Attribute attribute;

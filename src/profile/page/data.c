@@ -18,7 +18,7 @@
 
 #include "base/file.h"
 
-enum { MAX_SCOPES = 32, MAX_NAME = 600, MAX_WARNINGS = 8 }; /* scopes of each kind */
+enum { MAX_SCOPES = 32 /* of each kind */, MAX_NAME = 600, MAX_WARNINGS = 8 };
 enum { NODES = 4, INSTRUCTIONS = 4, LINES = 2, SPANS = 8 }; /* for each unit of detail */
 
 struct page {
@@ -27,7 +27,7 @@ struct page {
     size_t detail, events;
     json_t *functions, *frames, *sources;
     bool *listed;    /* by location: its code is on the page */
-    bool *annotated; /* by function: some of its code is */
+    bool *annotated; /* by function: some of its code is listed */
     bool failed;
 };
 
@@ -140,17 +140,9 @@ static double floor_for(struct page *page, const struct selection *selection,
 
 /* A function's instructions, as a range of the locations in order. */
 struct stretch {
-    double weight;
+    double weight; /* first, for `descending` */
     uint32_t first, end;
 };
-
-static uint32_t outermost(const ob_profile *profile, location_id location)
-{
-    const struct frame *frame = &profile->frames.at[profile->locations.at[location].frame];
-    while (frame->outer)
-        frame = frame_outside(profile, frame);
-    return frame->function;
-}
 
 static double weight_at(const struct page *page, const uint64_t *costs, location_id location)
 {
@@ -158,7 +150,7 @@ static double weight_at(const struct page *page, const uint64_t *costs, location
     return weight_of(page->chosen, own) + weight_of(page->chosen, own + page->events);
 }
 
-/* Whole functions, the heaviest first. Of one that is too long, only what ran. */
+/* Takes whole functions, the heaviest first. If one is too long, it takes only what ran. */
 static void choose_code(struct page *page, const location_id *order, const uint64_t *costs)
 {
     const ob_profile *profile = page->profile;
@@ -167,7 +159,8 @@ static void choose_code(struct page *page, const location_id *order, const uint6
         return;
     size_t count = 0, room = INSTRUCTIONS * page->detail;
     for (uint32_t i = 0; i < profile->locations.count; i++) {
-        if (!i || outermost(profile, order[i]) != outermost(profile, order[i - 1]))
+        if (!i ||
+            outermost_function(profile, order[i]) != outermost_function(profile, order[i - 1]))
             stretches[count++].first = i;
         stretches[count - 1].end = i + 1;
         stretches[count - 1].weight += weight_at(page, costs, order[i]);
@@ -312,7 +305,7 @@ static json_t *scope(struct page *page, const struct selection *selection, const
     return object;
 }
 
-/* Makes `part` those of the chosen counts that belong to a row of a table. */
+/* Fills `part` with the chosen counts that belong to one thread, hart or image. */
 static void narrow(struct selection *part, const struct selection *chosen, unsigned by,
                    const struct row *row)
 {

@@ -1,3 +1,4 @@
+/* A profile as one HTML file. */
 #ifndef PROFILE_PAGE_PAGE_H
 #define PROFILE_PAGE_PAGE_H
 

@@ -2,7 +2,7 @@
 #include "profile/report/report.h"
 
 struct change {
-    const struct selection *selection; /* that `row` is of */
+    const struct selection *selection; /* to which `row` belongs */
     const struct row *row;
     uint64_t before, after;
 };
@@ -54,7 +54,7 @@ static int by_size(const void *left, const void *right)
     return a->after != b->after ? (a->after > b->after ? -1 : 1) : by_name(a, b);
 }
 
-/* Returns how many of them are to be shown. */
+/* Fills in `changes`, the largest first, and returns how many are to be shown. */
 static size_t pair_rows(struct change *changes, const ob_report *report, const row_table *after,
                         const row_table *before)
 {

@@ -1,6 +1,6 @@
 /*
  * pprof's gzipped protocol buffer, by its profile.proto. Its tables number their rows from 1 and
- * keep strings apart, as ours do, so ours go across with the numbers that they have.
+ * keep strings apart, as ours do, so rows keep their numbers.
  */
 #include "profile/report/report.h"
 

@@ -1,5 +1,4 @@
-/* What reports share. Each writer is a function of a selection from a profile, and prints one way.
- */
+/* What reports share. Each view or format has a writer, which prints a selection of counts. */
 #ifndef PROFILE_REPORT_REPORT_H
 #define PROFILE_REPORT_REPORT_H
 
@@ -55,6 +54,15 @@ static inline const struct frame *frame_outside(const ob_profile *profile,
     return frame->outer ? &profile->frames.at[frame->outer] : NULL;
 }
 
+/* The function whose code a location is in, whatever has been inlined there. */
+static inline uint32_t outermost_function(const ob_profile *profile, location_id location)
+{
+    const struct frame *frame = &profile->frames.at[profile->locations.at[location].frame];
+    while (frame->outer)
+        frame = frame_outside(profile, frame);
+    return frame->function;
+}
+
 static inline uint64_t selection_total(const struct selection *selection)
 {
     return selection->totals[selection->event];
@@ -71,6 +79,9 @@ const char *source_path(const ob_profile *profile, uint32_t source);
 const char *span_name(const ob_profile *profile, const struct lane *lane, uint32_t label);
 struct short_text lane_name(const struct lane *lane);
 
+/* Every lane's number, as a timeline shows them from the top. From malloc. */
+uint32_t *lanes_in_order(const ob_profile *profile);
+
 /* " (inlined)", or nothing. */
 const char *inlined_mark(const struct selection *selection, uint32_t function);
 
@@ -79,17 +90,21 @@ bool counts_samples(const struct selection *selection);
 
 double percent_of(uint64_t part, uint64_t whole);
 
-/* That of a left-aligned column of counts up to `most`, with the blanks that follow it. */
+/* For counts up to `most`, with the blanks that follow them. */
 int column_width(uint64_t most, const char *title);
 
-/* opreport's, or what the longest name of an image or a thread needs, within reason. */
+/* As in opreport, unless the name of an image or a thread needs more. */
 int name_width(const ob_profile *profile);
 
 /* Whether the `rank`th row, from 0, passes --top and --min-percent. */
 bool row_is_shown(const ob_report *report, size_t rank, uint64_t value, uint64_t whole);
 
-/* The lines, and the keys, that every report starts with. */
+/* The lines that every report starts with. */
 void print_heading(const struct selection *selection, FILE *out);
+
+/* ---- json.c ---- */
+
+/* The keys that every report starts with. */
 json_t *json_heading(const struct selection *selection);
 
 json_t *json_text(const char *text); /* null for "" */
@@ -130,7 +145,7 @@ static inline struct node *tree_node(const struct tree *tree, uint32_t index)
 /* Values as a node has them, for each function in turn. A recursion counts once. From malloc. */
 uint64_t *tree_by_function(const struct tree *tree);
 
-/* Likewise for each location: its own, and then those of the calls that it makes. */
+/* For each location, its own values and then those of the calls that it makes. From malloc. */
 uint64_t *costs_by_location(const struct selection *selection);
 
 /* ---- table.c ---- */
@@ -172,6 +187,8 @@ struct assembler_text lister_text(struct lister *lister, const struct location *
 /* Every location's number, by image and address. From malloc. */
 location_id *locations_in_order(const ob_profile *profile);
 
+/* ---- lines.c ---- */
+
 /* The lines that a function has in one file. */
 struct extent {
     uint32_t function, source;
@@ -180,7 +197,7 @@ struct extent {
 
 typedef TABLE(struct extent) extent_table;
 
-/* Those of the marked functions, in files whose text is there. Close it even after a failure. */
+/* For the marked functions, in files that the profile holds. Close it even after a failure. */
 bool extents_gather(extent_table *extents, const ob_profile *profile, const bool *marks);
 
 /* The start of a line, which ends at a newline; NULL if the profile does not have it. */
@@ -202,14 +219,5 @@ static inline bool wants_json(const ob_report *report)
 
 /* A count in a comparison, where samples stand for cycles. */
 uint64_t comparable(const struct selection *selection, uint64_t value);
-
-/* Every lane's number, as a timeline shows them from the top. From malloc. */
-uint32_t *lanes_in_order(const ob_profile *profile);
-
-/* ---- report.c ---- */
-
-/* Finishes a recording, and opens it as if it had been saved at `path`. */
-ob_status profile_adopt(ob_profile **profile, struct recorder *recorder,
-                        const struct ending *ending, const char *path, ob_error *error);
 
 #endif

@@ -6,8 +6,7 @@
 /* A name is tried as it stands first, since "[idle]" and "operator*" are also patterns. */
 static bool matches(const char *pattern, const char *name)
 {
-    return strcmp(pattern, name) == 0 ||
-           (strchr(pattern, '*') || strchr(pattern, '?') ? fnmatch(pattern, name, 0) == 0 : false);
+    return strcmp(pattern, name) == 0 || (strpbrk(pattern, "*?") && fnmatch(pattern, name, 0) == 0);
 }
 
 static ob_status no_such(const ob_profile *profile, const char *kind, const struct nearest *nearest,

@@ -1,8 +1,10 @@
 /* A profile from rings that someone else has fetched: with a debugger, or through a UART. */
 #include "base/error.h"
-#include "profile/report/report.h"
+#include "base/text.h"
+#include "profile/profile.h"
 #include "profile/ring.h"
 #include "run/profiler/side_files.h"
+#include <outboard/report.h>
 #include <stdlib.h>
 
 #define MAX_DUMP_SIZE ((size_t)1 << 30)

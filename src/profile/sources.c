@@ -1,30 +1,15 @@
-/* What a profile takes from outside its images: C++ names as they are written, and source files. */
+/* The source files that a profile holds, and whether they have changed since. */
 #include "profile/profile.h"
 
 #include "image/image.h"
 #include "profile/packing.h"
-#include <dlfcn.h>
+#include <outboard/report.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 enum { MAX_SOURCE_SIZE = 4 << 20 };
 
-string_id profile_demangle(ob_profile *profile, const char *symbol)
-{
-    if (strncmp(symbol, "_Z", 2) != 0)
-        return profile_intern(profile, symbol);
-
-    /* Opened on first need, since linking it would slow the start of every run. */
-    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    char *(*demangle)(const char *, char *, size_t *, int *) =
-        library ? dlsym(library, "__cxa_demangle") : NULL;
-    char *name = demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
-    string_id string = profile_intern(profile, name ? name : symbol_source_name(symbol).text);
-    free(name);
-    return string;
-}
-
-/* Reads it without carriage returns, so that a checkout on Windows is the same file. */
+/* Carriage returns are dropped, so that a checkout on Windows counts as the same file. */
 static char *read_source(const char *path, struct stat *about)
 {
     struct bytes file;
@@ -76,4 +61,22 @@ bool profile_source_has_changed(const ob_profile *profile, const struct source *
     bool changed = text && checksum(text, strlen(text)) != source->checksum;
     free(text);
     return changed;
+}
+
+void ob_profile_check_sources(const ob_profile *profile, ob_notice_fn *notice, void *context)
+{
+    for (uint32_t i = 1; i < profile->sources.count; i++) {
+        const struct source *source = &profile->sources.at[i];
+        const char *path = profile_text(profile, source->path);
+        if (source->stale)
+            notice(context, path_format("%s was newer than the program when that was profiled, so "
+                                        "its lines may be the wrong ones",
+                                        path)
+                                .text);
+        else if (profile_source_has_changed(profile, source))
+            notice(context, path_format("%s has changed since %s was made; reports show it as it "
+                                        "was then",
+                                        path, profile->path)
+                                .text);
+    }
 }
