@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "profile/packing.h"
 #include <outboard/report.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 
 #define MAGIC "OUTBOARD PROFILE"
 enum { FORMAT = 1, MAGIC_SIZE = sizeof MAGIC - 1, HEADER_SIZE = MAGIC_SIZE + 4 };
-#define MAX_PROFILE_SIZE ((size_t)1 << 30) /* packed or not */
+enum { MAX_PROFILE_SIZE = 256 << 20 }; /* packed or not */
 
 struct column {
     size_t offset, size;
@@ -23,6 +24,7 @@ struct column {
 #define NUMBER(type, field) {offsetof(struct type, field), sizeof(((struct type *)0)->field), 0}
 #define ROW_OF(type, field, table) {offsetof(struct type, field), 4, offsetof(ob_profile, table)}
 #define STRING(type, field) ROW_OF(type, field, strings)
+#define SHEET(table, most) #table, offsetof(ob_profile, table), most
 
 static const struct column about_columns[] = {
     STRING(about, machine), STRING(about, program), STRING(about, outcome),  NUMBER(about, period),
@@ -30,31 +32,33 @@ static const struct column about_columns[] = {
 
 /* ORDER: as in the file, where each refers only to those before it. */
 static const struct sheet {
+    const char *name;
     size_t table;
+    uint32_t most_rows;
     struct column columns[7];
 } sheets[] = {
-    {offsetof(ob_profile, events), {{0, 4, offsetof(ob_profile, strings)}}},
-    {offsetof(ob_profile, images),
+    {SHEET(events, MAX_EVENTS), {{0, 4, offsetof(ob_profile, strings)}}},
+    {SHEET(images, MAX_IMAGES),
      {STRING(profile_image, name), STRING(profile_image, path), NUMBER(profile_image, checksum),
       NUMBER(profile_image, architecture), NUMBER(profile_image, xlen),
       NUMBER(profile_image, big_endian)}},
-    {offsetof(ob_profile, sources),
+    {SHEET(sources, MAX_ROWS),
      {STRING(source, path), STRING(source, text), NUMBER(source, checksum), NUMBER(source, stale)}},
-    {offsetof(ob_profile, functions),
+    {SHEET(functions, MAX_ROWS),
      {STRING(function, name), STRING(function, symbol), ROW_OF(function, image, images),
       ROW_OF(function, source, sources), NUMBER(function, line)}},
-    {offsetof(ob_profile, frames),
+    {SHEET(frames, MAX_ROWS),
      {ROW_OF(frame, function, functions), ROW_OF(frame, source, sources), NUMBER(frame, line),
       ROW_OF(frame, outer, frames)}},
-    {offsetof(ob_profile, locations),
+    {SHEET(locations, MAX_ROWS),
      {ROW_OF(location, image, images), NUMBER(location, address), ROW_OF(location, frame, frames),
       NUMBER(location, length), NUMBER(location, bits)}},
-    {offsetof(ob_profile, stacks), {ROW_OF(stack, caller, stacks), ROW_OF(stack, site, locations)}},
-    {offsetof(ob_profile, threads), {STRING(thread, name)}},
-    {offsetof(ob_profile, counts),
+    {SHEET(stacks, MAX_ROWS), {ROW_OF(stack, caller, stacks), ROW_OF(stack, site, locations)}},
+    {SHEET(threads, MAX_ROWS), {STRING(thread, name)}},
+    {SHEET(counts, MAX_ROWS),
      {NUMBER(count, hart), ROW_OF(count, thread, threads), ROW_OF(count, stack, stacks),
       ROW_OF(count, location, locations)}},
-    {offsetof(ob_profile, lanes), {NUMBER(lane, kind), NUMBER(lane, number)}},
+    {SHEET(lanes, MAX_LANES), {NUMBER(lane, kind), NUMBER(lane, number)}},
 };
 
 static struct table *table_at(const ob_profile *profile, size_t offset)
@@ -108,6 +112,20 @@ static void put_profile(struct packer *out, const ob_profile *profile)
     }
 }
 
+/* The recorder bounds what a run adds, so only a vast program can pass these limits. */
+static ob_status check_readable(const ob_profile *profile, size_t size, const char *path,
+                                ob_error *error)
+{
+    bool fits = size <= MAX_PROFILE_SIZE && profile->strings.count - 1 <= MAX_ROWS;
+    for (size_t i = 0; i < COUNT_OF(sheets); i++)
+        fits &= table_at(profile, sheets[i].table)->count - 1 <= sheets[i].most_rows;
+    return fits ? OB_OK
+                : FAIL(error, OB_ERROR_FIT,
+                       "%s would pass the limit of %s bytes, or of %s rows in a table; profile "
+                       "less of the program",
+                       path, grouped(MAX_PROFILE_SIZE).text, grouped(MAX_ROWS).text);
+}
+
 ob_status profile_write(const ob_profile *profile, const char *path, ob_error *error)
 {
     struct packer body = {0}, file = {0};
@@ -117,7 +135,9 @@ ob_status profile_write(const ob_profile *profile, const char *path, ob_error *e
     pack_bytes(&file, &format, sizeof format);
     pack_gzipped(&file, &body);
     ob_status status =
-        file.failed ? OUT_OF_MEMORY(error) : file_write(path, file.data, file.size, 0666, error);
+        file.failed ? OUT_OF_MEMORY(error) : check_readable(profile, body.size, path, error);
+    if (status == OB_OK)
+        status = file_write(path, file.data, file.size, 0666, error);
     free(body.data);
     free(file.data);
     return status;
@@ -128,8 +148,19 @@ ob_status profile_write(const ob_profile *profile, const char *path, ob_error *e
 struct reader {
     ob_profile *profile;
     const uint8_t *at, *end;
-    bool corrupt;
+    bool corrupt;       /* or past a limit; either ends the reading */
+    const char *excess; /* what there is more of than `limit` */
+    uint32_t limit;
 };
+
+static void check_limit(struct reader *in, uint64_t count, uint32_t limit, const char *things)
+{
+    if (count <= limit || in->corrupt)
+        return;
+    in->corrupt = true;
+    in->excess = things;
+    in->limit = limit;
+}
 
 static uint64_t get_number(struct reader *in, uint64_t most)
 {
@@ -146,17 +177,18 @@ static uint64_t get_number(struct reader *in, uint64_t most)
     return 0;
 }
 
-/* Each thing takes a byte at least, which bounds what a false count can make us allocate. */
-static uint32_t get_count(struct reader *in)
+static uint32_t get_count(struct reader *in, uint32_t limit, const char *things)
 {
-    return (uint32_t)get_number(in, (uint64_t)(in->end - in->at));
+    uint64_t count = get_number(in, UINT64_MAX);
+    check_limit(in, count, limit, things);
+    return in->corrupt ? 0 : (uint32_t)count;
 }
 
 /* They are not interned, since two that were made printable before saving may be the same. */
 static void get_strings(struct reader *in)
 {
     ob_profile *profile = in->profile;
-    for (uint32_t left = get_count(in); left && !in->corrupt; left--) {
+    for (uint32_t left = get_count(in, MAX_ROWS, "strings"); left && !in->corrupt; left--) {
         const uint8_t *end = memchr(in->at, 0, (size_t)(in->end - in->at));
         string_id added = end && end > in->at ? table_append(&profile->strings.table) : 0;
         in->corrupt = !added;
@@ -185,7 +217,8 @@ static void get_track(struct reader *in, struct lane *lane)
     uint32_t labels = lane->kind == LANE_THREADS ? profile->threads.count : profile->strings.count;
     in->corrupt |= lane->kind >= LANE_KINDS;
     track->grain = get_number(in, UINT64_MAX);
-    for (uint64_t left = get_number(in, MAX_SPANS), start = 0; left && !in->corrupt; left--) {
+    for (uint64_t left = get_count(in, MAX_SPANS, "spans in a lane"), start = 0;
+         left && !in->corrupt; left--) {
         start += get_number(in, UINT64_MAX - start);
         if (!track_add(track, start, start + get_number(in, UINT64_MAX - start), 0, 0)) {
             profile->lanes.table.failed = true;
@@ -204,8 +237,8 @@ static void get_sheet(struct reader *in, const struct sheet *sheet, unsigned eve
     ob_profile *profile = in->profile;
     struct table *table = table_at(profile, sheet->table);
     uint64_t totals[MAX_EVENTS] = {0};
-    for (uint32_t left = get_count(in), i; left && !in->corrupt && (i = table_append(table));
-         left--) {
+    uint32_t left = get_count(in, sheet->most_rows, sheet->name);
+    for (uint32_t i; left && !in->corrupt && (i = table_append(table)); left--) {
         get_row(in, table_row(table, i), sheet->columns, table);
         for (unsigned n = 0; table == &profile->counts && n < event_count; n++)
             totals[n] += profile_count(profile, i)->values[n] =
@@ -215,29 +248,28 @@ static void get_sheet(struct reader *in, const struct sheet *sheet, unsigned eve
     }
 }
 
-/* Reports walk these chains into arrays of a fixed size. */
-static bool is_shallow(const ob_profile *profile)
+/* Reports recurse along these chains. */
+static void check_depths(struct reader *in)
 {
-    unsigned depth = 0;
-    for (uint32_t i = 1; i < profile->frames.count && depth <= MAX_INLINE_DEPTH; i++) {
-        depth = 0;
+    const ob_profile *profile = in->profile;
+    for (uint32_t i = 1; i < profile->frames.count && !in->corrupt; i++) {
+        unsigned depth = 0;
         for (uint32_t at = i; at; at = profile->frames.at[at].outer)
             depth++;
+        check_limit(in, depth, MAX_INLINE_DEPTH, "levels of inlining");
     }
-    if (depth > MAX_INLINE_DEPTH)
-        return false;
-    for (uint32_t i = 1; i < profile->stacks.count && depth <= MAX_STACK_DEPTH; i++) {
-        depth = 0;
-        for (uint32_t at = i; at; at = profile->stacks.at[at].caller)
+    for (stack_id i = 1; i < profile->stacks.count && !in->corrupt; i++) {
+        unsigned depth = 0;
+        for (stack_id at = i; at; at = profile->stacks.at[at].caller)
             depth++;
+        check_limit(in, depth, MAX_STACK_DEPTH, "calls in a stack");
     }
-    return depth <= MAX_STACK_DEPTH;
 }
 
 static ob_status get_profile(struct reader *in, const char *path, ob_error *error)
 {
     ob_profile *profile = in->profile;
-    unsigned event_count = (unsigned)get_number(in, MAX_EVENTS);
+    unsigned event_count = get_count(in, MAX_EVENTS, "events");
     if (!profile_open(profile, event_count) || !(profile->path = strdup(path)))
         return OUT_OF_MEMORY(error);
     get_strings(in);
@@ -246,8 +278,12 @@ static ob_status get_profile(struct reader *in, const char *path, ob_error *erro
         get_sheet(in, &sheets[i], event_count);
     if (profile_ran_out_of_memory(profile))
         return OUT_OF_MEMORY(error);
+    check_depths(in);
+    if (in->excess)
+        return FAIL(error, OB_ERROR_FIT, "%s has more %s than the limit of %s; record it again",
+                    path, in->excess, grouped(in->limit).text);
     if (in->corrupt || in->at != in->end || !event_count ||
-        profile_event_count(profile) != event_count || !is_shallow(profile))
+        profile_event_count(profile) != event_count)
         return FAIL(error, OB_ERROR_FORMAT,
                     "%s is corrupt: its tables do not fit together; record it again", path);
     return OB_OK;
@@ -273,6 +309,9 @@ static ob_status unwrap(struct packer *body, const struct bytes *file, const cha
                                              file->size - HEADER_SIZE, MAX_PROFILE_SIZE);
     if (body->failed)
         return OUT_OF_MEMORY(error);
+    if (body->size > MAX_PROFILE_SIZE)
+        return FAIL(error, OB_ERROR_FIT, "%s unpacks to more than the limit of %s bytes", path,
+                    grouped(MAX_PROFILE_SIZE).text);
     return fault ? FAIL(error, OB_ERROR_FORMAT, "%s %s; copy or record it again", path, fault)
                  : OB_OK;
 }

@@ -68,7 +68,7 @@ const char *pack_gunzipped(struct packer *packer, const uint8_t *bytes, size_t s
     inflateEnd(&stream);
     packer->failed |= result == Z_MEM_ERROR;
     switch (result) {
-    case Z_OK: return "unpacks to more than the limit";
+    case Z_OK: return NULL;
     case Z_BUF_ERROR: return "is truncated";
     case Z_STREAM_END: return stream.avail_in ? "is corrupt: something follows its end" : NULL;
     default: return "is corrupt: it fails its checksum";

@@ -15,7 +15,7 @@ void pack_bytes(struct packer *packer, const void *bytes, size_t size);
 void pack_number(struct packer *packer, uint64_t number);
 void pack_gzipped(struct packer *packer, const struct packer *plain);
 
-/* Returns NULL, or what is wrong with the stream, as in "is truncated". */
+/* It stops once past `limit`. Returns NULL, or what is wrong with the stream: "is truncated". */
 const char *pack_gunzipped(struct packer *packer, const uint8_t *stream, size_t size, size_t limit);
 
 /* CRC-32. */

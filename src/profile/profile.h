@@ -11,7 +11,9 @@
 
 typedef uint32_t string_id;
 
+/* What a file may hold. docs/limits.md lists them. */
 enum { MAX_STACK_DEPTH = 256, MAX_INLINE_DEPTH = 64 };
+enum { MAX_IMAGES = 1024, MAX_LANES = 1024, MAX_ROWS = 1 << 22 /* in any other table */ };
 
 struct string {
     uint64_t hash;

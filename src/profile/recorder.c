@@ -11,12 +11,11 @@
 
 enum {
     MAX_LOADS = 1024, /* at one time */
-    MAX_IMAGES = 1024,
     MAX_THREADS = 4096,
-    MAX_LANES = 1024,
     MAX_STRAYS = 4096, /* locations outside every image */
     MAX_STACKS = 1 << 19,
-    MAX_COUNTS = 1 << 21
+    MAX_COUNTS = 1 << 21,       /* past this, new ones lose their stacks */
+    MAX_PLACED_COUNTS = 3 << 20 /* and past this their locations too */
 };
 
 struct load {
@@ -46,7 +45,7 @@ struct owner {
 
 struct recorder {
     ob_profile profile;
-    const ob_image *files[MAX_IMAGES + 2]; /* by image */
+    const ob_image *files[MAX_IMAGES + 1]; /* by image */
     struct load loads[MAX_LOADS];          /* oldest first */
     size_t load_count, stray_count;
     TABLE(struct handle) handles;
@@ -100,8 +99,8 @@ void recorder_free(struct recorder *recorder)
 static uint32_t find_lane(ob_profile *profile, enum lane_kind kind, unsigned number)
 {
     struct lane key = {kind, number};
-    return profile->lanes.count < MAX_LANES ? table_intern(&profile->lanes.table, &key)
-                                            : table_find(&profile->lanes.table, &key);
+    return profile->lanes.count <= MAX_LANES ? table_intern(&profile->lanes.table, &key)
+                                             : table_find(&profile->lanes.table, &key);
 }
 
 static void add_span(ob_profile *profile, uint32_t lane, uint64_t start, uint64_t end,
@@ -118,7 +117,7 @@ static uint32_t add_image(struct recorder *recorder, const struct placement *pla
     ob_profile *profile = &recorder->profile;
     const ob_image *file = placement->image;
     const char *name = placement->name ? placement->name : file ? basename(file->name) : "[module]";
-    if (profile->images.count > MAX_IMAGES) {
+    if (profile->images.count >= MAX_IMAGES) {
         name = "[other images]";
         file = NULL;
     }
@@ -141,12 +140,12 @@ static uint32_t add_image(struct recorder *recorder, const struct placement *pla
 /* The first row of modules on the timeline that is not in use. */
 static uint32_t free_module_lane(struct recorder *recorder)
 {
+    bool in_use[MAX_LANES + 1] = {0};
+    for (size_t i = 0; i < recorder->load_count; i++)
+        in_use[recorder->loads[i].lane] = true;
     for (unsigned number = 0;; number++) {
         uint32_t lane = find_lane(&recorder->profile, LANE_MODULES, number);
-        size_t user = 0;
-        while (user < recorder->load_count && recorder->loads[user].lane != lane)
-            user++;
-        if (!lane || user == recorder->load_count)
+        if (!lane || !in_use[lane])
             return lane;
     }
 }
@@ -342,6 +341,8 @@ static uint64_t *values_of(struct recorder *recorder, struct count *key)
     if (counts->count >= MAX_COUNTS && !table_find(counts, key)) {
         struct stack rest = {STACK_EMPTY, recorder_label(recorder, "[too many stacks]")};
         key->stack = table_intern(&recorder->profile.stacks.table, &rest);
+        if (counts->count >= MAX_PLACED_COUNTS && !table_find(counts, key))
+            *key = (struct count){key->hart, key->thread, STACK_EMPTY, rest.site};
     }
     return profile_count(&recorder->profile, table_intern(counts, key))->values;
 }

@@ -1,6 +1,7 @@
 #include "profile/ring.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "image/image.h"
 #include <inttypes.h>
 
@@ -21,9 +22,8 @@ bool ring_starts_at(const void *bytes, const ob_image *program)
 static bool is_consistent(const ob_ring *header)
 {
     uint32_t slot = OB_RING_SLOT_WORDS * header->word_size;
-    return header->period && header->size <= MAX_RING_SIZE && header->head <= header->size &&
-           header->tail <= header->size && header->size % slot == 0 && header->head % slot == 0 &&
-           header->tail % slot == 0;
+    return header->period && header->head <= header->size && header->tail <= header->size &&
+           header->size % slot == 0 && header->head % slot == 0 && header->tail % slot == 0;
 }
 
 ob_status ring_header_from(ob_ring *header, const void *bytes, const ob_image *program,
@@ -44,6 +44,9 @@ ob_status ring_header_from(ob_ring *header, const void *bytes, const ob_image *p
         (anchor && (header->anchor ^ (uint32_t)anchor->address) > 1)) /* Thumb's bit aside */
         return FAIL(error, OB_ERROR_FORMAT,
                     "was not filled by %s; give the very build that the device ran", program->name);
+    if (is_consistent(header) && header->size > MAX_RING_SIZE)
+        return FAIL(error, OB_ERROR_FIT, "is larger than the limit of %s bytes",
+                    grouped(MAX_RING_SIZE).text);
     return is_consistent(header) ? OB_OK : FAIL(error, OB_ERROR_FORMAT, "has a damaged header");
 }
 

@@ -28,7 +28,8 @@ struct page {
     json_t *functions, *frames, *sources;
     bool *listed;    /* by location: its code is on the page */
     bool *annotated; /* by function: some of its code is listed */
-    bool failed;
+    bool failed;     /* for want of memory, unless `refusal` says otherwise */
+    ob_error refusal;
 };
 
 static void *zeros(struct page *page, size_t count, size_t size)
@@ -294,8 +295,8 @@ static json_t *scope(struct page *page, const struct selection *selection, const
         json_pack("{s:s, s:o, s:o, s:o}", "kind", kind, "name", short_name(name), "totals",
                   numbers(page, json_array(), selection->totals, page->events), "costs",
                   costs(page, selection));
-    struct tree tree;
-    if (tree_grow(&tree, selection)) {
+    struct tree tree = {0};
+    if (!page->failed && tree_grow(&tree, selection, &page->refusal) == OB_OK) {
         add_rows(page, object, &tree, detail);
         json_object_set_new(object, "nodes", nodes(page, &tree, NODES * detail));
     } else {
@@ -423,7 +424,7 @@ static void fill(struct page *page, json_t *data)
     page->failed |= json_object_update_new(data, rest) != 0;
 }
 
-json_t *page_data(const struct selection *chosen, size_t detail)
+ob_status page_data(char **json, const struct selection *chosen, size_t detail, ob_error *error)
 {
     const ob_profile *profile = chosen->profile;
     struct page page = {profile,       chosen,        detail,       profile_event_count(profile),
@@ -438,7 +439,9 @@ json_t *page_data(const struct selection *chosen, size_t detail)
     json_decref(page.functions);
     json_decref(page.frames);
     json_decref(page.sources);
-    if (page.failed)
-        json_decref(data);
-    return page.failed ? NULL : data;
+    *json = page.failed ? NULL : json_dumps(data, JSON_COMPACT);
+    json_decref(data);
+    if (page.refusal.status != OB_OK)
+        return FAIL(error, page.refusal.status, "%s", page.refusal.message);
+    return *json ? OB_OK : OUT_OF_MEMORY(error);
 }

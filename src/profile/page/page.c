@@ -42,25 +42,22 @@ static const char *print_up_to(const char *text, const char *mark, FILE *out)
 }
 
 /* As detailed as fits. A small trial comes first, so that far too much is never built. */
-static char *fitting_data(const struct selection *chosen)
+static ob_status fitting_data(char **json, const struct selection *chosen, ob_error *error)
 {
     for (size_t detail = TRIAL_DETAIL, tries = 0;; tries++) {
-        json_t *data = page_data(chosen, detail);
-        char *json = json_dumps(data, JSON_COMPACT);
-        json_decref(data);
-        size_t size = json ? escaped_size(json) : 0;
-        if (!json || (tries && size <= MAX_DATA_SIZE) || !detail)
-            return json;
-        free(json);
-        detail = MIN(detail * MAX_DATA_SIZE / size * 3 / 4, FULL_DETAIL);
+        TRY(page_data(json, chosen, detail, error));
+        size_t size = escaped_size(*json);
+        if ((tries && size <= MAX_DATA_SIZE) || !detail)
+            return OB_OK;
+        free(*json);
+        detail = MIN(detail * MAX_DATA_SIZE / MAX(size, 1) * 3 / 4, FULL_DETAIL);
     }
 }
 
 ob_status write_page(const ob_report *report, FILE *out, ob_error *error)
 {
-    char *json = fitting_data(&report->chosen);
-    if (!json)
-        return OUT_OF_MEMORY(error);
+    char *json;
+    TRY(fitting_data(&json, &report->chosen, error));
     const char *rest = print_up_to(page_html, "@style@", out);
     fputs(page_style, out);
     rest = print_up_to(rest, "@data@", out);

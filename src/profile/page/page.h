@@ -5,9 +5,9 @@
 #include "profile/report/report.h"
 
 /*
- * What the page's script is given. `detail` is the most functions that it has; calls, code and
- * spans are limited in proportion, and the smallest go first. NULL if memory ran out.
+ * What the page's script is given, from malloc. `detail` is the most functions that it has; calls,
+ * code and spans are limited in proportion, and the smallest go first.
  */
-json_t *page_data(const struct selection *chosen, size_t detail);
+ob_status page_data(char **json, const struct selection *chosen, size_t detail, ob_error *error);
 
 #endif

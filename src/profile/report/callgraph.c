@@ -49,36 +49,41 @@ static int by_place(const void *left, const void *right)
     return (a->other > b->other) - (a->other < b->other);
 }
 
-/* Whether a node's arc is already further up its stack, and so has been counted. */
-static bool repeats(const struct tree *tree, const struct node *node)
+/* Each arc is listed at both of its ends, in two rows side by side. This gives the first. */
+static uint32_t arc_to(struct graph *graph, const struct tree *tree, const struct node *node)
 {
-    const struct node *parent = tree_node(tree, node->parent);
-    for (const struct node *at = parent; at->parent; at = tree_node(tree, at->parent))
-        if (at->function == node->function &&
-            tree_node(tree, at->parent)->function == parent->function)
-            return true;
-    return false;
+    uint32_t caller = tree_node(tree, node->parent)->function;
+    uint32_t row =
+        table_intern(&graph->neighbours.table, &(struct neighbour){node->function, false, caller});
+    table_intern(&graph->neighbours.table, &(struct neighbour){caller, true, node->function});
+    return row;
 }
 
-static void add_arcs(struct graph *graph, const struct tree *tree)
+static uint64_t cost_of(const struct tree *tree, uint32_t node)
 {
-    for (uint32_t i = 1; i < tree->nodes.count; i++) {
-        const struct node *node = tree_node(tree, i);
-        uint32_t caller = tree_node(tree, node->parent)->function;
-        uint64_t value = node->values[tree->event_count + graph->selection->event];
-        if (!node->parent || !value || repeats(tree, node))
-            continue;
-        const struct neighbour ends[] = {{node->function, false, caller},
-                                         {caller, true, node->function}};
-        for (size_t n = 0; n < COUNT_OF(ends); n++) {
-            uint32_t row = table_intern(&graph->neighbours.table, &ends[n]);
-            graph->neighbours.at[row].value += value;
+    return tree_node(tree, node)->values[tree->event_count + tree->selection->event];
+}
+
+/* An arc that is on a stack twice counts once. */
+static bool add_arcs(struct graph *graph, const struct tree *tree)
+{
+    uint32_t *arcs = calloc(tree->nodes.count, sizeof *arcs);
+    for (uint32_t i = 1; arcs && i < tree->nodes.count; i++)
+        if (tree_node(tree, i)->parent && cost_of(tree, i))
+            arcs[i] = arc_to(graph, tree, tree_node(tree, i));
+    bool good = arcs && !graph->neighbours.table.failed &&
+                tree_drop_recursions(tree, arcs, graph->neighbours.count);
+    for (uint32_t i = 1; good && i < tree->nodes.count; i++)
+        if (arcs[i] && arcs[i] != NO_KEY) {
+            graph->neighbours.at[arcs[i]].value += cost_of(tree, i);
+            graph->neighbours.at[arcs[i] + 1].value += cost_of(tree, i);
         }
-    }
+    free(arcs);
     qsort(graph->neighbours.at + 1, graph->neighbours.count - 1, sizeof(struct neighbour),
           by_place);
     for (uint32_t i = graph->neighbours.count; i-- > 1;)
         graph->first[graph->neighbours.at[i].function] = i;
+    return good;
 }
 
 static bool build(struct graph *graph, const ob_report *report, const struct tree *tree)
@@ -89,9 +94,9 @@ static bool build(struct graph *graph, const ob_report *report, const struct tre
     graph->first = calloc(count, sizeof *graph->first);
     if (!graph->sums || !graph->order || !graph->first ||
         !table_open(&graph->neighbours.table, sizeof(struct neighbour),
-                    offsetof(struct neighbour, unused)))
+                    offsetof(struct neighbour, unused)) ||
+        !add_arcs(graph, tree))
         return false;
-    add_arcs(graph, tree);
     for (uint32_t i = 0; i < count; i++)
         graph->order[i] = i;
     qsort_r(graph->order, count, sizeof *graph->order, by_total, graph);
@@ -99,7 +104,7 @@ static bool build(struct graph *graph, const ob_report *report, const struct tre
          graph->shown < count && (value = total_of(graph, graph->order[graph->shown])) &&
          row_is_shown(report, graph->shown, value, selection_total(graph->selection));)
         graph->shown++;
-    return !graph->neighbours.table.failed;
+    return true;
 }
 
 #define FOR_NEIGHBOURS(at, graph, index)                                                     \
@@ -172,12 +177,12 @@ ob_status write_callgraph(const ob_report *report, FILE *out, ob_error *error)
 {
     struct tree tree;
     struct graph graph = {&report->chosen};
-    ob_status status = OB_OK;
-    if (!tree_grow(&tree, &report->chosen) || !build(&graph, report, &tree))
+    ob_status status = tree_grow(&tree, &report->chosen, error);
+    if (status == OB_OK && !build(&graph, report, &tree))
         status = OUT_OF_MEMORY(error);
-    else if (wants_json(report))
+    if (status == OB_OK && wants_json(report))
         status = json_print(graph_json(&graph), out, error);
-    else
+    else if (status == OB_OK)
         print_graph(&graph, out);
     tree_close(&tree);
     table_close(&graph.neighbours.table);

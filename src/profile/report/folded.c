@@ -28,29 +28,37 @@ static void print_path(const struct tree *tree, const struct node *node, FILE *o
     print_name(function_name(profile, node->function), out);
 }
 
-ob_status write_folded(const ob_report *report, FILE *out, ob_error *error)
+static ob_status print_folds(struct tree *tree, FILE *out, ob_error *error)
 {
-    const struct selection *chosen = &report->chosen;
-    struct tree tree;
-    TABLE(struct fold) folds = {0};
-    bool good = tree_grow(&tree, chosen) &&
-                table_open(&folds.table, sizeof(struct fold), offsetof(struct fold, value));
+    const struct selection *chosen = tree->selection;
+    TABLE(struct fold) folds;
+    if (!table_open(&folds.table, sizeof(struct fold), offsetof(struct fold, value)))
+        return OUT_OF_MEMORY(error);
     FOR_COUNTS (count, chosen)
-        if (good && count->values[chosen->event]) {
+        if (count->values[chosen->event]) {
             uint32_t row = table_intern(&folds.table,
-                                        &(struct fold){count->thread, tree_node_of(&tree, count)});
+                                        &(struct fold){count->thread, tree_node_of(tree, count)});
             folds.at[row].value += count->values[chosen->event];
-            good = row != 0;
         }
+    bool good = !folds.table.failed;
     for (uint32_t i = 1; good && i < folds.count; i++) {
         if (chosen->profile->threads.count > 1) {
             print_name(thread_name(chosen->profile, folds.at[i].thread), out);
             fputc(';', out);
         }
-        print_path(&tree, tree_node(&tree, folds.at[i].node), out);
+        print_path(tree, tree_node(tree, folds.at[i].node), out);
         fprintf(out, " %" PRIu64 "\n", folds.at[i].value);
     }
     table_close(&folds.table);
-    tree_close(&tree);
     return good ? OB_OK : OUT_OF_MEMORY(error);
+}
+
+ob_status write_folded(const ob_report *report, FILE *out, ob_error *error)
+{
+    struct tree tree;
+    ob_status status = tree_grow(&tree, &report->chosen, error);
+    if (status == OB_OK)
+        status = print_folds(&tree, out, error);
+    tree_close(&tree);
+    return status;
 }

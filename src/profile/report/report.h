@@ -131,7 +131,7 @@ struct tree {
 };
 
 /* It has to be closed even after a failure. */
-bool tree_grow(struct tree *tree, const struct selection *selection);
+ob_status tree_grow(struct tree *tree, const struct selection *selection, ob_error *error);
 void tree_close(struct tree *tree);
 
 /* The node that a count of the selection went to. */
@@ -141,6 +141,11 @@ static inline struct node *tree_node(const struct tree *tree, uint32_t index)
 {
     return table_row(&tree->nodes, index);
 }
+
+#define NO_KEY UINT32_MAX
+
+/* Each node has a key below `key_count`. It becomes NO_KEY if one of its callers has the same. */
+bool tree_drop_recursions(const struct tree *tree, uint32_t *keys, uint32_t key_count);
 
 /* Values as a node has them, for each function in turn. A recursion counts once. From malloc. */
 uint64_t *tree_by_function(const struct tree *tree);

@@ -1,6 +1,8 @@
 /* Sums along stacks: the tree of calls between functions, and what each call costs. */
 #include "profile/report/report.h"
 
+enum { MAX_NODES = 1 << 21 };
+
 static uint32_t descend(struct tree *tree, uint32_t node, const struct frame *frame)
 {
     if (frame->outer)
@@ -29,7 +31,7 @@ static void add_values(uint64_t *sums, const uint64_t *values, unsigned count)
         sums[i] += values[i];
 }
 
-bool tree_grow(struct tree *tree, const struct selection *selection)
+ob_status tree_grow(struct tree *tree, const struct selection *selection, ob_error *error)
 {
     unsigned events = profile_event_count(selection->profile);
     *tree = (struct tree){selection, events};
@@ -37,9 +39,14 @@ bool tree_grow(struct tree *tree, const struct selection *selection)
     if (!tree->by_stack ||
         !table_open(&tree->nodes, sizeof(struct node) + 2 * events * sizeof(uint64_t),
                     sizeof(struct node)))
-        return false;
+        return OUT_OF_MEMORY(error);
     FOR_COUNTS (count, selection) {
         struct node *node = tree_node(tree, tree_node_of(tree, count));
+        if (tree->nodes.count - 1 > MAX_NODES)
+            return FAIL(
+                error, OB_ERROR_FIT,
+                "%s has more chains of calls than the limit of %s; try --no-inline or --focus",
+                selection->profile->path, grouped(MAX_NODES).text);
         add_values(node->values, count->values, events);
         add_values(node->values + events, count->values, events);
     }
@@ -47,7 +54,7 @@ bool tree_grow(struct tree *tree, const struct selection *selection)
         const struct node *node = tree_node(tree, i);
         add_values(tree_node(tree, node->parent)->values + events, node->values + events, events);
     }
-    return !tree->nodes.failed;
+    return tree->nodes.failed ? OUT_OF_MEMORY(error) : OB_OK;
 }
 
 void tree_close(struct tree *tree)
@@ -56,18 +63,50 @@ void tree_close(struct tree *tree)
     free(tree->by_stack);
 }
 
+/* Goes through the tree depth first, keeping count of the keys on the way to each node. */
+bool tree_drop_recursions(const struct tree *tree, uint32_t *keys, uint32_t key_count)
+{
+    struct visit {
+        uint32_t child, sibling, key;
+    } *visits = calloc(tree->nodes.count, sizeof *visits);
+    uint32_t *open = calloc(key_count, sizeof *open);
+    bool good = visits && open;
+    for (uint32_t i = 1; good && i < tree->nodes.count; i++) {
+        struct visit *parent = &visits[tree_node(tree, i)->parent];
+        visits[i] = (struct visit){0, parent->child, keys[i]};
+        parent->child = i;
+    }
+    for (uint32_t at = 0; good && (at || visits[0].child);) {
+        uint32_t next = visits[at].child;
+        if (next) {
+            visits[at].child = visits[next].sibling;
+            keys[next] = open[visits[next].key]++ ? NO_KEY : keys[next];
+        } else {
+            open[visits[at].key]--;
+        }
+        at = next ? next : tree_node(tree, at)->parent;
+    }
+    free(visits);
+    free(open);
+    return good;
+}
+
 uint64_t *tree_by_function(const struct tree *tree)
 {
     unsigned events = tree->event_count;
-    uint64_t *sums = calloc(tree->selection->profile->functions.count, 2 * events * sizeof *sums);
+    uint32_t function_count = tree->selection->profile->functions.count;
+    uint32_t *keys = calloc(tree->nodes.count, sizeof *keys);
+    for (uint32_t i = 1; keys && i < tree->nodes.count; i++)
+        keys[i] = tree_node(tree, i)->function;
+    uint64_t *sums = keys && tree_drop_recursions(tree, keys, function_count)
+                         ? calloc(function_count, 2 * events * sizeof *sums)
+                         : NULL;
     for (uint32_t i = 1; sums && i < tree->nodes.count; i++) {
         const struct node *node = tree_node(tree, i);
-        uint32_t outer = node->parent;
-        while (outer && tree_node(tree, outer)->function != node->function)
-            outer = tree_node(tree, outer)->parent;
         add_values(sums + (size_t)node->function * 2 * events, node->values,
-                   outer ? events : 2 * events);
+                   keys[i] == NO_KEY ? events : 2 * events);
     }
+    free(keys);
     return sums;
 }
 

@@ -7,7 +7,7 @@
 #include <outboard/report.h>
 #include <stdlib.h>
 
-#define MAX_DUMP_SIZE ((size_t)1 << 30)
+enum { MAX_DUMP_SIZE = 512 << 20, MAX_DAMAGED_RINGS = 1 << 16 };
 
 struct dump {
     const char *path;
@@ -15,6 +15,7 @@ struct dump {
     ob_image program; /* a shallow copy, which has the caller's folders */
     struct ring_reader reader;
     struct side_files side_files;
+    size_t reread; /* the bytes of damaged rings, inside which the search goes on */
     ob_notice_fn *notice;
     void *context;
 };
@@ -59,7 +60,10 @@ static ob_status read_ring(struct dump *dump, size_t *offset, ob_error *error)
     ob_status status =
         ring_read(&dump->reader, &header, records, parts[0].size + parts[1].size, error);
     free(records);
-    *offset += status == OB_OK ? sizeof header + header.size : 0;
+    if (status == OB_OK)
+        *offset += sizeof header + header.size;
+    else
+        dump->reread += header.size;
     return status;
 }
 
@@ -80,6 +84,12 @@ static ob_status read_rings(struct dump *dump, ob_error *error)
             if (!bad++)
                 error_set(&first, latest.status, "%s: the ring at byte %s %s", dump->path,
                           grouped(offset).text, latest.message);
+            if (bad > MAX_DAMAGED_RINGS || dump->reread > MAX_DUMP_SIZE)
+                return FAIL(error, OB_ERROR_FIT,
+                            "%s has more damaged rings than the limit of %s, or of %s bytes in "
+                            "all; capture it again",
+                            dump->path, grouped(MAX_DAMAGED_RINGS).text,
+                            grouped(MAX_DUMP_SIZE).text);
             offset++;
         }
     }
