@@ -95,15 +95,27 @@ def test_gprof_has_calls_and_counts_too_large_for_its_bins(machine):
     assert re.search(r"6000\.00 +0\.00 +30/40 +walk", graph) and re.search(r"2000\.00 +0\.00 +10/40 +main", graph)
 
 
-def test_gprof_and_pprof_read_a_real_run():
+def runnable(*options):
     changes = {"walk(sink)": "walk(sink + 3)", "norm(i, sink)": "norm(i, sink) & 7", "return sink": "return 0"}
-    program = Program("shop.c", re.sub("|".join(map(re.escape, changes)), lambda found: changes[found[0]], SOURCE))
+    return Program("shop.c", re.sub("|".join(map(re.escape, changes)), lambda found: changes[found[0]], SOURCE), *options)
+
+
+def test_gprof_and_pprof_read_a_real_run():
+    program = runnable()
     result = result_of(program.elf, "--profile", "a.prof")
     outboard("report", "a.prof", "-o", "gmon.out")
     outboard("report", "a.prof", "-o", "a.pb.gz")
     flat = flat_profile(program)
     assert flat["filter"][1] == 5 and pprof_top("-sample_index", "calls", "-noinlines")["filter"][0] == 5
     assert sum(cells[0] for cells in flat.values()) == pprof_top()["_start"][1] == result["cycles"]
+
+
+@pytest.mark.parametrize("machine", ["virt32", "virt64"])
+def test_gprof_tells_recursion_from_the_call_that_starts_it(machine):
+    program = runnable("-m", machine)
+    outboard("run", program.elf, "--profile", "a.prof")
+    outboard("report", "a.prof", "-o", "gmon.out")
+    assert re.search(r" 1/1 +main .*\n.* 1\+3 +walk ", gprof(program))
 
 
 # ---- Chrome's trace format ----

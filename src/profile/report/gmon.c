@@ -8,8 +8,9 @@ enum { TAG_HISTOGRAM, TAG_ARC };
 enum { VERSION = 1, BIN_BYTES = 2, MAX_BIN = UINT16_MAX, MAX_GAP = 4096, UNIT_SIZE = 15 };
 
 struct arc {
-    location_id site, callee;
+    uint64_t from, to; /* addresses */
     uint64_t value;
+    uint32_t callee;
 };
 
 struct gmon {
@@ -115,13 +116,52 @@ static void put_histograms(struct gmon *gmon)
 
 /* ---- Arcs ---- */
 
-static void add_arc(struct gmon *gmon, stack_id stack, location_id callee, uint64_t value)
+static void add_arc(struct gmon *gmon, location_id site, location_id callee, uint64_t value)
 {
-    location_id site = gmon->profile->stacks.at[stack].site;
-    if (!stack || !value || !is_ours(gmon, site) || !is_ours(gmon, callee))
+    if (!value || !is_ours(gmon, site) || !is_ours(gmon, callee))
         return;
-    uint32_t row = table_intern(&gmon->arcs.table, &(struct arc){site, callee});
+    struct arc key = {address_of(gmon, site), address_of(gmon, callee)};
+    uint32_t row = table_intern(&gmon->arcs.table, &key);
     gmon->arcs.at[row].value += value;
+    gmon->arcs.at[row].callee = outermost_function(gmon->profile, callee);
+}
+
+/* Where a RISC-V `jal ra` or `c.jal` goes. OB_UNKNOWN for any other instruction. */
+static uint64_t call_target(const struct location *location, unsigned xlen)
+{
+    uint64_t bits = location->bits;
+    if (location->length == 4 && (bits & 0xfff) == 0x0ef) {
+        uint64_t offset =
+            (bits >> 11 & 0x100000) | (bits & 0xff000) | (bits >> 9 & 0x800) | (bits >> 20 & 0x7fe);
+        return location->address + (uint64_t)sign_extend(offset, 21);
+    }
+    if (location->length == 2 && (bits & 0xe003) == 0x2001 && xlen == 32) {
+        uint64_t offset = (bits >> 1 & 0xb40) | (bits << 2 & 0x400) | (bits << 1 & 0x80) |
+                          (bits << 3 & 0x20) | (bits >> 7 & 0x10) | (bits >> 2 & 0xe);
+        return location->address + (uint64_t)sign_extend(offset, 12);
+    }
+    return OB_UNKNOWN;
+}
+
+/*
+ * Recursion does not deepen a stack, so a function's calls to itself have been counted as its
+ * caller's. This moves them back: there are as many as the instruction that makes them has run.
+ */
+static void separate_recursion(struct gmon *gmon, unsigned instructions)
+{
+    const ob_profile *profile = gmon->profile;
+    FOR_COUNTS (count, gmon->selection) {
+        const struct location *call = &profile->locations.at[count->location];
+        uint64_t target = call_target(call, profile->images.at[gmon->image].xlen);
+        struct arc outer = {address_of(gmon, profile->stacks.at[count->stack].site), target};
+        uint32_t row = table_find(&gmon->arcs.table, &outer);
+        if (!row || gmon->arcs.at[row].callee != outermost_function(profile, count->location))
+            continue;
+        uint64_t calls = MIN(count->values[instructions], gmon->arcs.at[row].value);
+        gmon->arcs.at[row].value -= calls;
+        row = table_intern(&gmon->arcs.table, &(struct arc){call->address, target});
+        gmon->arcs.at[row].value += calls;
+    }
 }
 
 /*
@@ -131,18 +171,21 @@ static void add_arc(struct gmon *gmon, stack_id stack, location_id callee, uint6
 static bool put_arcs(struct gmon *gmon)
 {
     const ob_profile *profile = gmon->profile;
-    int calls = event_named(profile, "calls");
+    const struct stack *stacks = profile->stacks.at;
+    int calls = event_named(profile, "calls"), instructions = event_named(profile, "instructions");
     FOR_COUNTS (count, gmon->selection) {
         uint64_t value = count->values[calls < 0 ? gmon->selection->event : (unsigned)calls];
-        add_arc(gmon, count->stack, count->location, value);
-        for (stack_id at = count->stack; at && calls < 0; at = profile->stacks.at[at].caller)
-            add_arc(gmon, profile->stacks.at[at].caller, profile->stacks.at[at].site, value);
+        add_arc(gmon, stacks[count->stack].site, count->location, value);
+        for (stack_id at = count->stack; at && calls < 0; at = stacks[at].caller)
+            add_arc(gmon, stacks[stacks[at].caller].site, stacks[at].site, value);
     }
+    if (calls >= 0 && instructions >= 0)
+        separate_recursion(gmon, (unsigned)instructions);
     uint64_t divisor = calls < 0 ? selection_total(gmon->selection) / UINT32_MAX + 1 : 1;
     for (const struct arc *arc = gmon->arcs.at + 1; arc < gmon->arcs.at + gmon->arcs.count; arc++) {
         put(gmon, TAG_ARC, 1);
-        put_address(gmon, address_of(gmon, arc->site));
-        put_address(gmon, address_of(gmon, arc->callee));
+        put_address(gmon, arc->from);
+        put_address(gmon, arc->to);
         put(gmon, MIN(MAX(arc->value / divisor, 1), UINT32_MAX), 4);
     }
     return !gmon->arcs.table.failed;
