@@ -7,6 +7,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, assemble, build, outboard, write
 from test_stats import TANGLE
@@ -224,6 +225,20 @@ def test_a_tiled_frame_shows_its_phases_and_its_transfers(machine):
     assert sum(facts.get("bytes", 0) for _, _, _, facts in found) >= 2 * Path("out.png").stat().st_size
     waits = sum(facts["cycles"] for _, name, _, facts in found if name == "[DMA wait]")
     assert waits == report("--event", "dma-wait")["total"]
+
+
+@pytest.mark.parametrize("machine, options", [("vision", ["--frames", 2]), ("coral-soc", ["--engine", "jit"])])
+def test_each_tile_shows_its_kernels_at_no_cost(machine, options):
+    np.save("in.npy", np.zeros((40, 128), "u1"))
+    command = ["-m", machine, "erode3x3,threshold:9", "in.npy", "--tile", "64x8", *options]
+    outboard("tile", *command, "--json", "plain.json")
+    result, plain = profiled("tile", *command), json.loads(Path("plain.json").read_text())
+    assert (result["cycles"], result["operations"]) == (plain["cycles"], plain["operations"])
+    work = [(name, facts["cycles"]) for lane, name, _, facts in spans() if lane == "hart 0 kernels"]
+    assert [name for name, _ in work] == ["erode3x3", "threshold:9"] * 10 * result["frames"]
+    for operation in result["operations"]:
+        shown = sum(cycles for name, cycles in work if name == operation["name"])
+        assert shown == pytest.approx(operation["cycles"] * result["frames"], rel=0.05)
 
 
 @pytest.mark.parametrize(

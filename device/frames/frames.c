@@ -23,24 +23,27 @@ struct stage {
 
 typedef ob_tile_kernel maker(struct stage *stage);
 
-/* That is enough for one tile, and on RV32 is a third of the work. */
-static inline uintptr_t cycles_in_a_word(void)
-{
+/*
+ * One word of the counter is enough for a tile, and on RV32 is a third of the work. How it is read
+ * is a signal to the profiler, which therefore costs nothing.
+ */
 #ifdef __riscv
-    uintptr_t cycles;
-    __asm__ volatile("csrr %0, mcycle" : "=r"(cycles) : : "memory");
-    return cycles;
+#define LOW_CYCLES(instruction)                                                  \
+    ({                                                                           \
+        uintptr_t low;                                                           \
+        __asm__ volatile(instruction " %0, mcycle, 0" : "=r"(low) : : "memory"); \
+        low;                                                                     \
+    })
 #else
-    return (uintptr_t)ob_cycles();
+#define LOW_CYCLES(instruction) (uintptr_t)ob_cycles()
 #endif
-}
 
 static int run_timed(const ob_tile *tile, void *context)
 {
     const struct stage *stage = context;
-    uintptr_t start = cycles_in_a_word();
+    uintptr_t start = LOW_CYCLES("csrrsi"); /* OB_SIGNAL_TILE_START */
     int result = stage->run(tile, stage->context);
-    *stage->cycles += cycles_in_a_word() - start;
+    *stage->cycles += LOW_CYCLES("csrrci") - start; /* OB_SIGNAL_TILE_END */
     return result;
 }
 
@@ -60,7 +63,7 @@ static void make_chain(ob_tile_kernel *kernels, ob_tile_setup *setup)
     }
 }
 
-/* With nothing between the two, a profile covers just the cycles that the counter does. */
+/* The signal directly follows the read, so a profile covers just the cycles that are counted. */
 #ifdef __riscv
 #define CYCLES_AT(signal)                                 \
     ({                                                    \
@@ -142,7 +145,7 @@ int main(void)
         return ob_vision_##name arguments;               \
     }
 
-/* They are read for each strip of each row, and so take the end of the scratch memory. */
+/* The weights are read for each strip of each row, so they go at the end of scratch memory. */
 static const ob_vision_matrix *with_near_weights(struct stage *stage)
 {
     const struct ob_frames_step *step = stage->step;

@@ -86,8 +86,9 @@ struct ob_session {
 
     /* For the profile. */
     ob_range thread_variable;
-    const char *kernel;   /* to which the launcher's stubs lead */
-    bool profiles_frames; /* it leaves out all but those of `outboard tile` */
+    const char *kernel; /* to which the launcher's stubs lead */
+    /* The operations of `outboard tile`, up to a NULL. With them, a profile has only frames. */
+    const char *const *tile_chain;
 
     struct strings arguments;
     struct guest_files files;

@@ -42,15 +42,21 @@ void timeline_follow_thread(struct hart *hart)
     timeline_announce(hart, (struct event){EVENT_THREAD, hart->id, hart->cycles, 0, value});
 }
 
+enum { NO_SIGNAL = UINT16_MAX, RD_BITS = 31 << 7 };
+
 static uint32_t signal_of(const struct site *site)
 {
-    return (site->insn.bits - OB_SIGNAL_BITS(0)) >> 20;
+    uint32_t bits = site->insn.bits, hint = (bits - OB_SIGNAL_BITS(0)) >> 20;
+    switch (bits & ~(uint32_t)RD_BITS) {
+    case OB_SIGNAL_TILE_START_BITS: return OB_SIGNAL_TILE_START;
+    case OB_SIGNAL_TILE_END_BITS: return OB_SIGNAL_TILE_END;
+    default: return hint < OB_SIGNAL_HINT_COUNT && bits == OB_SIGNAL_BITS(hint) ? hint : NO_SIGNAL;
+    }
 }
 
 bool timeline_has_signal(const struct sim *sim, const struct site *site)
 {
-    return sim->listen && signal_of(site) < OB_SIGNAL_COUNT &&
-           site->insn.bits == OB_SIGNAL_BITS(signal_of(site));
+    return sim->listen && signal_of(site) != NO_SIGNAL;
 }
 
 void timeline_signal(struct hart *hart, const struct site *site)

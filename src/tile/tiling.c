@@ -181,6 +181,8 @@ static ob_status prepare(ob_tiling *tiling, const char *operations, const ob_til
                          size_t input_count, const ob_build_options *build, ob_error *error)
 {
     TRY(operations_parse(tiling, operations, error));
+    for (size_t i = 0; i < tiling->job.step_count; i++)
+        tiling->names[i] = tiling->operations[i].text;
     TRY(take_inputs(tiling, inputs, input_count, error));
     TRY(build_program(tiling, operations, build, error));
     TRY(chain_resolve(tiling, error));
@@ -195,7 +197,7 @@ ob_status ob_tiling_open(ob_tiling **tiling, ob_session *session, const char *op
     if (!(*tiling = calloc(1, sizeof **tiling)))
         return OUT_OF_MEMORY(error);
     (*tiling)->session = session;
-    session->profiles_frames = true;
+    session->tile_chain = (*tiling)->names;
     ob_status status = prepare(*tiling, operations, inputs, input_count, build, error);
     if (status != OB_OK) {
         ob_tiling_free(*tiling);
@@ -210,7 +212,7 @@ void ob_tiling_free(ob_tiling *tiling)
         return;
     if (tiling->program && tiling->session->image == tiling->program)
         session_unload(tiling->session);
-    tiling->session->profiles_frames = false;
+    tiling->session->tile_chain = NULL;
     ob_image_free(tiling->program);
     strings_free(&tiling->texts);
     free(tiling);

@@ -20,6 +20,7 @@ struct ob_tiling {
     ob_image *program;
     struct strings texts; /* all that the operations point to */
     struct operation operations[OB_TILE_MAX_KERNELS];
+    const char *names[OB_TILE_MAX_KERNELS + 1]; /* their texts and a NULL, for profiles */
     ob_tiling_input inputs[OB_TILE_MAX_IMAGES];
     size_t input_count;
     struct ob_frames_job job; /* its images are the inputs, then the outputs */

@@ -121,18 +121,40 @@ static void change_phase(struct profiler *profiler, const struct event *signal)
                                          .subject = phases[signal->subject]};
 }
 
+/* Each tile goes through the whole chain, so its kernels take turns. */
+static void time_tile(ob_session *session, const struct event *signal)
+{
+    struct profiler *profiler = session->profiler;
+    if (!session->progress.in_frame)
+        return;
+    if (signal->subject == OB_SIGNAL_TILE_START) {
+        profiler->tile_start = profiler_time(profiler, signal->start);
+        return;
+    }
+    struct event span = {EVENT_KERNEL, 0, profiler->tile_start,
+                         profiler_time(profiler, signal->start)};
+    if (!session->tile_chain[profiler->tile_step])
+        profiler->tile_step = 0;
+    recorder_kernel(profiler->recorder, &span, session->tile_chain[profiler->tile_step++]);
+}
+
 /* Phases are the first hart's, and frames are for programs, which have only that. */
 static void take_signal(ob_session *session, const struct event *signal)
 {
     struct profiler *profiler = session->profiler;
     if (signal->lane)
         return;
+    if (signal->subject >= OB_SIGNAL_TILE_START) {
+        time_tile(session, signal);
+        return;
+    }
     change_phase(profiler, signal);
-    if (signal->subject < OB_SIGNAL_FRAME_START || !session->profiles_frames)
+    if (signal->subject < OB_SIGNAL_FRAME_START || !session->tile_chain)
         return;
     usage_collect(session);
     profiler->time = profiler_time(profiler, signal->start);
     profiler->clock = signal->start;
+    profiler->tile_step = 0;
     session->progress.in_frame = signal->subject == OB_SIGNAL_FRAME_START;
     profiler->is_paused = !session->progress.in_frame;
 }

@@ -115,7 +115,7 @@ ob_status profiler_begin(ob_session *session, bool in_series, ob_error *error)
         profiler->setback = profiler->outcome;
     profiler->in_series = in_series;
     profiler->clock = session->progress.profiled_until;
-    profiler->is_paused = session->profiles_frames && !session->progress.in_frame;
+    profiler->is_paused = session->tile_chain && !session->progress.in_frame;
     return OB_OK;
 }
 

@@ -26,6 +26,8 @@ struct profiler {
 
     bool in_phase;
     struct event phase;
+    uint64_t tile_start; /* of the tile function that is running */
+    size_t tile_step;    /* its place in the chain */
 
     struct side_files side_files;
 
