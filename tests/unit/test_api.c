@@ -142,7 +142,7 @@ static void stopping_and_resuming_changes_no_count(void **state)
 }
 
 /* What the profile of a series says of itself. Its first run stops at a limit. */
-static void profile_series(char *json, size_t size, bool resumes)
+static void profile_series(char *json, size_t size, bool reloads, bool resumes)
 {
     char path[] = "/tmp/outboard-series-XXXXXX";
     close(mkstemp(path));
@@ -155,6 +155,8 @@ static void profile_series(char *json, size_t size, bool resumes)
     options.max_cycles = 20;
     const ob_result *result = run(rig, &options);
     options.max_cycles = 0;
+    if (reloads)
+        MUST(ob_session_load, rig.session, rig.image);
     if (resumes)
         MUST(ob_session_resume, &result, rig.session, &options);
     uint64_t cycles = result->counters.cycles;
@@ -170,6 +172,7 @@ static void profile_series(char *json, size_t size, bool resumes)
     MUST(ob_report_write, report, out);
     assert_int_equal(ob_report_describe(report).total, cycles);
     fclose(out);
+    assert_int_equal(strtoull(strchr(strstr(json, "duration"), ' '), NULL, 10), cycles);
     ob_report_free(report);
     ob_profile_free(profile);
     unlink(path);
@@ -179,10 +182,17 @@ static void a_series_is_cut_short_only_by_a_run_that_is_not_resumed(void **state
 {
     (void)state;
     char json[2048];
-    profile_series(json, sizeof json, false);
+    profile_series(json, sizeof json, false, false);
     assert_says(json, "\"outcome\": \"limit\"");
-    profile_series(json, sizeof json, true);
+    profile_series(json, sizeof json, false, true);
     assert_says(json, "\"outcome\": \"exit\"");
+}
+
+static void a_load_and_a_resume_add_only_their_own_cycles_to_the_timeline(void **state)
+{
+    (void)state;
+    char json[2048];
+    profile_series(json, sizeof json, true, true);
 }
 
 static void coral_boots_and_wakes_as_its_hardware_does(void **state)
@@ -340,6 +350,7 @@ int main(void)
         cmocka_unit_test(machines_in_one_process_are_independent),
         cmocka_unit_test(stopping_and_resuming_changes_no_count),
         cmocka_unit_test(a_series_is_cut_short_only_by_a_run_that_is_not_resumed),
+        cmocka_unit_test(a_load_and_a_resume_add_only_their_own_cycles_to_the_timeline),
         cmocka_unit_test(coral_boots_and_wakes_as_its_hardware_does),
         cmocka_unit_test(the_hosts_line_is_the_plics_first_source),
         cmocka_unit_test(the_hosts_rounding_mode_and_the_guests_do_not_meet),

@@ -95,6 +95,14 @@ void profiler_unload(ob_session *session)
     }
 }
 
+/* A start and a command buffer each count from 0, but a load leaves the core's clock running. */
+static uint64_t first_cycle(ob_session *session)
+{
+    bool is_exact_run = !session->options.sample_period && !session->buffer.size;
+    uint64_t cycles = is_exact_run ? session_counters(session).cycles : 0;
+    return cycles == OB_UNKNOWN ? 0 : cycles;
+}
+
 ob_status profiler_begin(ob_session *session, bool in_series, ob_error *error)
 {
     if (!session->options.profile)
@@ -114,7 +122,7 @@ ob_status profiler_begin(ob_session *session, bool in_series, ob_error *error)
         strcmp(profiler->outcome, "exit") != 0)
         profiler->setback = profiler->outcome;
     profiler->in_series = in_series;
-    profiler->clock = session->progress.profiled_until;
+    profiler->clock = is_resumed ? session->progress.profiled_until : first_cycle(session);
     profiler->is_paused = session->tile_chain && !session->progress.in_frame;
     return OB_OK;
 }
