@@ -24,6 +24,10 @@ OB_KERNEL(identify, uint32_t ids[][10])
         own[6 + axis] += ob_group_id(axis);
     }
     own[9] += ob_dimensions();
+    for (volatile unsigned axis = 3; axis < 6; axis++)
+        own[9] += ob_global_id(axis) + ob_local_id(axis) + ob_group_id(axis) +
+                  (ob_global_size(axis) != 1) + (ob_local_size(axis) != 1) +
+                  (ob_group_count(axis) != 1);
 }
 
 OB_KERNEL(mix, int8_t a, double b, uint16_t c, float d, double *restrict out, const int32_t e,

@@ -27,7 +27,7 @@
                      : "i"(number), "r"((long)(argument)) \
                      : "a0", "a7", "memory")
 
-/* ---- Where this work-item is. A dimension is 0, 1 or 2. ---- */
+/* ---- Where this work-item is. Past the last dimension an id is 0 and a size 1. ---- */
 
 OB_INLINE_ unsigned ob_dimensions(void)
 {
@@ -36,28 +36,28 @@ OB_INLINE_ unsigned ob_dimensions(void)
 
 OB_INLINE_ size_t ob_local_id(unsigned dimension)
 {
-    return OB_STATE_->local_id[dimension];
+    return dimension < 3 ? OB_STATE_->local_id[dimension] : 0;
 }
 
 OB_INLINE_ size_t ob_local_size(unsigned dimension)
 {
-    return OB_STATE_->local_size[dimension];
+    return dimension < 3 ? OB_STATE_->local_size[dimension] : 1;
 }
 
 OB_INLINE_ size_t ob_group_id(unsigned dimension)
 {
-    return OB_STATE_->group_id[dimension];
+    return dimension < 3 ? OB_STATE_->group_id[dimension] : 0;
 }
 
 OB_INLINE_ size_t ob_group_count(unsigned dimension)
 {
-    return OB_STATE_->group_count[dimension];
+    return dimension < 3 ? OB_STATE_->group_count[dimension] : 1;
 }
 
 OB_INLINE_ size_t ob_global_id(unsigned dimension)
 {
     return ob_group_id(dimension) * ob_local_size(dimension) + ob_local_id(dimension) +
-           OB_STATE_->global_offset[dimension];
+           (dimension < 3 ? OB_STATE_->global_offset[dimension] : 0);
 }
 
 OB_INLINE_ size_t ob_global_size(unsigned dimension)
@@ -74,7 +74,7 @@ OB_INLINE_ unsigned ob_hart(void)
 
 /* ---- The host ---- */
 
-/* As printf. What one call prints is never mixed with what other harts do. */
+/* Like printf. What one call prints is never mixed with other harts' output. */
 static inline __attribute__((format(printf, 1, 2))) void ob_print(const char *format, ...)
 {
     va_list arguments;
@@ -99,7 +99,7 @@ OB_INLINE_ __attribute__((noreturn)) void ob_fail(int status)
 /* Declares a variable that the items of a group share. It starts with no value. */
 #define OB_LOCAL static __attribute__((used, section(".local")))
 
-/* Waits until every item of the group has come here. A line names it, however it is compiled. */
+/* Waits for every item of the group. It goes by its line, since a compiler may copy the call. */
 #define ob_barrier() ob_barrier_(__LINE__)
 
 OB_INLINE_ void ob_barrier_(long tag)
