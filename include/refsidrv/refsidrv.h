@@ -85,7 +85,6 @@ typedef enum refsi_unit_kind {
 #define REFSI_GET_UNIT_KIND(unit) ((unit) >> 24 & 0xffU)
 #define REFSI_GET_UNIT_INDEX(unit) (0xffff & (unit))
 
-/* Fails quietly past the last entry. */
 REFSI_API refsi_result refsiQueryDeviceMemoryMap(refsi_device_t device, size_t index,
                                                  refsi_memory_map_entry *entry);
 
@@ -94,7 +93,7 @@ REFSI_API refsi_addr_t refsiAllocDeviceMemory(refsi_device_t device, size_t size
                                               refsi_memory_map_kind kind);
 REFSI_API refsi_result refsiFreeDeviceMemory(refsi_device_t device, refsi_addr_t address);
 
-/* The memory itself, until the device is shut down; or NULL. So the next two have nothing to do. */
+/* NULL, or the memory itself until shutdown. So flushing and invalidating have nothing to do. */
 REFSI_API void *refsiGetMappedAddress(refsi_device_t device, refsi_addr_t address, size_t size);
 REFSI_API refsi_result refsiFlushDeviceMemory(refsi_device_t device, refsi_addr_t address,
                                               size_t size);
@@ -121,7 +120,7 @@ typedef enum refsi_cmp_command_id {
     CMP_SYNC_CACHE
 } refsi_cmp_command_id;
 
-/* `size` is in bytes. It returns once the buffer has ended, and fails if that has. */
+/* `size` is in bytes. It returns once the buffer has ended, and fails if a command has failed. */
 REFSI_API refsi_result refsiExecuteCommandBuffer(refsi_device_t device, refsi_addr_t address,
                                                  size_t size);
 REFSI_API void refsiWaitForDeviceIdle(refsi_device_t device);
@@ -130,9 +129,7 @@ REFSI_API void refsiWaitForDeviceIdle(refsi_device_t device);
 REFSI_API refsi_result refsiExecuteKernel(refsi_device_t device, refsi_addr_t entry,
                                           uint32_t harts);
 
-/*
- * A command's header. Decoding fails quietly if the fixed bits are wrong; any output may be NULL.
- */
+/* A command's header. Decoding fails quietly on wrong fixed bits. Any output may be NULL. */
 REFSI_API uint64_t refsiEncodeCMPCommand(refsi_cmp_command_id opcode, uint32_t chunk_count,
                                          uint32_t inline_chunk);
 REFSI_API refsi_result refsiDecodeCMPCommand(uint64_t header, refsi_cmp_command_id *opcode,

@@ -258,7 +258,7 @@ static void *run_queue(void *device)
     return NULL;
 }
 
-/* This result is the only one that a HAL looks at, so by default it waits to tell the truth. */
+/* A HAL looks at no other result, so by default this waits to learn how the buffer ends. */
 refsi_result refsiExecuteCommandBuffer(refsi_device_t device, refsi_addr_t address, size_t size)
 {
     ENTER(device);

@@ -68,6 +68,8 @@ bool device_describe(refsi_device_t device)
     unsigned vlen = ob_machine_vlen(machine);
     unsigned elen = strstr(isa, "_zve32") ? 32 : 64;
     ob_error error;
+    if (!(device->isa = strdup(isa))) /* its other spelling is no longer */
+        return complain("out of memory");
     device->info = (refsi_device_info_t){
         REFSI_M, 1, ob_machine_harts(machine), 0, device->isa, vlen, vlen ? elen : 0};
     spell_isa(device->isa, isa);

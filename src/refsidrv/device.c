@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* ---- What the session calls ---- */
@@ -158,6 +159,7 @@ void device_close(refsi_device_t device)
         ob_image_free(device->images[i]);
     if (device->spike_log && device->spike_log != stderr)
         fclose(device->spike_log);
+    free(device->isa);
     settings_free(&device->settings);
     *device = (struct RefSiDevice){0};
 }

@@ -34,7 +34,7 @@ struct RefSiDevice {
 
     refsi_device_info_t info;
     refsi_memory_map_entry map[MAX_MAP_ENTRIES];
-    char isa[128];
+    char *isa; /* from malloc */
 
     ob_image *images[MAX_IMAGES]; /* one for each of the settings' ELF files */
     size_t image_count, described;
@@ -86,7 +86,7 @@ bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Complains about `subject` unless the status is OB_OK. */
 bool succeeded(const char *subject, ob_status status, const ob_error *error);
 
-/* Tells of whatever has gone wrong in the buffer. Returns whether nothing has. */
+/* Tells of whatever has gone wrong in the buffer. Returns true if nothing has. */
 bool report_result(refsi_device_t device, const ob_result *result);
 
 /* ---- totals.c ---- */

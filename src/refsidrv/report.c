@@ -12,10 +12,7 @@ bool complain(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    /* Names come from files, and must not drive a terminal. */
-    for (char *at = line; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == 0x7f)
-            *at = '?';
+    ob_text_make_printable(line, "");
     fflush(stdout);
     fprintf(stderr, "outboard: %s\n", line);
     return false;
@@ -31,7 +28,7 @@ static void print_fault_line(const ob_fault *fault)
     static const struct row {
         const char *cause, *name;
         bool has_address;
-        unsigned number; /* for those that it has no name for */
+        unsigned number; /* if RefSi's driver has no name for it */
     } rows[] = {
         {"instruction access fault", "Instruction Access Fault"},
         {"illegal instruction", "Illegal Instruction"},
@@ -67,7 +64,7 @@ struct schedule {
     uint32_t dimensions;
 };
 
-/* It is the thread data of a slice, or the third argument of instances, if it fits the command. */
+/* It is a slice's thread data, or else the third argument. It has to agree with the command. */
 static bool find_schedule(struct schedule *schedule, refsi_device_t device, const ob_fault *fault)
 {
     const ob_command *launch = &device->launch;

@@ -1,4 +1,4 @@
-/* OUTBOARD_STATS: the counts of all the buffers together, in the command line's table. */
+/* OUTBOARD_STATS: the counts of all the buffers together, in the table of --stats. */
 #include "refsidrv/driver.h"
 
 #include <inttypes.h>
