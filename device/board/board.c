@@ -42,12 +42,12 @@ ob_dma *ob_board_dma(void)
 #ifdef OB_BOARD
 /* They may be more than 2 GiB away, which is further than code can reach from its pc. */
 extern char __scratch_start__[], __scratch_end__[];
-static char *const volatile scratch_start = __scratch_start__, *const volatile scratch_end =
-                                                                   __scratch_end__;
+static char *const volatile scratch_start = __scratch_start__;
+static char *const volatile scratch_end = __scratch_end__;
 #else
 static char scratch_memory[448 << 10];
-static char *const scratch_start = scratch_memory, *const scratch_end =
-                                                       scratch_memory + sizeof scratch_memory;
+static char *const scratch_start = scratch_memory;
+static char *const scratch_end = scratch_memory + sizeof scratch_memory;
 #endif
 
 void *ob_board_scratch(void)

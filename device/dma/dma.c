@@ -23,7 +23,7 @@ static void clean_row(void *dma, uint8_t *to, const uint8_t *from, size_t bytes)
     ((ob_dma *)dma)->clean(to, bytes);
 }
 
-/* Before the transfer would be too soon, since the core may prefetch a line at any time. */
+/* This has to follow the transfer, since the core may prefetch a line at any time. */
 static void invalidate_row(void *dma, uint8_t *to, const uint8_t *from, size_t bytes)
 {
     (void)from;

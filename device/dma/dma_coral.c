@@ -91,10 +91,10 @@ static void coral_add_row(void *context, uint8_t *to, const uint8_t *from, size_
  */
 static bool coral_add_tile(struct coral_chain *chain, const ob_dma_transfer *transfer)
 {
-    uint32_t source = (uint32_t)(uintptr_t)transfer->from,
-             target = (uint32_t)(uintptr_t)transfer->to;
-    size_t from_stride = transfer->from_stride, to_stride = transfer->to_stride,
-           bytes = transfer->bytes;
+    uint32_t source = (uint32_t)(uintptr_t)transfer->from;
+    uint32_t target = (uint32_t)(uintptr_t)transfer->to;
+    size_t from_stride = transfer->from_stride, to_stride = transfer->to_stride;
+    size_t bytes = transfer->bytes;
     struct coral_descriptor *at = chain->end;
     if ((source | target | from_stride | to_stride | bytes) % (1 << CORAL_WIDEST_BEAT) || !bytes ||
         bytes > CORAL_LONGEST || transfer->planes != 1 ||

@@ -15,8 +15,7 @@ __attribute__((used, flatten)) static void sample_frame(const uint32_t *frame)
     ob_sampler_port_start(next_interval());
 }
 
-/* Bit 2 of lr says on which stack the core has saved the registers. A Cortex-M0 can run this too.
- */
+/* Bit 2 of lr says which stack has the saved registers. A Cortex-M0 can run this too. */
 #define SAMPLING_HANDLER(name)                  \
     void name(void);                            \
     __attribute__((naked)) void name(void)      \

@@ -1,5 +1,4 @@
-/* MIPS's Count and Compare, on interrupt 7. Most cores count every other cycle: a `divider` of 2.
- */
+/* MIPS's Count and Compare, on interrupt 7. Most cores need a `divider` of 2. */
 #include "state.h"
 
 enum { STATUS_IM7 = 0x8000 };

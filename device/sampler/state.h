@@ -47,7 +47,7 @@ bool ob_sampler_attach(const ob_sampler_config *config);
 /* Does nothing, and changes no register. A host stops the core here to empty the ring. */
 void ob_sampler_full(void);
 
-/* It is never less than a slot, which stays empty so that a full ring differs from an empty one. */
+/* In bytes. One slot always stays empty, so that a full ring differs from an empty one. */
 static inline uint32_t room_in(volatile ob_ring *ring)
 {
     int32_t room = (int32_t)(ring->tail - ring->head);
@@ -95,7 +95,7 @@ static inline uint32_t next_interval(void)
     return ob_sampler.least + (noise & ob_sampler.mask);
 }
 
-/* ---- Masking interrupts. The first returns what the second needs. ---- */
+/* ---- Interrupts. Masking them returns what restoring them needs. ---- */
 
 #if defined __arm__
 static inline uintptr_t mask_interrupts(void)

@@ -29,11 +29,11 @@ struct side {
     unsigned number;
     ob_dma_channel *channel;
     struct cut cut;
-    bool is_alike; /* to the tile before it, from which it is so far */
-    int32_t shift_x, shift_y;
+    bool is_alike;            /* to the tile that had these buffers before */
+    int32_t shift_x, shift_y; /* from that tile's place */
 
     ob_dma_transfer moves[OB_TILE_MAX_IMAGES]; /* for each port */
-    ob_tile tile;                              /* these are for the last kernel to have run */
+    ob_tile tile;                              /* this and the borders are the last kernel's */
     struct border borders[OB_TILE_MAX_OPERANDS], *borders_end;
 };
 
@@ -101,7 +101,7 @@ HOT const struct cut *next_cut(struct frame *frame)
     return cut;
 }
 
-/* The tile and so much around it, as far as that is in the frame. */
+/* The tile with a margin of x and y, as far as that is in the frame. */
 HOT ob_tile_box around(const ob_tiler *tiler, const struct cut *cut, int32_t x, int32_t y)
 {
     const ob_tile_box *box = &cut->box;

@@ -23,7 +23,7 @@ static uint32_t rounded_up(uint32_t value, uint32_t power_of_two)
     return (value + power_of_two - 1) & ~(power_of_two - 1);
 }
 
-/* Places the buffers, and returns the bytes that they take; INT32_MAX if that is too few. */
+/* Places the buffers, and returns the bytes that they take; INT32_MAX if that is more. */
 static uint32_t lay_out(ob_tiler *tiler, uint32_t width, uint32_t height)
 {
     const ob_tile_setup *setup = &tiler->setup;
@@ -78,8 +78,10 @@ static float price_transfers(const ob_tiler *tiler, ob_tile_plan *plan)
     if (setup->mode == OB_TILE_DIRECT)
         plan->dma = 0;
 
-    /* Hidden are all but the first load and the last store, unless a start has to block. A lead
-     * that is too thin cannot hide the load that follows it. */
+    /*
+     * All but the first load and the last store are hidden, unless a start has to block. A lead
+     * that is too thin cannot hide the load that follows it.
+     */
     int32_t both = 2 * (int32_t)plan->lead;
     float ends = (float)tile_max(both, (int32_t)plan->height - both) / (float)setup->height;
     float hidden = setup->mode == OB_TILE_DOUBLE ? 1 - ends / (float)plan->columns : 0;
@@ -143,7 +145,7 @@ static void try_heights(ob_tiler *tiler, uint32_t width)
             goes_on = consider(tiler, plan);
             if ((plan.lead = lead_for(setup, height)))
                 consider(tiler, plan);
-        } else if (!tiler->plan.width) { /* an error is to speak of the last, which is the least */
+        } else if (!tiler->plan.width) { /* the error names the last shape, which is the smallest */
             tiler->error = (ob_tile_error){OB_TILE_NO_SCRATCH, 0, (int32_t)plan.scratch,
                                            (int32_t)width, (int32_t)height};
         }
@@ -151,7 +153,7 @@ static void try_heights(ob_tiler *tiler, uint32_t width)
     }
 }
 
-/* The one to try after this: somewhat less, and such that the last column is no sliver. */
+/* The width to try next: somewhat less, and such that the last column is no sliver. */
 static uint32_t next_width(uint32_t width, int32_t side)
 {
     uint32_t next = width - width / 4 - 1, grain = GRAIN;

@@ -86,8 +86,8 @@ int ob_vision_threshold_tile(const ob_tile *tile, void *context)
 }
 
 /*
- * A float's root is too rough to round, but cut off it is the answer or one below. Which, is told
- * exactly by whether the square is past (root + 1/2)^2.
+ * A float's root is too rough to round, but truncated it is the answer or one below. It is one
+ * below exactly if the square is past (root + 1/2)^2.
  */
 int ob_vision_magnitude_tile(const ob_tile *tile, void *context)
 {

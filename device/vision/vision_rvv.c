@@ -237,7 +237,7 @@ int ob_vision_sobel_tile(const ob_tile *tile, void *context)
         vuint16m4_t upper = slope_across(in.at, vl), above = sum_across(next_row(&in), 2, vl);
         vuint16m4_t slope = slope_across(in.at, vl), level = sum_across(next_row(&in), 2, vl);
         vuint16m4_t owed = upper = __riscv_vadd(upper, slope, vl);
-        uint16_t *owed_to = (uint16_t *)across.at; /* at first it is one that will be replaced */
+        uint16_t *owed_to = (uint16_t *)across.at; /* the second store replaces the first */
 #pragma GCC unroll 4
         for (int32_t rows = tile->height; rows; rows--) {
             const uint8_t *row = next_row(&in);
@@ -363,7 +363,7 @@ int ob_vision_median_tile(const ob_tile *tile, void *context)
 
 /* ---- Convolution ---- */
 
-/* Then a weight takes 3 registers' work for each register of pixels, in place of 7. */
+/* If sums do, a weight takes 3 registers' work for each register of pixels, in place of 7. */
 static bool fits_16_bits(const ob_vision_matrix *matrix)
 {
     int32_t total = 0;

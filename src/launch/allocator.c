@@ -42,7 +42,7 @@ static ob_status insert(struct block **above, ob_range range, ob_error *error)
 ob_status ob_allocator_allocate(uint64_t *address, ob_allocator *allocator, uint64_t size,
                                 uint64_t alignment, ob_error *error)
 {
-    if (!alignment || alignment & (alignment - 1))
+    if (!is_power_of_two(alignment))
         return FAIL(error, OB_ERROR_ARGUMENT, "an alignment of %" PRIu64 " is not a power of two",
                     alignment);
     size = MAX(size, 1);

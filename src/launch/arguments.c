@@ -65,12 +65,12 @@ ob_status arguments_check(const ob_launch *launch, ob_error *error)
 }
 
 /* Each is aligned to its size, rounded up to a power of two. */
-static bool pack(struct packed *packed, const void *value, uint64_t size)
+static bool pack(struct argument_block *packed, const void *value, uint64_t size)
 {
-    if (!size || size > MAX_ARGUMENTS)
+    if (!size || size > MAX_ARGUMENT_BYTES)
         return !size;
     size_t start = round_up(packed->size, (uint64_t)1 << bit_length(size - 1));
-    if (start + size > MAX_ARGUMENTS)
+    if (start + size > MAX_ARGUMENT_BYTES)
         return false;
     memset(packed->bytes + packed->size, 0, start - packed->size);
     memcpy(packed->bytes + start, value, size);
@@ -78,8 +78,8 @@ static bool pack(struct packed *packed, const void *value, uint64_t size)
     return true;
 }
 
-ob_status arguments_pack(struct packed *packed, const ob_launch *launch, const ob_range *room,
-                         ob_error *error)
+ob_status arguments_pack(struct argument_block *packed, const ob_launch *launch,
+                         const ob_range *room, ob_error *error)
 {
     uint64_t used = 0;
     packed->size = 0;
@@ -99,8 +99,8 @@ ob_status arguments_pack(struct packed *packed, const ob_launch *launch, const o
         if (!(argument->kind == OB_ARGUMENT_VALUE ? pack(packed, argument->value, argument->size)
                                                   : pack(packed, &word, sizeof word)))
             return FAIL(error, OB_ERROR_FIT,
-                        "the arguments of %s take more than %d bytes; put some in a buffer",
-                        launch->kernel->name, MAX_ARGUMENTS);
+                        "the arguments of %s take more than %s bytes; put some in a buffer",
+                        launch->kernel->name, grouped(MAX_ARGUMENT_BYTES).text);
     }
     packed->local = (ob_range){room ? room->address : 0, used};
     return OB_OK;

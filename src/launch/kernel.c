@@ -29,7 +29,7 @@ static void visit_later(struct search *search, uint64_t pc)
     search->pending[search->pending_count++] = function;
 }
 
-/* Follows li and mv down the page. Any other result counts as 0. */
+/* Follows li and mv in address order, ignoring branches. Any other result counts as 0. */
 static void note_result(int32_t values[32], const struct insn *insn)
 {
     bool adds = insn->kind == KIND_INTEGER && insn->function == FN_ADD;
@@ -99,7 +99,7 @@ static const char *bare_name(const struct symbol *symbol, struct debug *debug)
     return file && is_library_source(file) ? NULL : symbol->name;
 }
 
-/* `debug` is NULL to list those from OB_KERNEL. */
+/* Lists the bare entry points or, if `debug` is NULL, the kernels from OB_KERNEL. */
 static size_t append_names(const ob_image *image, struct debug *debug, ob_error *error)
 {
     size_t count = 0;

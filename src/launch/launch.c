@@ -118,7 +118,7 @@ static ob_status settle(struct plan *plan, const ob_launcher *launcher, ob_error
 /* A bare entry point that runs whole groups finds room for local memory by itself. */
 static ob_status write_arguments(ob_launcher *launcher, const ob_launch *launch, ob_error *error)
 {
-    struct packed packed;
+    struct argument_block packed;
     bool shared = launch->abi == OB_ABI_WI;
     uint64_t used = shared ? launcher->group_memory_used : launcher->share_used;
     ob_range room =
@@ -128,12 +128,12 @@ static ob_status write_arguments(ob_launcher *launcher, const ob_launch *launch,
                        error));
     launcher->session->symbols.local_memory[0] = launcher->local_variables;
     launcher->session->symbols.local_memory[1] = packed.local;
-    launcher_forget(launcher, (ob_range){CONTROL(launcher, arguments), MAX_ARGUMENTS});
+    launcher_forget(launcher, (ob_range){CONTROL(launcher, arguments), MAX_ARGUMENT_BYTES});
     return ob_session_write(launcher->session, CONTROL(launcher, arguments), packed.bytes,
                             packed.size, error);
 }
 
-/* A slice's command hands its state out itself. */
+/* RUN_KERNEL_SLICE copies one state to every hart. Under the other conventions, this does. */
 static ob_status write_states(ob_launcher *launcher, struct plan *plan, ob_error *error)
 {
     ob_session *session = launcher->session;
@@ -156,7 +156,7 @@ static ob_status write_states(ob_launcher *launcher, struct plan *plan, ob_error
     return OB_OK;
 }
 
-/* Local memory holds nothing for a kernel, whatever an earlier one has left there. */
+/* To the checks, local memory starts unwritten, whatever an earlier kernel has left there. */
 static void forget_local_memory(ob_launcher *launcher, unsigned harts)
 {
     ob_range group = launcher->group_memory;

@@ -45,7 +45,7 @@ ob_status ob_machine_check_launch(const ob_machine *machine, ob_error *error)
     return OB_OK;
 }
 
-/* The shares are those that a slice's thread data goes to, so that it is the state too. */
+/* A hart's share is where the command processor puts a slice's thread data, which is the state. */
 static ob_status share_out(ob_launcher *launcher, ob_error *error)
 {
     const ob_machine *machine = launcher->session->machine;
@@ -127,7 +127,7 @@ static ob_status claim(ob_launcher *launcher, ob_range range, ob_error *error)
     return OB_OK;
 }
 
-/* The same size again keeps its place, and so its compiled code. */
+/* A program of the same size keeps the last one's place, and so its compiled code. */
 static ob_status back_code_window(ob_launcher *launcher, uint64_t size, ob_error *error)
 {
     ob_range *mapped = &launcher->mapped;
@@ -218,7 +218,7 @@ static ob_status describe(ob_launcher *launcher, const ob_image *image, ob_error
         .stubs = {CONTROL(launcher, stubs), sizeof(uint32_t[STUB_COUNT][MAX_STUB])},
     };
     TRY(session_describe(launcher->session, image, &symbols, error));
-    return session_set_breakpoints(launcher->session, NULL, 0, error); /* the one in abort */
+    return session_set_breakpoints(launcher->session, NULL, 0, error); /* which leaves abort's */
 }
 
 ob_status ob_launcher_load(ob_launcher *launcher, const ob_image *image, ob_error *error)

@@ -11,9 +11,9 @@
 enum { STACK_WINDOW = 0x30000000, THREAD_VARIABLES = OB_STATE_ADDRESS + 256 };
 
 enum {
-    MAX_STUB = 24,        /* instructions */
-    MAX_ARGUMENTS = 4096, /* bytes */
-    MAX_RUNS = 64,        /* commands that start instances; with more slices, each takes several */
+    MAX_STUB = 24, /* instructions */
+    MAX_ARGUMENT_BYTES = 4096,
+    MAX_RUNS = 64, /* commands that start instances; with more slices, each takes several */
 };
 
 struct commands {
@@ -26,7 +26,7 @@ enum stub { STUB_GROUP, STUB_ITEM, STUB_SLICE, STUB_COUNT };
 
 /* The launcher's own part of the device's memory. */
 struct control {
-    uint8_t arguments[MAX_ARGUMENTS]; /* with the state, a slice's uniform block */
+    uint8_t arguments[MAX_ARGUMENT_BYTES]; /* with the state, a slice's uniform block */
     struct ob_state state;
     uint32_t stubs[STUB_COUNT][MAX_STUB];
     uint32_t return_point;
@@ -52,7 +52,7 @@ struct ob_launcher {
     ob_range group_memory;
     uint64_t shares, share_size;
 
-    /* Of the loaded image. */
+    /* The loaded image, and what it needs. */
     const ob_image *image;
     ob_range claimed; /* what it takes of the memory that buffers come from */
     ob_range mapped;  /* what lies behind the code window */
@@ -80,28 +80,30 @@ ob_status commands_submit(const ob_result **result, ob_launcher *launcher,
 
 /* ---- stubs.c ---- */
 
-/* For each launch, since a kernel that went astray may have written over them. */
+/* Each launch does this, since a kernel that went astray may have written over them. */
 ob_status stubs_write(ob_launcher *launcher, ob_error *error);
 
 /* ---- arguments.c ---- */
 
-struct packed {
-    uint8_t bytes[MAX_ARGUMENTS];
+struct argument_block {
+    uint8_t bytes[MAX_ARGUMENT_BYTES];
     size_t size;
     ob_range local; /* what the local arguments take of their room */
 };
 
-/* Against the kernel's parameters, if they are known. */
+/* Compares them with the kernel's parameters, if those are known. */
 ob_status arguments_check(const ob_launch *launch, ob_error *error);
 
 /* Local memory comes out of `room`. If that is NULL, the kernel is told only its size. */
-ob_status arguments_pack(struct packed *packed, const ob_launch *launch, const ob_range *room,
-                         ob_error *error);
+ob_status arguments_pack(struct argument_block *packed, const ob_launch *launch,
+                         const ob_range *room, ob_error *error);
 
 /* ---- launcher.c ---- */
 
-/* For the checks. */
+/* Has the checks take the range as never written. */
 void launcher_forget(ob_launcher *launcher, ob_range range);
+
+/* Has them watch the margins of the launch's buffers. */
 void launcher_fence_arguments(ob_launcher *launcher, const ob_launch *launch);
 
 static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)

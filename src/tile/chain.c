@@ -5,8 +5,8 @@ struct walk {
     ob_tiling *tiling;
     ob_tile_type handed[OB_TILE_MAX_OPERANDS + 1]; /* by the operations so far, up to a 0 */
     const struct operation *giver;
-    size_t made;  /* how many of those are some kernel's outputs, which come first */
-    size_t taken; /* of the chain's inputs; it may pass those that there are */
+    size_t made;  /* how many of the handed images are a kernel's outputs; they come first */
+    size_t taken; /* inputs that the chain needs so far, which may be more than it has */
 };
 
 static size_t count_of(const ob_tile_type *types)

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-/* The chain itself was checked when it was opened, which leaves these. */
+/* What the device alone can refuse. The rest was checked when the chain was opened. */
 static ob_status explain_refusal(const ob_tiling *tiling, const struct ob_frames_report *seen,
                                  ob_error *error)
 {

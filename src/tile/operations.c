@@ -67,11 +67,11 @@ static bool take_scale(struct ob_frames_step *step, const char *word, unsigned i
 
 enum { EITHER }; /* u8 or i16 */
 
-/* ORDER: device/frames/frames.c has a function for each. */
+/* device/frames/frames.c has a function for each. */
 static const struct builtin {
     const char *name;
     unsigned inputs, outputs;
-    ob_tile_type takes, gives; /* EITHER gives i16 if it is asked to, or takes it */
+    ob_tile_type takes, gives; /* EITHER gives i16 if that is asked for, or is taken */
     parameter_fn *take;
     const char *form;
 } builtins[] = {

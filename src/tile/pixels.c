@@ -8,7 +8,7 @@ static const struct {
                {OB_TILE_I16, OB_I16}, {OB_TILE_U32, OB_U32}, {OB_TILE_I32, OB_I32},
                {OB_TILE_F32, OB_F32}};
 
-/* A pixel that is no number is so many channels of bytes. */
+/* A pixel that is not a number has a channel for each byte. */
 ob_layout pixel_layout(ob_tile_type type, size_t width, size_t height)
 {
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -94,7 +94,7 @@ static void convert_row(uint8_t *to, ob_tile_type type, const uint8_t *from,
     }
 }
 
-/* As a palette's may be. */
+/* A picture with a palette has three channels, even if all its colours are grey. */
 static bool is_all_grey(const ob_array *array)
 {
     size_t size = ob_type_size(array->layout.type), pixel = channels_of(&array->layout) * size;
@@ -104,7 +104,7 @@ static bool is_all_grey(const ob_array *array)
     return at == end;
 }
 
-/* As most screenshots are, though they have the channel. */
+/* Most screenshots have an alpha channel, and make no use of it. */
 static bool is_all_opaque(const ob_array *array)
 {
     size_t size = ob_type_size(array->layout.type), pixel = channels_of(&array->layout) * size;

@@ -44,7 +44,7 @@ static ob_status take_inputs(ob_tiling *tiling, const ob_tiling_input *inputs, s
 
 /* ---- The program ---- */
 
-/* The largest that can be written, unless that is set aside for tiles. */
+/* The largest writable memory that is not set aside for tiles. */
 static const struct region *memory_for_frames(const ob_machine *machine)
 {
     const struct region *best = machine->toolchain.data;

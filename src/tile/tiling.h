@@ -11,7 +11,7 @@ struct operation {
     const char *text;              /* as the user typed it */
     const struct builtin *builtin; /* NULL for a kernel of the user's */
     const char *file;              /* that kernel's source, or a matrix; else NULL */
-    const char *maker, *symbol;    /* in the program; the second is that kernel's, or NULL */
+    const char *maker, *symbol;    /* in the program; `symbol` is a user's kernel, or NULL */
     int16_t weights[OB_VISION_MAX_SIDE * OB_VISION_MAX_SIDE];
 };
 

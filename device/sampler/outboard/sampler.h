@@ -34,7 +34,7 @@ typedef struct ob_sampler_config {
     uint32_t hertz;    /* cycles in a second; 0 if you do not care */
 
     uintptr_t timer; /* where its registers are, if the port has to be told */
-    /* The timer's clock is the core's, times the one and over the other. 0 stands for 1. */
+    /* The timer's clock is the core's, times `multiplier`, over `divider`. 0 stands for 1. */
     uint8_t multiplier;
     uint32_t divider;
 
@@ -81,9 +81,9 @@ static inline uintptr_t ob_sampler_mips_pc(uintptr_t epc, uint32_t cause)
 void ob_sampler_trap(void);
 
 /*
- * For an RTOS whose tick needs the same timer, on RISC-V or MIPS. After ob_sampler_setup, the first
- * starts one of that many counts of the timer, which goes on whether the sampler runs or not. The
- * handler then calls the second in place of ob_sampler_interrupt. It returns true for a tick.
+ * For an RTOS whose tick needs the same timer, on RISC-V or MIPS. After ob_sampler_setup,
+ * ob_sampler_share_timer starts a tick every `ticks` counts, whether the sampler runs or not. The
+ * handler then calls the shared interrupt in place of the plain one, and gets true for a tick.
  */
 void ob_sampler_share_timer(uint32_t ticks);
 bool ob_sampler_shared_interrupt(uintptr_t pc, uintptr_t link);

@@ -20,7 +20,7 @@ extern "C" {
 #define OB_TILE_MAX_SIDE (1 << 24) /* of a frame, in pixels */
 #define OB_TILE_MAX_HALO 255       /* of a kernel, to each side */
 #define OB_TILE_MAX_KERNELS 16     /* in a chain */
-#define OB_TILE_MAX_OPERANDS 4     /* a kernel's inputs, and likewise its outputs */
+#define OB_TILE_MAX_OPERANDS 4     /* a kernel's inputs; and its outputs */
 #define OB_TILE_MAX_IMAGES 12      /* a chain's inputs and outputs together */
 #define OB_TILE_MAX_PLANES 32      /* those, and the images that pass between its kernels */
 
@@ -65,7 +65,7 @@ typedef struct ob_tile_box {
 
 /*
  * A kernel writes `width` by `height` pixels of each output. It may read each input from -halo to
- * width + halo - 1, and likewise in y, even at the edge of the frame. It must not write to one.
+ * width + halo - 1, and the same in y, even at the edge of the frame. It must not write to one.
  */
 typedef struct ob_tile {
     int32_t width, height;

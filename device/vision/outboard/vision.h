@@ -26,12 +26,10 @@ ob_tile_kernel ob_vision_add(ob_tile_type a, ob_tile_type b, ob_tile_type result
 ob_tile_kernel ob_vision_subtract(ob_tile_type a, ob_tile_type b, ob_tile_type result,
                                   ob_vision_overflow overflow);
 
-/* |a - b|, and no more than 32767. The same goes for its result. */
+/* |a - b|, and no more than 32767. Again the result may be U8 only if both inputs are. */
 ob_tile_kernel ob_vision_absdiff(ob_tile_type a, ob_tile_type b, ob_tile_type result);
 
-/*
- * From `lowest` to `highest` inclusive. OpenVX's binary threshold t is {t + 1, INT32_MAX, 255, 0}.
- */
+/* Both bounds are inside. OpenVX's binary threshold t is {t + 1, INT32_MAX, 255, 0}. */
 typedef struct ob_vision_range {
     int32_t lowest, highest;
     uint8_t inside, outside;
