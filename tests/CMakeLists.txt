@@ -53,8 +53,8 @@ add_test(NAME driver_calls COMMAND driver_calls)
 set(hostile boards bridge data driver fat faults gdb host inspect launch loader machines profile report)
 set(OUTBOARD_TEST_CACHE ${CMAKE_CURRENT_BINARY_DIR} CACHE PATH "Where the tests keep compiled libraries")
 file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
-if(OUTBOARD_SANITIZE) # these test nothing of the host's C
-    list(FILTER command_tests EXCLUDE REGEX "/test_(architecture|page|install).py$")
+if(OUTBOARD_SANITIZE) # these test nothing of the host's C, or cap its memory
+    list(FILTER command_tests EXCLUDE REGEX "/test_(architecture|page|install|report_limits).py$")
 endif()
 foreach(source ${command_tests})
     get_filename_component(name ${source} NAME_WE)

@@ -256,6 +256,10 @@ def test_a_bad_variable_keeps_the_device_shut(name, value, says):
     assert says in host(status=1, **{name: value})[1]
 
 
+def test_too_many_elf_files(program):
+    assert "at most 64 files" in host(status=1, OUTBOARD_ELF=":".join([str(program.elf)] * 65))[1]
+
+
 def test_gdb_stays_from_one_buffer_to_the_next(program):
     steps = [program.load(), run(command(NOP)), program.run("greet", 1), program.run("identify", 3, DATA)]
     process = start(*steps, program.run("greet", 2), OUTBOARD_GDB="0", OUTBOARD_ELF=program.elf)

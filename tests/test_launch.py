@@ -271,6 +271,7 @@ SCAN = "scan --global 8 in:a.npy"
         ("tally --global 32x32", "as in 1024 or 32,32"),
         ("tally --global 4G,4G,4G", "more work-items than 64 bits"),
         ("tally --global 2 --offset 0xffffffffffffffff", "takes the global ids beyond 64 bits"),
+        ("tally --global 64K,64K --local 64K,64K", "a work-group has more items than 32 bits"),
         ("tally --global 1 --abi fast", "takes wg, wi or slice"),
         ("tally --global 1 --threads 0", "takes a positive number"),
         ("tally --global 1 --stack 1G", "at most 256M"),
@@ -300,6 +301,10 @@ def test_bad_input(ours, words, message):
     saved("a", np.zeros(8, "u4"))
     assert message in launch(ours, words.replace("PROGRAM", str(ours)), 125).stderr
     assert [path.name for path in Path().iterdir()] == ["a.npy"]
+
+
+def test_arguments_past_their_limit(built):
+    assert "take more than 4,096 bytes" in launch(built("bare"), "by_group --global 1" + " u64:0" * 513, 125).stderr
 
 
 def test_bare_entry_points_are_listed_without_the_library(built):

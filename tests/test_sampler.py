@@ -304,7 +304,7 @@ def test_a_bad_dump_is_an_error_that_names_it(ring):
         (b"boot\n" + ring[:-1], "at byte 5 is truncated"),
         (changed(4, 0x40002), "has format 2"),
         (changed(16, 0x80001000), "was not filled by sample.elf"),
-        (changed(20, 0xFFFFFFF0), "damaged header"),
+        (changed(20, 0xFFFFFFF8), "damaged header"),
         (changed(24, 13), "damaged header"),
         (changed(48 + 12, 0x77), "damaged record"),
     ]:

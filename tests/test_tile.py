@@ -203,6 +203,20 @@ def test_a_halo_past_the_limit_is_refused():
     assert "mine.c needs halos of 0 to 255" in outboard("tile", too_wide, "a.npy", status=125).stderr
 
 
+def test_chains_and_frames_past_their_limits():
+    def refusal(*words):
+        return outboard("tile", *words, status=125).stderr
+
+    np.save("wide", np.zeros((1, 2**24 + 1), "u1"))
+    assert "a side is at most 16,777,216" in refusal("box3x3", "wide.npy")
+    assert "at most 16 operations" in refusal(",".join(["box3x3"] * 17), "a.npy")
+    assert "1 to 12 images" in refusal(",".join(["add"] * 12), *["a.npy"] * 13)
+    assert "at most 12 inputs and outputs" in refusal(",".join(["add"] * 11), *["a.npy"] * 12)
+    four = kernel("return 0;", ".inputs = {1, 1, 1, 1}, .outputs = {1, 1, 1, 1}")
+    assert "at most 32 images in all" in refusal(",".join([four] * 8), *["a.npy"] * 4)
+    assert "under 4G" in refusal("box3x3", "a.npy", "--frames", "4G")
+
+
 def test_the_manuals_kernel_is_its_plain_loop():
     blocks = re.findall(r"```c\n(.*?)```", (ROOT / "docs/tiling.md").read_text(), re.S)
     write("blur.c", next(block for block in blocks if "OB_TILE_KERNEL(blur" in block))
