@@ -99,17 +99,12 @@ ob_status ob_report_write(const ob_report *report, FILE *out, ob_error *error)
 
 ob_status ob_report_save(const ob_report *report, const char *path, ob_error *error)
 {
-    char *data = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&data, &size);
-    if (!out)
-        return OUT_OF_MEMORY(error);
-    ob_status status = ob_report_write(report, out, error);
-    bool whole = !ferror(out);
-    whole &= fclose(out) == 0;
+    struct draft draft;
+    TRY(draft_open(&draft, path, 0666, error));
+    ob_status status = ob_report_write(report, draft.out, error);
     if (status == OB_OK)
-        status = whole ? file_write(path, data, size, 0666, error) : OUT_OF_MEMORY(error);
-    free(data);
+        return draft_finish(&draft, error);
+    draft_discard(&draft);
     return status;
 }
 
