@@ -1,3 +1,4 @@
+/* The words for each status. Firmware that never shows them can leave this file out. */
 #include "outboard/module.h"
 
 const char *ob_module_explain(ob_module_status status)

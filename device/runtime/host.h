@@ -14,9 +14,7 @@ void ob_host_write(int stream, const char *bytes, size_t size);
 /* From stdin. Returns how many bytes came, 0 at the end. */
 size_t ob_host_read(char *bytes, size_t size);
 
-/*
- * On Coral: lets the host write its inputs, if it wants to at this one of the OB_HOST_AT moments.
- */
+/* On Coral: lets the host write its inputs, if it has asked for this OB_HOST_AT moment. */
 void ob_host_offer(unsigned moment);
 
 __attribute__((noreturn)) void ob_host_exit(int status);

@@ -1,6 +1,4 @@
-/*
- * The console and files through `tohost`, as Spike and Coral's test bench serve it; and the exit.
- */
+/* The console, files and the exit through `tohost`, as Spike and Coral's test bench serve it. */
 #include "host.h"
 
 #include <errno.h>
@@ -59,9 +57,7 @@ static void ring(volatile uint64_t *words)
 #endif
 
 #ifdef OB_UART
-/*
- * The SoC has no test bench, and Coral's loader leaves once the core runs. A UART is all there is.
- */
+/* The SoC has no test bench, and Coral's loader leaves once the core runs. There is only a UART. */
 static long call_nobody(long number, long stream, const char *bytes, long size)
 {
     enum { CONTROL = 4, STATUS = 5, WRITE_DATA = 7, TX_AND_RX = 3, TX_FULL = 1, BAUD = 115200 };

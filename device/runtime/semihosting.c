@@ -1,7 +1,4 @@
-/*
- * The console and the exit status by semihosting. Files and clocks come from picolibc's
- * libsemihost.
- */
+/* The console and the exit by semihosting. Files and clocks come from picolibc's libsemihost. */
 #include "host.h"
 
 #include <semihost.h>

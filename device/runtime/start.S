@@ -1,4 +1,4 @@
-/* From reset to main, and back. */
+/* From reset to main on RISC-V. */
 #include <outboard/mailbox.h>
 
 #if __riscv_xlen == 64
@@ -137,14 +137,5 @@ layout:
         WORD    __global_pointer$, __tls_base, __data_start__, __data_end__, __data_source__
 stack_end:                      /* it may be more than 2 GiB away */
         WORD    __stack_end__
-no_arguments:
-        WORD    1, 6f, 0
-6:      .asciz  "program"
 
-        .section .data.ob_arguments, "aw"
-        .balign WORD_SIZE
-        .globl  ob_arguments
-        .type   ob_arguments, @object
-ob_arguments:
-        WORD    0
-        .size   ob_arguments, WORD_SIZE
+#include "arguments.inc"

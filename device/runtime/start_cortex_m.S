@@ -129,16 +129,5 @@ ob_unhandled:
         /* A linker script may leave these out. */
         .weak   __tls_base, __data_start__, __data_end__, __data_source__, __arm32_tls_tcb_offset
         .set    __arm32_tls_tcb_offset, 8
-        .section .rodata.start, "a"
-        .balign 4
-no_arguments:
-        .word   1, 6f, 0
-6:      .asciz  "program"
 
-        .section .data.ob_arguments, "aw"
-        .balign 4
-        .globl  ob_arguments
-        .type   ob_arguments, %object
-ob_arguments:
-        .word   0
-        .size   ob_arguments, 4
+#include "arguments.inc"

@@ -124,20 +124,9 @@ ob_unhandled:
 
         /* A linker script may leave these out. */
         .weak   __data_start__, __data_end__, __data_source__
-        .section .rodata.start, "a"
-        .balign 4
-no_arguments:
-        .word   1, 7f, 0
-7:      .asciz  "program"
 
-        .section .data.ob_arguments, "aw"
-        .balign 4
-        .globl  ob_arguments
-        .type   ob_arguments, @object
-ob_arguments:
-        .word   0
-        .size   ob_arguments, 4
+#include "arguments.inc"
 
-/* QEMU is dozens of times slower at a store to a page that also holds code. */
-    .data
-    .balign 4096
+        /* QEMU is dozens of times slower at a store to a page that also holds code. */
+        .data
+        .balign 4096

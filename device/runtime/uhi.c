@@ -107,7 +107,7 @@ REPLACEABLE int isatty(int descriptor)
     return descriptor <= OB_STDERR;
 }
 
-/* Without these, newlib takes a file for one that it knows nothing of. */
+/* UHI is not asked for these two. newlib only needs them to exist. */
 
 REPLACEABLE int fstat(int descriptor, struct stat *about)
 {
@@ -131,8 +131,7 @@ __attribute__((constructor(101))) static void register_destructors(void)
     atexit(__libc_fini_array);
 }
 
-/* Not every core has a register for the thread pointer, so the compiler calls this for its
- * variables. */
+/* Not every core has a thread pointer, so the compiler reaches these through a call. */
 struct thread_variable {
     size_t size, alignment;
     void *place;

@@ -59,7 +59,7 @@ typedef struct ob_module {
     const char *missing; /* after OB_MODULE_MISSING_IMPORT, the import's name */
 } ob_module;
 
-/* Those that are loaded, newest first. Fault reports read it. */
+/* The instances that are loaded, newest first. Fault reports read this list. */
 extern ob_module *ob_modules;
 
 /*
@@ -90,7 +90,7 @@ void *ob_module_find(const ob_module *module, const char *name);
  */
 void ob_module_unload(ob_module *module);
 
-/* As in "is truncated", to follow the file's name. It is in a file of its own. */
+/* Words to follow the file's name, as in "is truncated". This is in module_error.c. */
 const char *ob_module_explain(ob_module_status status);
 
 #ifdef __cplusplus

@@ -1,6 +1,4 @@
-/*
- * There is no compiled C++ library to find std::string in, so its templates are instantiated here.
- */
+/* No compiled C++ library holds std::string, so each program instantiates its templates. */
 #include_next <bits/c++config.h>
 
 #undef _GLIBCXX_EXTERN_TEMPLATE
