@@ -46,8 +46,8 @@ endforeach()
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/(cli|refsidrv|plugin|sim/jit/llvm)/[^/]*$")
 add_library(outboard_core OBJECT ${core_sources})
-target_include_directories(outboard_core PUBLIC include src device/include
-                           device/dma device/tile device/vision device/frames)
+target_include_directories(outboard_core PUBLIC include src device/include device/dma device/fat
+                           device/frames device/module device/sampler device/tile device/vision)
 target_link_libraries(outboard_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB page_parts CONFIGURE_DEPENDS src/profile/page/*.html src/profile/page/*.css src/profile/page/*.js)

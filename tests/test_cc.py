@@ -180,6 +180,12 @@ def test_a_relative_home():
     outboard("run", write("a.c", "int main(void) { return 3; }"), status=3, env={**os.environ, "OUTBOARD_HOME": home})
 
 
+def test_a_home_whose_name_looks_like_a_pattern():
+    shutil.copytree(BUILD / "lib/outboard", "[home]*", ignore=shutil.ignore_patterns("*.so"))
+    source = write("a.c", "#include <outboard/fat.h>\nint main(void) { return ob_fat_mount(0, 0, 0); }")
+    outboard("cc", source, "-nostdlib", "-lob_fat", "-e", "main", env={**os.environ, "OUTBOARD_HOME": "[home]*"})
+
+
 def test_verbose_shows_commands_that_work():
     lines = outboard("cc", "-v", write("a b.c", "int main(void) { return 3; }"), "-o", "a.elf").stderr.splitlines()
     assert "-march=rv32imafdcv" in lines[-1]

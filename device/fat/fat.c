@@ -1,7 +1,7 @@
 /* Geometry is checked at mounting and a chain at opening, so that what walks them need not. */
 #include "outboard/fat.h"
 
-#include "fat_format.h"
+#include "outboard/fat_format.h"
 
 /* ---- Mounting ---- */
 

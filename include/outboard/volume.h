@@ -5,6 +5,7 @@
 #include <outboard/base.h>
 
 #define OB_MAX_VOLUME_SIZE (1 << 30)
+#define OB_MAX_VOLUME_ENTRIES 250000 /* files and folders */
 
 typedef struct ob_volume ob_volume;
 

@@ -52,7 +52,7 @@ void arena_clear(struct arena *arena)
 
 void *arena_take(struct arena *arena, size_t size)
 {
-    size = (size + 15) & ~(size_t)15;
+    size = round_up(size, 16);
     assert(size <= arena_room(arena));
     arena->used += size;
     return arena->memory + arena->used - size;

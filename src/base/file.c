@@ -2,15 +2,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* A pipe or a device does not say how much is coming, and it may never end. */
+enum { MAX_STREAM_SIZE = 512 << 20 };
 
 static ob_status cannot(const char *verb, const char *path, ob_error *error)
 {
@@ -32,10 +31,11 @@ static ob_status read_all(struct bytes *contents, int file, const char *path, si
     if ((uint64_t)about.st_size > limit)
         return too_large(path, limit, error);
 
-    for (size_t capacity = (size_t)about.st_size + 4096;; capacity = MIN(2 * capacity, limit + 1)) {
+    size_t most = S_ISREG(about.st_mode) ? limit : MIN(limit, MAX_STREAM_SIZE);
+    for (size_t capacity = (size_t)about.st_size + 4096;; capacity = MIN(2 * capacity, most + 1)) {
         uint8_t *data = realloc(contents->data, capacity + 1);
         if (!data)
-            return OUT_OF_MEMORY(error);
+            return FAIL(error, OB_ERROR_SYSTEM, "cannot read %s: out of memory", path);
         contents->data = data;
         while (contents->size < capacity) {
             ssize_t count = read(file, data + contents->size, capacity - contents->size);
@@ -45,6 +45,10 @@ static ob_status read_all(struct bytes *contents, int file, const char *path, si
             data[contents->size] = 0;
             if (contents->size > limit)
                 return too_large(path, limit, error);
+            if (contents->size > most)
+                return FAIL(error, OB_ERROR_FIT,
+                            "%s passes the limit of %s bytes for a pipe or a device; use a file",
+                            path, grouped(most).text);
             if (count == 0)
                 return OB_OK;
         }
@@ -66,20 +70,27 @@ ob_status file_read(struct bytes *contents, const char *path, size_t limit, ob_e
     return status;
 }
 
-/* The file that writing to `path` replaces: a link's destination, not the link. */
-static struct path destination_of(const char *path)
+bool file_is_regular(const char *path)
 {
-    struct path real;
-    return realpath(path, real.text) ? real : path_format("%s", path);
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode);
+}
+
+bool file_peek(void *start, size_t size, const char *path)
+{
+    FILE *in = file_is_regular(path) ? fopen(path, "re") : NULL;
+    bool is_whole = in && fread(start, size, 1, in) == 1;
+    if (in)
+        fclose(in);
+    return is_whole;
 }
 
 /* Whether the path names a pipe, a device or one of our own descriptors: none can be replaced. */
 static bool is_stream(const char *path)
 {
     struct stat about;
-    return stat(path, &about) == 0 &&
-           (!S_ISREG(about.st_mode) || strncmp(path, "/dev/std", 8) == 0 ||
-            strncmp(path, "/dev/fd/", 8) == 0);
+    return stat(path, &about) == 0 && (!S_ISREG(about.st_mode) || starts_with(path, "/dev/std") ||
+                                       starts_with(path, "/dev/fd/"));
 }
 
 ob_status ob_file_check_writable(const char *path, ob_error *error)
@@ -92,8 +103,7 @@ ob_status ob_file_check_writable(const char *path, ob_error *error)
     } else if (errno != ENOENT || !*path) {
         return cannot("write", path, error);
     }
-    struct path destination = destination_of(path);
-    if (!is_stream(path) && access(dirname(destination.text), W_OK | X_OK) != 0)
+    if (!is_stream(path) && access(path_folder(path_resolved(path).text).text, W_OK | X_OK) != 0)
         return cannot("write", path, error);
     return OB_OK;
 }
@@ -101,8 +111,8 @@ ob_status ob_file_check_writable(const char *path, ob_error *error)
 /* A file with no name goes when the process does. Not every file system has them. */
 static int create_draft(struct draft *draft, mode_t mode)
 {
-    struct path destination = destination_of(draft->path);
-    const char *folder = dirname(destination.text);
+    struct path parent = path_folder(path_resolved(draft->path).text);
+    const char *folder = parent.text;
     draft->scratch =
         path_format("%s/.outboard-%d-%.0f", folder, (int)gettid(), seconds_now() * 1e6);
     int file =
@@ -139,7 +149,7 @@ ob_status draft_finish(struct draft *draft, ob_error *error)
                          AT_FDCWD, draft->scratch.text, AT_SYMLINK_FOLLOW) == 0;
     written &= fclose(draft->out) == 0;
     if (written && (!draft->scratch.text[0] ||
-                    rename(draft->scratch.text, destination_of(draft->path).text) == 0))
+                    rename(draft->scratch.text, path_resolved(draft->path).text) == 0))
         return OB_OK;
     ob_status status = cannot("write", draft->path, error);
     unlink(draft->scratch.text);
@@ -161,41 +171,6 @@ ob_status file_write(const char *path, const void *data, size_t size, mode_t mod
     return draft_finish(&draft, error);
 }
 
-struct path path_format(const char *format, ...)
-{
-    struct path path;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vsnprintf(path.text, sizeof path.text, format, arguments) >= (int)sizeof path.text)
-        path.text[0] = '\0';
-    va_end(arguments);
-    return path;
-}
-
-struct path path_of_resource(const char *name)
-{
-    const char *home = getenv("OUTBOARD_HOME");
-    if (home && *home)
-        return path_format("%s/%s", home, name);
-
-    /* They lie in a folder beside the library, wherever that has been moved. */
-    Dl_info library = {.dli_fname = "."};
-    dladdr((void *)path_of_resource, &library);
-    struct path file = destination_of(library.dli_fname);
-    return path_format("%s/outboard/%s", dirname(file.text), name);
-}
-
-const void *plugin_symbol(const char *name, ob_error *error)
-{
-    /* LLVM cannot be unloaded safely, so the handle is never closed. */
-    void *plugin =
-        dlopen(path_of_resource(PLUGIN_FILE).text, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    const void *symbol = plugin ? dlsym(plugin, name) : NULL;
-    if (!symbol)
-        error_set(error, OB_ERROR_SYSTEM, "%s", dlerror());
-    return symbol;
-}
-
 ob_status file_copy(const char *from, const char *to, mode_t mode, ob_error *error)
 {
     struct bytes file;
@@ -205,15 +180,8 @@ ob_status file_copy(const char *from, const char *to, mode_t mode, ob_error *err
     return status;
 }
 
-ob_status find_program(struct path *path, const char *name, const char *package, ob_error *error)
+ob_status file_make_folder(const char *path, ob_error *error)
 {
-    const char *folders = getenv("PATH");
-    for (folders = folders ? folders : "/usr/bin"; *folders; folders += strspn(folders, ":")) {
-        int length = (int)strcspn(folders, ":");
-        *path = path_format("%.*s/%s", length, folders, name);
-        if (*folders == '/' && access(path->text, X_OK) == 0)
-            return OB_OK;
-        folders += length;
-    }
-    return FAIL(error, OB_ERROR_NOT_FOUND, "cannot find %s; install the package %s", name, package);
+    return mkdir(path, 0777) == 0 || errno == EEXIST ? OB_OK
+                                                     : cannot("make the folder", path, error);
 }

@@ -17,7 +17,7 @@ struct table {
     bool failed;
 };
 
-/* The same with typed rows: `things.at[i]` for i below `things.count`. Adding a row moves them. */
+/* A table with typed rows: `things.at[i]` for i below `things.count`. Adding a row moves them. */
 #define TABLE(type)         \
     union {                 \
         struct table table; \

@@ -172,10 +172,15 @@ void strings_add(struct strings *list, const char *format, ...)
     va_end(arguments);
 }
 
+void strings_add_all(struct strings *list, const char *const *words)
+{
+    for (; words && *words; words++)
+        strings_add(list, "%s", *words);
+}
+
 void strings_extend(struct strings *list, const struct strings *more)
 {
-    for (size_t i = 0; i < more->count; i++)
-        strings_add(list, "%s", more->items[i]);
+    strings_add_all(list, (const char *const *)more->items);
     list->failed |= more->failed;
 }
 

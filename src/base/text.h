@@ -13,8 +13,13 @@ struct short_text {
 /* "11,204". */
 struct short_text grouped(uint64_t value);
 
-/* A short name in capitals, which is how messages show that of a memory. */
+/* A short name in capitals, as messages show a memory's name. */
 struct short_text shouted(const char *name);
+
+static inline bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
 
 /* Whether `text` ends with `ending`, in any letter case. */
 bool ends_with(const char *text, const char *ending);
@@ -45,6 +50,8 @@ struct strings {
 };
 
 void strings_add(struct strings *list, const char *format, ...) PRINTF_LIKE(2);
+/* `words` is NULL, or ends with a NULL. */
+void strings_add_all(struct strings *list, const char *const *words);
 /* Takes anything from malloc, or NULL, to be freed with the strings. Returns it, or NULL. */
 void *strings_adopt(struct strings *list, void *memory);
 void strings_extend(struct strings *list, const struct strings *more);

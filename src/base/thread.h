@@ -1,3 +1,4 @@
+/* Threads of the library's own. */
 #ifndef BASE_THREAD_H
 #define BASE_THREAD_H
 

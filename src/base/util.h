@@ -56,6 +56,16 @@ static inline bool is_power_of_two(uint64_t value)
     return value && !(value & (value - 1));
 }
 
+static inline uint64_t divide_up(uint64_t value, uint64_t unit)
+{
+    return value / unit + (value % unit != 0);
+}
+
+static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
+{
+    return (value + power_of_two - 1) & -power_of_two;
+}
+
 static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 {
     return a + b < a ? UINT64_MAX : a + b;
@@ -96,7 +106,7 @@ static ALWAYS_INLINE void store_le(void *to, size_t size, uint64_t value)
     }
 }
 
-/* The same in either byte order. */
+/* As load_le and store_le, in either byte order. */
 static inline uint64_t load_ordered(const void *from, size_t size, bool big_endian)
 {
     uint64_t value = load_le(from, size);

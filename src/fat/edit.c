@@ -37,7 +37,7 @@ static ob_status create(struct node **node, struct tree *tree, struct node *fold
     return tree_add(node, tree, folder, &record, error);
 }
 
-/* The one that users see. */
+/* Its long name, if it has one. */
 static struct path name_of(const struct node *node)
 {
     struct path name = path_format("%s", node->path + strlen(node->parent->path));

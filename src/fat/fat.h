@@ -5,12 +5,12 @@
 #ifndef FAT_FAT_H
 #define FAT_FAT_H
 
-#include "../../device/fat/fat_format.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 #include <iconv.h>
 #include <locale.h>
+#include <outboard/fat_format.h>
 #include <outboard/volume.h>
 
 enum {
@@ -18,7 +18,6 @@ enum {
     MOST_PARTS = 20,
     LONGEST_PATH = 1023, /* bytes */
     MOST_FOLDER_ENTRIES = 65536,
-    MOST_NODES = 250000,
 };
 
 /* ---- geometry.c ---- */
@@ -43,26 +42,26 @@ static inline size_t cluster_offset(const struct geometry *geometry, uint32_t cl
 
 static inline uint64_t clusters_for(const struct geometry *geometry, uint64_t size)
 {
-    return size / geometry->cluster_size + (size % geometry->cluster_size != 0);
+    return divide_up(size, geometry->cluster_size);
 }
 
-static inline uint32_t table_get(const uint8_t *image, const struct geometry *geometry,
-                                 uint32_t cluster)
+static inline uint32_t fat_table_get(const uint8_t *image, const struct geometry *geometry,
+                                     uint32_t cluster)
 {
     return fat_value(image + geometry->table, geometry->bits, geometry->largest, cluster);
 }
 
 /* Sets a cluster's value in every copy of the table. */
-void table_set(uint8_t *image, const struct geometry *geometry, uint32_t cluster, uint32_t value);
+void fat_table_set(uint8_t *image, const struct geometry *geometry, uint32_t cluster,
+                   uint32_t value);
 
 /* Brings FAT32's count of free clusters up to date, where the volume keeps one. */
-void info_update(uint8_t *image, const struct geometry *geometry, uint32_t free_clusters);
-void info_create(uint8_t *sector);
+void fat_info_update(uint8_t *image, const struct geometry *geometry, uint32_t free_clusters);
+void fat_info_create(uint8_t *sector);
 
 /* ---- format.c ---- */
 
-/* An empty volume, whose root has room for the items. It is OB_ERROR_FIT if another size would do.
- */
+/* An empty volume, with room in its root for the items. OB_ERROR_FIT asks for another size. */
 ob_status format_image(struct bytes *image, const ob_volume_options *format,
                        const ob_volume_item *items, size_t count, ob_error *error);
 
@@ -93,7 +92,7 @@ struct name name_of_record(const struct alphabet *alphabet, const struct record 
 /* The same for all names that differ only in letter case. */
 struct name name_folded(const struct alphabet *alphabet, const char *name);
 
-bool is_short_name_character(char character);
+bool name_is_short_character(char character);
 
 /* Makes a record's names, or says why FAT cannot. False in `exact` asks for record_number. */
 ob_status record_create(struct record *record, bool *exact, const struct alphabet *alphabet,

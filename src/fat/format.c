@@ -31,13 +31,7 @@ struct layout {
     uint32_t sectors, reserved, table, root; /* in sectors */
 };
 
-static uint32_t divide_up(uint64_t value, uint32_t unit)
-{
-    return (value + unit - 1) / unit;
-}
-
-/* Fills in the rest. The reserved sectors are padded, so that clusters lie at multiples of their
- * size. */
+/* Fills in the rest. Reserved sectors are added until clusters lie at multiples of their size. */
 static bool lay_out(struct layout *layout, const struct type *type)
 {
     uint32_t sector = layout->sector_size, per_cluster = layout->cluster_size / sector;
@@ -48,7 +42,7 @@ static bool lay_out(struct layout *layout, const struct type *type)
     uint32_t least_root = divide_up(layout->root_entries * ENTRY_SIZE, sector);
     layout->root = type->bits == 32 ? 0 : MAX(usual_root, least_root);
     uint32_t used = (type->bits == 32 ? FAT32_RESERVED : 1) + layout->table + layout->root;
-    uint32_t first = divide_up(used, per_cluster) * per_cluster;
+    uint32_t first = round_up(used, per_cluster);
     layout->reserved = first - layout->table - layout->root;
     uint32_t clusters = layout->sectors > first ? (layout->sectors - first) / per_cluster : 0;
     return clusters >= type->fewest && clusters <= type->most;
@@ -100,7 +94,7 @@ static ob_status check(const ob_volume_options *format, ob_error *error)
                     grouped(format->cluster_size).text);
     for (const char *at = format->label; at && *at; at++)
         if (at - format->label == LABEL_SIZE ||
-            !(is_short_name_character(*at) || (*at == ' ' && at != format->label)))
+            !(name_is_short_character(*at) || (*at == ' ' && at != format->label)))
             return FAIL(
                 error, OB_ERROR_ARGUMENT,
                 "'%s' cannot be a label: use up to 11 ASCII letters, digits, spaces, - and _",
@@ -154,19 +148,19 @@ static void write_boot_sector(uint8_t *boot, const struct layout *layout, const 
 
     if (is_fat32) {
         size_t sector = layout->sector_size;
-        info_create(boot + INFO_SECTOR * sector);
+        fat_info_create(boot + INFO_SECTOR * sector);
         memcpy(boot + BACKUP_SECTOR * sector, boot, 2 * sector);
     }
 }
 
-/* No fewer than the items take. A folder counts again unless its items come together. */
+/* An upper bound: a folder is counted again each time that the list comes back to it. */
 static uint32_t root_entries_for(const ob_volume_item *items, size_t count)
 {
     size_t entries = 1; /* the label */
     const char *previous = "";
     for (size_t i = 0; i < count; i++) {
         const char *path = items[i].path;
-        while (*path == '/' || strncmp(path, "./", 2) == 0)
+        while (*path == '/' || starts_with(path, "./"))
             path++;
         size_t length = strcspn(path, "/");
         if (strncmp(path, previous, length + 1) != 0)
@@ -190,10 +184,10 @@ ob_status format_image(struct bytes *image, const ob_volume_options *format,
     write_boot_sector(image->data, &layout, label);
     TRY(geometry_read(&geometry, *image, error));
 
-    table_set(image->data, &geometry, 0, 0xffffff00 | FIXED_DISK);
-    table_set(image->data, &geometry, 1, UINT32_MAX);
+    fat_table_set(image->data, &geometry, 0, 0xffffff00 | FIXED_DISK);
+    fat_table_set(image->data, &geometry, 1, UINT32_MAX);
     if (geometry.root_cluster)
-        table_set(image->data, &geometry, geometry.root_cluster, UINT32_MAX);
+        fat_table_set(image->data, &geometry, geometry.root_cluster, UINT32_MAX);
     if (label) {
         write_padded(image->data + geometry.root, LABEL_SIZE, label);
         image->data[geometry.root + ENTRY_ATTRIBUTES] = IS_LABEL;

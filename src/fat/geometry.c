@@ -8,6 +8,7 @@ enum { PARTITION_TYPE = 4, GUARDS_GPT = 0xee };
 #define IMPOSSIBLE(error, format, ...) \
     FAIL(error, OB_ERROR_FORMAT, "impossible geometry: " format, __VA_ARGS__)
 
+/* A number that is in a 16-bit field or, if that is 0, in a 32-bit one. */
 static uint32_t either(const uint8_t *boot, unsigned narrow, unsigned wide)
 {
     return fat_read16(boot + narrow) ? fat_read16(boot + narrow) : fat_read32(boot + wide);
@@ -41,7 +42,7 @@ static ob_status read_volume(struct geometry *geometry, struct bytes image, size
     uint64_t table = fat_read16(boot + BOOT_RESERVED) * sector;
     uint64_t table_size = either(boot, BOOT_TABLE_SECTORS_16, BOOT_TABLE_SECTORS_32) * sector;
     uint64_t root = table + geometry->table_count * table_size;
-    uint64_t data = root + (geometry->root_size + sector - 1) / sector * sector;
+    uint64_t data = root + round_up(geometry->root_size, sector);
     if (!table || !geometry->table_count)
         return IMPOSSIBLE(error, "no %s", table ? "allocation table" : "reserved sector");
     if (data >= size)
@@ -111,7 +112,8 @@ ob_status geometry_read(struct geometry *geometry, struct bytes image, ob_error 
     return OB_ERROR_FORMAT;
 }
 
-void table_set(uint8_t *image, const struct geometry *geometry, uint32_t cluster, uint32_t value)
+void fat_table_set(uint8_t *image, const struct geometry *geometry, uint32_t cluster,
+                   uint32_t value)
 {
     size_t bit = (size_t)cluster * geometry->bits, width = geometry->bits == 32 ? 4 : 2;
     uint32_t mask = geometry->largest << bit % 8;
@@ -121,7 +123,7 @@ void table_set(uint8_t *image, const struct geometry *geometry, uint32_t cluster
     }
 }
 
-void info_create(uint8_t *sector)
+void fat_info_create(uint8_t *sector)
 {
     store_le(sector + INFO_LEAD, 4, INFO_LEAD_MARK);
     store_le(sector + INFO_MIDDLE, 4, INFO_MIDDLE_MARK);
@@ -130,7 +132,7 @@ void info_create(uint8_t *sector)
     store_le(sector + BOOT_SIGNATURE, 2, SIGNATURE);
 }
 
-void info_update(uint8_t *image, const struct geometry *geometry, uint32_t free_clusters)
+void fat_info_update(uint8_t *image, const struct geometry *geometry, uint32_t free_clusters)
 {
     uint8_t *boot = image + geometry->extent.address;
     size_t sector = fat_read16(boot + BOOT_INFO_SECTOR);

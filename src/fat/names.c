@@ -108,7 +108,7 @@ struct name name_of_record(const struct alphabet *alphabet, const struct record 
 
 /* ---- Writing ---- */
 
-bool is_short_name_character(char character)
+bool name_is_short_character(char character)
 {
     return character > ' ' && character < 0x7f && !strchr("\"*+,./:;<=>?[\\]|", character);
 }
@@ -135,8 +135,8 @@ static bool shorten(uint8_t *field, size_t size, const char *from, const char *e
     size_t used = 0;
     memset(field, ' ', size);
     for (; from < end && used < size; from++) {
-        exact &= is_short_name_character(*from);
-        if (is_short_name_character(*from))
+        exact &= name_is_short_character(*from);
+        if (name_is_short_character(*from))
             field[used++] = *from >= 'a' && *from <= 'z' ? *from - 'a' + 'A' : *from;
         else if (*from != ' ' && *from != '.' && (*from & 0xc0) != 0x80)
             field[used++] = '_';
@@ -162,7 +162,7 @@ ob_status record_create(struct record *record, bool *exact, const struct alphabe
     *exact &= shorten(entry + ENTRY_EXTENSION, 3, dot ? dot + 1 : end, end);
 
     /* A short name alone will do if it reads back the same, with either field in lower case. */
-    unsigned parts = (units.count + UNITS_PER_PART - 1) / UNITS_PER_PART;
+    unsigned parts = divide_up(units.count, UNITS_PER_PART);
     for (unsigned flags = 0; *exact && parts && flags <= (LOWER_BASE | LOWER_EXTENSION);
          flags += LOWER_BASE) {
         entry[ENTRY_CASE] = flags;

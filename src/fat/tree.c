@@ -45,9 +45,9 @@ static bool add_key(const struct tree *tree, struct node *node, const char *name
 ob_status tree_add(struct node **added, struct tree *tree, struct node *folder,
                    const struct record *record, ob_error *error)
 {
-    if (tree->node_count == MOST_NODES)
+    if (tree->node_count == OB_MAX_VOLUME_ENTRIES)
         return FAIL(error, OB_ERROR_UNSUPPORTED, "a volume may have at most %s files and folders",
-                    grouped(MOST_NODES).text);
+                    grouped(OB_MAX_VOLUME_ENTRIES).text);
     struct node *node = calloc(1, sizeof *node);
     if (!node)
         return OUT_OF_MEMORY(error);
@@ -95,7 +95,7 @@ void tree_free(struct tree *tree)
 
 static uint32_t value_of(const struct tree *tree, uint32_t cluster)
 {
-    return table_get(tree->image.data, &tree->geometry, cluster);
+    return fat_table_get(tree->image.data, &tree->geometry, cluster);
 }
 
 static ob_status read_chain(struct tree *tree, struct node *node, uint32_t first, ob_error *error)

@@ -2,7 +2,6 @@
 #include "fat/fat.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 struct listing {
     ob_volume_contents contents;
@@ -16,7 +15,7 @@ struct ob_volume {
 
 /* ---- What is in it ---- */
 
-/* Returns how many there are. `pieces` may be NULL. */
+/* Returns how many pieces a file is in. `pieces` may be NULL. */
 static size_t find_pieces(ob_range *pieces, const struct tree *tree, const struct node *file)
 {
     size_t count = 0, unit = tree->geometry.cluster_size;
@@ -181,7 +180,7 @@ ob_status ob_volume_create(ob_volume **volume, const ob_volume_options *wanted,
     /* What tables and names take depends on the size, so that grows until everything fits. */
     uint64_t size = 0;
     for (size_t i = 0; i < count; i++)
-        size += (MIN(items[i].size, OB_MAX_VOLUME_SIZE) + SMALLEST_SECTOR - 1) & -SMALLEST_SECTOR;
+        size += round_up(MIN(items[i].size, OB_MAX_VOLUME_SIZE), SMALLEST_SECTOR);
     ob_status status;
     do {
         size = ((size + size / 16) | (LARGEST_SECTOR - 1)) + 1;
@@ -236,17 +235,10 @@ static bool starts_image(const uint8_t *sector)
            (sector[0] == SHORT_JUMP || sector[0] == NEAR_JUMP || lists_partitions);
 }
 
-/* A pipe is left unread, for whoever takes the file next. */
 bool ob_volume_recognises(const char *path)
 {
-    struct stat about;
-    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
-    if (!file)
-        return false;
     uint8_t sector[SMALLEST_SECTOR];
-    bool is_whole = fread(sector, sizeof sector, 1, file) == 1;
-    fclose(file);
-    return is_whole && starts_image(sector);
+    return file_peek(sector, sizeof sector, path) && starts_image(sector);
 }
 
 ob_status ob_volume_save(const ob_volume *volume, const char *path, ob_error *error)

@@ -13,7 +13,7 @@ static void write_clusters(struct tree *tree)
         const struct node *node = slot->node;
         uint8_t *to = image + cluster_offset(geometry, cluster);
         free_clusters += is_free(slot);
-        if (slot->is_stuck || (!node && !table_get(image, geometry, cluster)))
+        if (slot->is_stuck || (!node && !fat_table_get(image, geometry, cluster)))
             continue;
 
         if (!node || node->is_folder || node->is_new)
@@ -25,12 +25,12 @@ static void write_clusters(struct tree *tree)
                    MIN(unit, node->size - slot->index * unit));
 
         uint32_t next = slot->index + 1;
-        table_set(image, geometry, cluster,
-                  !node                 ? 0
-                  : next < node->length ? node->chain[next]
-                                        : UINT32_MAX);
+        fat_table_set(image, geometry, cluster,
+                      !node                 ? 0
+                      : next < node->length ? node->chain[next]
+                                            : UINT32_MAX);
     }
-    info_update(image, geometry, free_clusters);
+    fat_info_update(image, geometry, free_clusters);
 }
 
 static void point_at(uint8_t *entry, const struct tree *tree, const struct node *node)

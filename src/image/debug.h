@@ -15,7 +15,7 @@ struct debug {
 void debug_open(struct debug *debug, const ob_image *image);
 void debug_close(struct debug *debug);
 
-/* That of the image or module that holds `pc`, which is changed to match it. */
+/* As image_holding, for debug information. */
 struct debug *debug_holding(struct debug *debug, uint64_t *pc);
 
 /* The strings last until debug_close. Any may be NULL. */
@@ -25,7 +25,8 @@ struct place {
     unsigned line;
 };
 
-enum { MAX_INLINED = 32 };
+/* What lies deeper than these is not looked at. */
+enum { MAX_INLINED = 32, MAX_DWARF_DEPTH = 64 };
 
 /* The function that holds `pc` comes last, after those inlined there. There is always one. */
 size_t debug_places(struct debug *debug, uint64_t pc, struct place places[MAX_INLINED]);

@@ -1,15 +1,10 @@
-/*
- * What debug information says of names: the types of variables, and where functions lie. It may all
- * be missing.
- */
-#include "image/image.h"
+/* What debug information, if any, says of names: variables' types, and where functions lie. */
+#include "image/debug.h"
 
 #include "base/error.h"
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <stdlib.h>
-
-enum { MAX_SCOPE_DEPTH = 64 };
 
 static Dwarf *open_dwarf(const ob_image *image)
 {
@@ -34,7 +29,7 @@ static bool lives_at(Dwarf_Die *variable, uint64_t address)
 static bool find_variable(Dwarf_Die *found, Dwarf_Die *scope, uint64_t address, unsigned depth)
 {
     Dwarf_Die child;
-    if (depth == MAX_SCOPE_DEPTH || dwarf_child(scope, &child) != 0)
+    if (depth == MAX_DWARF_DEPTH || dwarf_child(scope, &child) != 0)
         return false;
     do {
         int tag = dwarf_tag(&child);
@@ -176,7 +171,7 @@ static void add_range(struct range_list *list, uint64_t start, uint64_t size)
 static void find_copies(struct range_list *list, Dwarf_Die *scope, const char *name, unsigned depth)
 {
     Dwarf_Die child;
-    if (depth == MAX_SCOPE_DEPTH || dwarf_child(scope, &child) != 0)
+    if (depth == MAX_DWARF_DEPTH || dwarf_child(scope, &child) != 0)
         return;
     do {
         int tag = dwarf_tag(&child);

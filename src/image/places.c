@@ -1,10 +1,9 @@
+/* From a pc to its function, file and line. */
 #include "image/debug.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <stdlib.h>
-
-enum { MAX_SCOPE_DEPTH = 64 };
 
 void debug_open(struct debug *debug, const ob_image *image)
 {
@@ -57,7 +56,7 @@ static void descend(struct nest *nest, Dwarf_Die *scope, unsigned depth)
 {
     Dwarf_Die child;
     size_t before = nest->count;
-    if (depth == MAX_SCOPE_DEPTH || nest->count == MAX_INLINED || dwarf_child(scope, &child) != 0)
+    if (depth == MAX_DWARF_DEPTH || nest->count == MAX_INLINED || dwarf_child(scope, &child) != 0)
         return;
     do {
         int tag = dwarf_tag(&child);

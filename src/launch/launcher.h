@@ -106,9 +106,4 @@ void launcher_forget(ob_launcher *launcher, ob_range range);
 /* Has them watch the margins of the launch's buffers. */
 void launcher_fence_arguments(ob_launcher *launcher, const ob_launch *launch);
 
-static inline uint64_t round_up(uint64_t value, uint64_t power_of_two)
-{
-    return (value + power_of_two - 1) & -power_of_two;
-}
-
 #endif

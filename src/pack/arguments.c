@@ -5,15 +5,14 @@
 #include "pack/packer.h"
 
 #include "base/error.h"
+#include "image/debug.h"
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-
-enum { MAX_SCOPE_DEPTH = 64 };
 
 static bool find_function(Dwarf_Die *found, Dwarf_Die *scope, uint32_t address, unsigned depth)
 {
     Dwarf_Die child;
-    if (depth == MAX_SCOPE_DEPTH || dwarf_child(scope, &child) != 0)
+    if (depth == MAX_DWARF_DEPTH || dwarf_child(scope, &child) != 0)
         return false;
     do {
         int tag = dwarf_tag(&child);
@@ -59,7 +58,7 @@ static bool find_declaration(Dwarf_Die *function, Dwarf *dwarf, uint32_t address
 static const Elf32_Sym *described_as(const struct object *linked, const char *name,
                                      const Elf32_Sym *label)
 {
-    if (strncmp(name, "_ZT", 3) != 0 || !name[3] || !strchr("hvc", name[3]))
+    if (!starts_with(name, "_ZT") || !name[3] || !strchr("hvc", name[3]))
         return label;
     return object_find(linked,
                        path_format("_Z%s", name + 3 + strspn(name + 3, "hvcn_0123456789")).text);
@@ -103,7 +102,7 @@ static const char *add_up(uint64_t *total, Dwarf_Die *function, const struct cpu
                  !dwarf_hasattr_integrate(function, DW_AT_prototyped))
             size = MAX(size, 8); /* it may be a float that comes as a double */
         uint64_t unit = size >= 8 ? 8 : 4;
-        *total = (*total + unit - 1) / unit * unit + (size + 3) / 4 * 4;
+        *total = round_up(*total, unit) + round_up(size, 4);
     }
     return NULL;
 }
@@ -130,11 +129,11 @@ static ob_status measure(struct function *function, const Elf32_Sym *symbol, Dwa
                     "'%s' is exported or has its address taken, and takes more than %s bytes of "
                     "arguments on the stack; pass a pointer instead",
                     function->name, grouped(MAX_STACK_ARGUMENTS).text);
-    function->stack_bytes = (uint32_t)(bytes + 7) & ~7U;
+    function->stack_bytes = (uint32_t)round_up(bytes, 8);
     return OB_OK;
 }
 
-ob_status measure_arguments(bool *any, struct plan *plan, const struct object *linked,
+ob_status arguments_measure(bool *any, struct plan *plan, const struct object *linked,
                             ob_error *error)
 {
     Dwarf *dwarf = dwarf_begin(linked->descriptor, DWARF_C_READ);

@@ -6,22 +6,21 @@
 #define TABLE_NAME "ob_module_exports" /* ORDER: device/module/outboard/module.h */
 
 /* The name at an address in the firmware; NULL if there is none. */
-static const char *name_at(const ob_image *firmware, uint32_t address)
+static const char *name_at(const ob_image *firmware, uint64_t address)
 {
     size_t size;
     const uint8_t *bytes = address ? image_bytes_at(firmware, address, &size) : NULL;
     return bytes && memchr(bytes, 0, size) ? (const char *)bytes : NULL;
 }
 
-/* The names in its table or, if it has none that is so called, those of its global symbols. */
+/* The names in its table or, if it has no table of that name, those of its global symbols. */
 static void list_offers(struct strings *offers, const ob_image *firmware)
 {
     const struct symbol *table = image_find(firmware, TABLE_NAME);
     size_t size = 0;
     const uint8_t *entries = table ? image_bytes_at(firmware, table->address, &size) : NULL;
     for (size_t at = 0; entries && at + 8 <= size; at += 8) {
-        const char *name = name_at(
-            firmware, word_in_order(firmware->big_endian, (uint32_t)load_le(entries + at, 4)));
+        const char *name = name_at(firmware, load_ordered(entries + at, 4, firmware->big_endian));
         if (!name)
             break;
         strings_add(offers, "%s", name);
@@ -65,8 +64,7 @@ static ob_status check_imports(const struct plan *plan, const struct strings *of
     return missing ? OB_ERROR_NOT_FOUND : OB_OK;
 }
 
-ob_status check_against_firmware(const struct plan *plan, const struct object *linked,
-                                 ob_error *error)
+ob_status firmware_check(const struct plan *plan, const struct object *linked, ob_error *error)
 {
     const ob_image *firmware = plan->options->firmware;
     if (!firmware)

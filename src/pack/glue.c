@@ -63,7 +63,7 @@ static void write_gate(FILE *out, const struct plan *plan, size_t index)
     end_function(out, &name);
 }
 
-void write_glue(FILE *out, const struct plan *plan)
+void glue_write(FILE *out, const struct plan *plan)
 {
     fprintf(out, ".file \"glue.s\"\n.cfi_sections .debug_frame\n%s", plan->cpu->preamble);
     fputs(".section .ob.text, \"ax\", %progbits\n.balign 4\n", out);
@@ -84,7 +84,7 @@ void write_glue(FILE *out, const struct plan *plan)
 }
 
 /* Each part of the RAM is sorted, so that little of it is padding. */
-void write_module_script(FILE *out, const struct plan *plan)
+void glue_write_script(FILE *out, const struct plan *plan)
 {
     fprintf(out,
             "SECTIONS {\n"

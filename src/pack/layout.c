@@ -34,16 +34,11 @@ static bool is_in_ram(const struct object_section *section)
     return section->header->sh_addr >= MODULE_BASE_ADDRESS;
 }
 
-static uint32_t round_up(uint32_t size)
-{
-    return (size + 3) & ~3U;
-}
-
 /* ---- Addresses ---- */
 
 static bool is_label(const struct object *linked, const Elf32_Sym *symbol, const char *prefix)
 {
-    return strncmp(object_symbol_name(linked, symbol), prefix, strlen(prefix)) == 0;
+    return starts_with(object_symbol_name(linked, symbol), prefix);
 }
 
 static int origin_of(const struct object *linked, const Elf32_Sym *symbol)
@@ -147,7 +142,7 @@ struct writer {
 
 static void put_word_at(const struct writer *writer, uint32_t at, uint32_t word)
 {
-    store_le(writer->file + at, 4, word_in_order(writer->big_endian, word));
+    store_ordered(writer->file + at, 4, word, writer->big_endian);
 }
 
 static void put_word(struct writer *writer, uint32_t word)
@@ -230,7 +225,7 @@ static uint64_t build_id(const struct object *linked)
     return hash;
 }
 
-const struct object_section *header_section(const struct object *object)
+const struct object_section *layout_header_section(const struct object *object)
 {
     const struct object_section *section = object->sections;
     while (strcmp(section->name, MODULE_HEADER_SECTION) != 0)
@@ -242,19 +237,19 @@ static ob_status write_file(struct bytes *file, struct layout *layout, const cha
                             const char *machine, ob_error *error)
 {
     const struct object *linked = layout->linked;
-    uint8_t *stamp = header_section(linked)->bytes;
+    uint8_t *stamp = layout_header_section(linked)->bytes;
     ob_module_header header = module_header_from(stamp);
     uint64_t id = build_id(linked);
     header.file_align = layout->flash.align;
     header.base_align = layout->ram.align;
     header.base = table_size(layout);
-    header.ram_size = header.base + round_up(layout->ram.size);
-    header.data = round_up(layout->flash.size);
-    header.fixups = header.data + header.base + round_up(layout->ram.stored);
+    header.ram_size = header.base + round_up(layout->ram.size, 4);
+    header.data = round_up(layout->flash.size, 4);
+    header.fixups = header.data + header.base + round_up(layout->ram.stored, 4);
     header.exports = header.fixups + 4 * sort_pointers(layout);
     header.names =
         header.exports + (uint32_t)(layout->plan->export_count * sizeof(ob_module_export));
-    header.image.size = header.names + round_up((uint32_t)size_of_names(layout->plan, machine)) + 4;
+    header.image.size = header.names + round_up(size_of_names(layout->plan, machine), 4) + 4;
     memcpy(header.image.id, &id, sizeof header.image.id);
     memcpy(header.image.name, name, MIN(strlen(name), sizeof header.image.name));
     module_header_to(stamp, &header);
@@ -296,7 +291,6 @@ ob_status layout_module(struct bytes *file, const struct plan *plan, struct obje
     layout.slots = strings_adopt(&owned, calloc(most, sizeof *layout.slots));
 
     ob_status status = owned.failed ? OUT_OF_MEMORY(error) : OB_OK;
-
     for (size_t i = 0; i < linked->section_count && status == OB_OK; i++)
         if (takes_memory(&linked->sections[i]))
             status = relocate(&layout, &linked->sections[i], error);

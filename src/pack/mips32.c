@@ -74,7 +74,7 @@ static ob_status check_firmware(const ob_image *firmware, ob_error *error)
         if (!at->code || at->address == firmware->entry)
             continue;
         for (size_t offset = 0; offset + 4 <= MIN(size, at->size); offset += 4)
-            if (uses_gp(word_in_order(firmware->big_endian, (uint32_t)load_le(code + offset, 4))))
+            if (uses_gp((uint32_t)load_ordered(code + offset, 4, firmware->big_endian)))
                 return FAIL(error, OB_ERROR_UNSUPPORTED,
                             "'%s' in %s uses gp, where a module keeps its base; leave it out, or "
                             "compile it with -G0 -mno-abicalls",

@@ -2,7 +2,6 @@
 #include "pack/object.h"
 
 #include "base/error.h"
-#include "pack/packed.h"
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -208,12 +207,12 @@ uint32_t object_word(const struct object *object, const struct object_section *s
     uint32_t word = 0;
     if (section->bytes && offset < section->header->sh_size)
         memcpy(&word, section->bytes + offset, MIN(4, section->header->sh_size - offset));
-    return word_in_order(object->big_endian, word);
+    return (uint32_t)load_ordered(&word, 4, object->big_endian);
 }
 
 void object_set_word(const struct object *object, const struct object_section *section,
                      uint32_t offset, uint32_t word)
 {
     if (section->bytes && range_holds(0, section->header->sh_size, offset, 4))
-        store_le(section->bytes + offset, 4, word_in_order(object->big_endian, word));
+        store_ordered(section->bytes + offset, 4, word, object->big_endian);
 }

@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "toolchain/toolchain.h"
-#include <errno.h>
 #include <stdlib.h>
 
 struct packing {
@@ -22,7 +21,7 @@ static bool has_word(const char *const *words, const char *word)
     return false;
 }
 
-/* Takes the list. */
+/* Frees `arguments`. */
 static ob_status run_compiler(struct build *build, struct strings *arguments, const char *output,
                               ob_error *error)
 {
@@ -45,20 +44,20 @@ static void add_compiler_options(struct strings *list, const char *const *users,
                                  const struct cpu *cpu)
 {
     ADD(list, "-fvisibility=hidden", "-D__PICOLIBC_ERRNO_FUNCTION=__errno");
-    add_all(list, users);
-    add_all(list, cpu->options);
+    strings_add_all(list, users);
+    strings_add_all(list, cpu->options);
     ADD(list, "-ffunction-sections", "-fdata-sections", "-fno-lto", "-g");
 }
 
-/* Those of the user's that choose the CPU, for code that is not the user's. */
+/* The user's options that choose the CPU, for code that is not the user's. */
 static void add_cpu_options(struct strings *list, const struct packing *packing)
 {
     for (const char *const *word = packing->arguments; *word; word++)
-        if ((strncmp(*word, "-m", 2) == 0 && strcmp(*word, "-mllvm") != 0 &&
+        if ((starts_with(*word, "-m") && strcmp(*word, "-mllvm") != 0 &&
              strcmp(*word, "-meabi") != 0) ||
             strcmp(*word, "-EB") == 0 || strcmp(*word, "-EL") == 0)
             ADD(list, *word);
-    add_all(list, packing->plan.cpu->options);
+    strings_add_all(list, packing->plan.cpu->options);
 }
 
 /* Has the compiler say what the module is for, which may be no CPU that has modules. */
@@ -70,7 +69,7 @@ static ob_status stamp(struct packing *packing, ob_error *error)
     ADD(&list, "-g0", "-c", path_of_resource("device/module/stamp.c").text);
     TRY(run_compiler(&packing->build, &list, packing->stamp.text, error));
     ob_status status = object_open(&object, packing->stamp.text, error);
-    if (status == OB_OK && !module_header_from(header_section(&object)->bytes).cpu)
+    if (status == OB_OK && !module_header_from(layout_header_section(&object)->bytes).cpu)
         status = FAIL(error, OB_ERROR_UNSUPPORTED, NO_SUCH_CPU "; choose another -mcpu or -march");
     object_close(&object);
     return status;
@@ -96,7 +95,7 @@ static ob_status add_helpers(struct strings *list, const struct build *build, co
     if (!cpu->helpers)
         return OB_OK;
     ADD(&sources, cpu->helpers);
-    add_all(&options, cpu->options);
+    strings_add_all(&options, cpu->options);
     ADD(list, "-Wl,--start-lib", build_object_of(build, cpu->helpers).text, "-Wl,--end-lib");
     ob_status status = build_objects(&sources, &options, build, error);
     strings_free(&sources);
@@ -117,7 +116,7 @@ static ob_status combine(struct packing *packing, ob_error *error)
     ob_status status = add_helpers(&list, build, packing->plan.cpu, error);
     ADD(&list, "-lgcc");
     if (status == OB_OK)
-        status = add_library_folders(&list, build, LIBC_FULL, error);
+        status = packages_add_folders(&list, build, LIBC_FULL, error);
     if (status == OB_OK)
         return run_compiler(build, &list, packing->combined.text, error);
     strings_free(&list);
@@ -150,8 +149,8 @@ static ob_status link_with_glue(struct object *linked, struct packing *packing, 
     struct build *build = &packing->build;
     struct path glue = path_format("%s/glue.s", build->scratch.text);
     struct path script = path_format("%s/module.ld", build->scratch.text);
-    TRY(generate(&glue, write_glue, &packing->plan, error));
-    TRY(generate(&script, write_module_script, &packing->plan, error));
+    TRY(generate(&glue, glue_write, &packing->plan, error));
+    TRY(generate(&script, glue_write_script, &packing->plan, error));
 
     struct strings list = {0};
     add_cpu_options(&list, packing);
@@ -166,8 +165,8 @@ static ob_status link_module(struct object *linked, struct packing *packing, ob_
 {
     bool again;
     TRY(link_with_glue(linked, packing, error));
-    TRY(check_against_firmware(&packing->plan, linked, error));
-    TRY(measure_arguments(&again, &packing->plan, linked, error));
+    TRY(firmware_check(&packing->plan, linked, error));
+    TRY(arguments_measure(&again, &packing->plan, linked, error));
     if (!again)
         return OB_OK;
     object_close(linked);
@@ -177,9 +176,9 @@ static ob_status link_module(struct object *linked, struct packing *packing, ob_
 /* The module comes last, so that make never takes a build that failed for one that is done. */
 static ob_status finish(struct object *linked, const struct packing *packing, ob_error *error)
 {
-    const char *output = packing->output, *slash = strrchr(output, '/');
+    const char *output = packing->output;
     struct bytes file = {0};
-    ob_status status = layout_module(&file, &packing->plan, linked, slash ? slash + 1 : output,
+    ob_status status = layout_module(&file, &packing->plan, linked, basename(output),
                                      packing->build.machine->name, error);
     if (status == OB_OK && (status = object_save(linked, error)) == OB_OK)
         status = file_copy(packing->linked.text, path_format("%s" OB_SIDE_FILE_ENDING, output).text,

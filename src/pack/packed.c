@@ -2,9 +2,7 @@
 #include "pack/packed.h"
 
 #include "base/error.h"
-#include "base/text.h"
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 _Static_assert(sizeof(ob_module_header) == 76, "the header has no padding");
@@ -18,7 +16,7 @@ ob_module_header module_header_from(const void *bytes)
                          &header.data,       &header.fixups,     &header.exports,
                          &header.names};
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        *words[i] = word_in_order(header.cpu == OB_CPU_MIPS32_BIG, *words[i]);
+        *words[i] = (uint32_t)load_ordered(words[i], 4, header.cpu == OB_CPU_MIPS32_BIG);
     return header;
 }
 
@@ -53,10 +51,8 @@ const char *module_cpu_name(unsigned cpu)
 ob_image *side_file_open(const char *path, const ob_module_header *header)
 {
     ob_image *image = NULL;
-    struct stat about;
     size_t size;
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) ||
-        ob_image_open(&image, path, NULL) != OB_OK)
+    if (!file_is_regular(path) || ob_image_open(&image, path, NULL) != OB_OK)
         return NULL;
     const void *copy = image_section(image, MODULE_HEADER_SECTION, &size);
     if (copy && size == sizeof *header &&
@@ -70,8 +66,8 @@ ob_image *side_file_open(const char *path, const ob_module_header *header)
 
 static uint32_t word_at(const ob_packed *packed, size_t offset)
 {
-    return word_in_order(packed->header.cpu == OB_CPU_MIPS32_BIG,
-                         (uint32_t)load_le(packed->file.data + offset, 4));
+    return (uint32_t)load_ordered(packed->file.data + offset, 4,
+                                  packed->header.cpu == OB_CPU_MIPS32_BIG);
 }
 
 static ob_status damaged(const ob_packed *packed, const char *how, ob_error *error)
@@ -126,6 +122,14 @@ static const char *name_at(const ob_packed *packed, uint32_t offset)
     return offset < packed->header.image.size - 4 ? (const char *)packed->file.data + offset : NULL;
 }
 
+/* Names that shared their bytes would make a small file take hours to sort and to list. */
+static ob_status count_name(ob_packed *packed, const char *name, ob_error *error)
+{
+    packed->name_bytes += strlen(name) + 1;
+    return packed->name_bytes <= packed->file.size ? OB_OK
+                                                   : damaged(packed, "its names overlap", error);
+}
+
 /* Both kinds of entry start with their name. */
 static int by_name(const void *one, const void *other)
 {
@@ -143,9 +147,11 @@ static ob_status read_imports(ob_packed *packed, ob_error *error)
         uint32_t kind = word_at(packed, at) % 4, offset = word_at(packed, at) / 4;
         if (kind == OB_FIXUP_ADD ? offset + 4 > header->ram_size : !name_at(packed, offset))
             return damaged(packed, "a fixup is out of bounds", error);
-        if (kind >= OB_FIXUP_IMPORT)
-            packed->imports[(*count)++] =
-                (ob_packed_import){name_at(packed, offset), kind == OB_FIXUP_OPTIONAL};
+        if (kind < OB_FIXUP_IMPORT)
+            continue;
+        TRY(count_name(packed, name_at(packed, offset), error));
+        packed->imports[(*count)++] =
+            (ob_packed_import){name_at(packed, offset), kind == OB_FIXUP_OPTIONAL};
     }
     qsort(packed->imports, *count, sizeof *packed->imports, by_name);
     return OB_OK;
@@ -165,6 +171,7 @@ static ob_status read_exports(ob_packed *packed, ob_error *error)
         uint32_t place = word_at(packed, at + 4);
         if (!name || place / 4 > (place & OB_EXPORT_IN_FILE ? header->data : header->ram_size))
             return damaged(packed, "an export is out of bounds", error);
+        TRY(count_name(packed, name, error));
         if (strcmp(name, OB_MODULE_INIT) == 0)
             contents->has_constructors = true;
         else if (strcmp(name, OB_MODULE_FINI) == 0)
@@ -249,16 +256,11 @@ const ob_packed_contents *ob_packed_describe(const ob_packed *packed)
     return &packed->contents;
 }
 
-/* A pipe is not looked into, since that would take the bytes away. */
 bool ob_packed_recognises(const char *path)
 {
-    char magic[sizeof OB_MODULE_MAGIC] = "";
-    struct stat about;
-    FILE *in = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
-    bool has_magic = in && fgets(magic, sizeof magic, in) && strcmp(magic, OB_MODULE_MAGIC) == 0;
-    if (in)
-        fclose(in);
-    return has_magic || ends_with(path, ".obm");
+    char magic[sizeof OB_MODULE_MAGIC - 1];
+    return ends_with(path, ".obm") || (file_peek(magic, sizeof magic, path) &&
+                                       memcmp(magic, OB_MODULE_MAGIC, sizeof magic) == 0);
 }
 
 struct search {

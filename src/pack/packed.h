@@ -2,13 +2,12 @@
 #ifndef PACK_PACKED_H
 #define PACK_PACKED_H
 
-#include "../../device/module/outboard/module_format.h"
 #include "image/image.h"
 #include "machine/machine.h"
+#include <outboard/module_format.h>
 #include <outboard/pack.h>
 
-/* Where the side file has a module's first byte, and the base: the first of its RAM after the
- * table. */
+/* Where the side file has a module's first byte, and its base, which is just after the table. */
 enum { MODULE_FILE_ADDRESS = 0x10000000, MODULE_BASE_ADDRESS = 0x60000000 };
 
 enum { MAX_MODULE_SIZE = 128 << 20 };
@@ -26,13 +25,8 @@ struct ob_packed {
     ob_image *side_file;
     ob_packed_import *imports;
     ob_packed_export *exports;
+    size_t name_bytes; /* of those two, as far as they have been read */
 };
-
-/* From the host's byte order to a CPU's, or back. */
-static inline uint32_t word_in_order(bool big_endian, uint32_t word)
-{
-    return big_endian ? __builtin_bswap32(word) : word;
-}
 
 /* Between a file's byte order and the host's. */
 ob_module_header module_header_from(const void *bytes);

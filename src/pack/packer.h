@@ -77,7 +77,8 @@ struct cpu {
     enum use (*use_of)(unsigned type);
     struct instruction (*examine)(uint32_t word);
 
-    /* These three may be NULL. With `clear`, the first removes an addend that is in the code. */
+    /* These three may be NULL. `addend` reads one that is in the code, and with `clear` removes it.
+     */
     int32_t (*addend)(const struct object *object, const struct object_section *section,
                       size_t index, bool clear);
     void (*prepare)(struct object *object);
@@ -104,10 +105,10 @@ const struct cpu *cpu_numbered(unsigned number);
 struct import {
     const char *name;
     bool optional;
-    size_t label, stub; /* the symbols for those; the second is 0 if nothing calls it */
+    size_t label, stub; /* symbols of the object; `stub` is 0 if nothing calls it */
 };
 
-/* One that the glue calls. */
+/* A function that the glue calls. */
 struct function {
     const char *name;
     bool is_glue, has_thunk;
@@ -148,8 +149,8 @@ ob_status survey_object(struct plan *plan, struct object *object, ob_error *erro
 /* ORDER: enum home in survey.c */
 #define HOME_NAMES ".ob.unused", ".ob.text", ".ob.rodata", ".ob.data", ".ob.bss"
 
-void write_glue(FILE *out, const struct plan *plan);
-void write_module_script(FILE *out, const struct plan *plan);
+void glue_write(FILE *out, const struct plan *plan);
+void glue_write_script(FILE *out, const struct plan *plan);
 
 /* ---- arguments.c ---- */
 
@@ -157,13 +158,13 @@ void write_module_script(FILE *out, const struct plan *plan);
  * Finds how much each function that has a thunk may take on the stack, from the debug information
  * of a first link. `any` says whether the glue has to be written again.
  */
-ob_status measure_arguments(bool *any, struct plan *plan, const struct object *linked,
+ob_status arguments_measure(bool *any, struct plan *plan, const struct object *linked,
                             ob_error *error);
 
 /* ---- layout.c ---- */
 
-/* That of device/module/stamp.c, which the object has to have. */
-const struct object_section *header_section(const struct object *object);
+/* The section that device/module/stamp.c makes. The object has to have it. */
+const struct object_section *layout_header_section(const struct object *object);
 
 /* The offset from the base register of a word of the table that will hold this address. */
 int32_t layout_slot(struct layout *layout, int origin, uint32_t address);
@@ -178,7 +179,6 @@ ob_status layout_module(struct bytes *file, const struct plan *plan, struct obje
 
 /* ---- firmware.c ---- */
 
-ob_status check_against_firmware(const struct plan *plan, const struct object *linked,
-                                 ob_error *error);
+ob_status firmware_check(const struct plan *plan, const struct object *linked, ob_error *error);
 
 #endif

@@ -61,7 +61,7 @@ static void write_thunk(FILE *out, size_t thunk)
 /* The thunks start at the base. */
 static void write_gate(FILE *out, const struct gate *gate)
 {
-    unsigned size = (gate->stack_bytes + 8 + 15) & ~15U;
+    unsigned size = (unsigned)round_up(gate->stack_bytes + 8, 16);
     for (size_t left = gate->thunk * THUNK_SIZE; left; left -= MIN(left, 2048))
         fprintf(out, "    addi t1, t1, -%zu\n", MIN(left, 2048));
     fprintf(out,

@@ -11,7 +11,7 @@ enum { SECTOR_SIZE = 512, LAST_PRIORITY = 65536 };
 
 struct fate {
     enum home home;         /* none unless it is used */
-    const char *needs_base; /* for what; NULL if it does not */
+    const char *needs_base; /* what it reaches through the base register; or NULL */
 };
 
 struct survey {
@@ -19,7 +19,7 @@ struct survey {
     struct object *object;
     size_t own_symbols;       /* those after them have been added */
     struct fate *fates;       /* for each section */
-    size_t *numbers;          /* for each symbol: 1 more than that of its import or its function */
+    size_t *numbers;          /* for each symbol: 1 + the index of its import or function */
     size_t *used, used_count; /* sections, in the order in which they were found */
 };
 
@@ -198,7 +198,7 @@ static const char *why_not_imported(const char *name)
         strcmp(name, "__cxa_end_cleanup") == 0 || strcmp(name, "_Unwind_Resume") == 0)
         return "an exception cannot pass through a module, which has no unwind tables; compile "
                "with -fno-exceptions";
-    if (strncmp(name, "__start_", 8) == 0 || strncmp(name, "__stop_", 7) == 0)
+    if (starts_with(name, "__start_") || starts_with(name, "__stop_"))
         return "a module has no sections of its own naming; gather the entries in an array";
     if (strcmp(name, "_gp_disp") == 0)
         return "that is for a shared library; compile it with `outboard pack -c` or, if it is "
@@ -491,7 +491,7 @@ static ob_status check_old_tables(const struct object *object, ob_error *error)
     for (const struct object_section *at = object->sections;
          at < object->sections + object->section_count; at++)
         if (at->relocation_count &&
-            (strncmp(at->name, ".ctors", 6) == 0 || strncmp(at->name, ".dtors", 6) == 0))
+            (starts_with(at->name, ".ctors") || starts_with(at->name, ".dtors")))
             return FAIL(error, OB_ERROR_BUILD,
                         "what is in %s would never run; use __attribute__((constructor)) or "
                         "((destructor)), and compile with `outboard pack -c`",

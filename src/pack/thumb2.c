@@ -38,7 +38,7 @@ static struct instruction examine(uint32_t word)
     bool pushes = first == 0xe92d && second >> 9 & 1;
     bool stores = (first == 0xf84d || first == 0xf8cd) && has_r9;
     bool stores_pair = (first & 0xff5f) == 0xe94d && (has_r9 || (second >> 8 & 15) == 9);
-    return (struct instruction){first >= 0xe800 ? 4 : 2, pushes || stores || stores_pair};
+    return (struct instruction){thumb_is_wide(first) ? 4 : 2, pushes || stores || stores_pair};
 }
 
 static int32_t addend(const struct object *object, const struct object_section *section,

@@ -10,7 +10,6 @@
 #include "profile/packing.h"
 #include <outboard/report.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #define MAGIC "OUTBOARD PROFILE"
 enum { FORMAT = 1, MAGIC_SIZE = sizeof MAGIC - 1, HEADER_SIZE = MAGIC_SIZE + 4 };
@@ -318,14 +317,8 @@ static ob_status unwrap(struct packer *body, const struct bytes *file, const cha
 
 bool ob_profile_recognises(const char *path)
 {
-    struct stat about;
     char start[MAGIC_SIZE];
-    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
-    bool matches =
-        file && fread(start, sizeof start, 1, file) == 1 && memcmp(start, MAGIC, sizeof start) == 0;
-    if (file)
-        fclose(file);
-    return matches;
+    return file_peek(start, sizeof start, path) && memcmp(start, MAGIC, sizeof start) == 0;
 }
 
 ob_status profile_read(ob_profile *profile, const char *path, ob_error *error)

@@ -2,9 +2,9 @@
 #ifndef PROFILE_RING_H
 #define PROFILE_RING_H
 
-#include "../../device/module/outboard/image_event.h"
-#include "../../device/sampler/outboard/sample_ring.h"
 #include "profile/recorder.h"
+#include <outboard/image_event.h>
+#include <outboard/sample_ring.h>
 
 enum { MAX_RING_SIZE = 256 << 20 };
 

@@ -37,21 +37,13 @@ static ob_status compile_in_place(struct build *build, const char *output, ob_er
     return status;
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-/*
- * Puts what the compiler wrote beside the draft, such as a list of dependencies, beside `output`.
- */
+/* Puts what the compiler wrote beside the draft, such as dependencies, beside `output`. */
 static ob_status copy_side_files(const char *drafts, const char *output, ob_error *error)
 {
     DIR *folder = opendir(drafts);
     if (!folder)
         return FAIL(error, OB_ERROR_FILE, "cannot read %s: %s", drafts, strerror(errno));
-    const char *name = last_part(output);
+    const char *name = basename(output);
     ob_status status = OB_OK;
     for (const struct dirent *entry; status == OB_OK && (entry = readdir(folder));) {
         const char *side = entry->d_name;
@@ -68,10 +60,8 @@ static ob_status copy_side_files(const char *drafts, const char *output, ob_erro
 static ob_status link_in_place(struct build *build, const char *output, ob_error *error)
 {
     struct path drafts = path_format("%s/drafts", build->scratch.text);
-    struct path draft = path_format("%s/%s", drafts.text, last_part(output));
-    if (mkdir(drafts.text, 0777) != 0)
-        return FAIL(error, OB_ERROR_FILE, "cannot make the folder %s: %s", drafts.text,
-                    strerror(errno));
+    struct path draft = path_format("%s/%s", drafts.text, basename(output));
+    TRY(file_make_folder(drafts.text, error));
     ob_image *image = NULL;
     build->name = output;
     ob_status status = link_program(&image, build, draft.text, error);

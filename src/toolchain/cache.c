@@ -46,32 +46,29 @@ static struct path user_cache(void)
                                   : (struct path){0};
 }
 
-static struct path entry_for(const struct path *cache, uint64_t key, const char *object)
-{
-    return path_format("%s/outboard/%016" PRIx64 "-%s", cache->text, key, strrchr(object, '/') + 1);
-}
-
-bool cache_fetch(uint64_t key, const char *object)
+static struct path cache_path(uint64_t key, const char *name)
 {
     struct path cache = user_cache();
-    return *cache.text &&
-           file_copy(entry_for(&cache, key, object).text, object, 0666, NULL) == OB_OK;
+    return *cache.text ? path_format("%s/outboard/%016" PRIx64 "-%s", cache.text, key, name)
+                       : cache;
 }
 
-void cache_store(uint64_t key, const char *object)
-{
-    struct path entry = cache_folder(key, strrchr(object, '/') + 1);
-    if (*entry.text)
-        file_copy(object, entry.text, 0666, NULL);
-}
-
-struct path cache_folder(uint64_t key, const char *name)
+struct path cache_prepare(uint64_t key, const char *name)
 {
     struct path cache = user_cache(), ours = path_format("%s/outboard", cache.text);
     if (!*cache.text)
         return cache;
     mkdir(cache.text, 0700);
     mkdir(ours.text, 0700);
-    return access(ours.text, W_OK) == 0 ? entry_for(&cache, key, path_format("/%s", name).text)
-                                        : (struct path){0};
+    return access(ours.text, W_OK) == 0 ? cache_path(key, name) : (struct path){0};
+}
+
+bool cache_fetch(uint64_t key, const char *object)
+{
+    return file_copy(cache_path(key, basename(object)).text, object, 0666, NULL) == OB_OK;
+}
+
+void cache_store(uint64_t key, const char *object)
+{
+    file_copy(object, cache_prepare(key, basename(object)).text, 0666, NULL);
 }

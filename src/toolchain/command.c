@@ -7,112 +7,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-void add_all(struct strings *command, const char *const *words)
-{
-    for (; words && *words; words++)
-        strings_add(command, "%s", *words);
-}
-
-/* Debian's libraries for Arm have GCC's short enums. Its libgcc for MIPS has to be called by t9. */
-void add_flavour(struct strings *command, const struct build *build)
-{
-    const struct flavour *flavour = &build->flavour;
-    const struct variant *variant = build->machine->variant;
-    if (!variant) {
-        strings_add(command, "--target=riscv%u-unknown-elf", build->machine->isa.xlen);
-        strings_add(command, "-march=%s", flavour->march.text);
-        strings_add(command, "-mabi=%s", flavour->abi);
-        ADD(command, "-mcmodel=medany");
-    } else if (variant->family == FAMILY_ARM) {
-        ADD(command, "--target=arm-none-eabi", "-mthumb", "-fshort-enums");
-        strings_add(command, "-mcpu=%s", variant->cpu);
-        strings_add(command, "-mfloat-abi=%s", flavour->abi);
-        strings_add(command, "-mfpu=%s", strcmp(flavour->abi, "soft") == 0 ? "none" : variant->fpu);
-    } else {
-        /* For bare MIPS, clang would leave the link to the host's gcc. */
-        strings_add(command, "--target=%s-linux-gnu", flavour->big_endian ? "mips" : "mipsel");
-        ADD(command, "-Ulinux", "-U__linux", "-U__linux__", "-U__gnu_linux__", "-Uunix", "-U__unix",
-            "-U__unix__");
-        strings_add(command, "-march=%s", variant->cpu);
-        ADD(command, "-mno-abicalls", "-fno-pic", "-G0", "-mlong-calls", "-mfp32", "-femulated-tls",
-            "-Wl,--build-id=none", "-Qunused-arguments");
-    }
-}
-
 /* What every compilation has. The user's options come later, and so override it. */
 static ob_status begin_command(struct strings *command, const struct build *build, ob_error *error)
 {
     ADD(command, build->compiler.text);
-    add_flavour(command, build);
+    flavour_add_options(command, build);
     ADD(command, "-ftls-model=local-exec", "-O2", "-g", "-Qunused-arguments");
-    return add_c_headers(command, build, error);
-}
-
-static ob_status run(struct strings *command, ob_status so_far, const char *folder,
-                     struct strings *held, const struct build *build, ob_error *error)
-{
-    ob_status status = so_far == OB_OK ? process_run(command, folder, held, build, error) : so_far;
-    strings_free(command);
-    return status;
-}
-
-enum part_kind { PART_START, PART_LIBRARY, PART_SEMIHOSTING, PART_HTIF, PART_KERNELS };
-
-/*
- * The script keeps some of whatever a linked file refers to, even from a function that is dropped.
- * So most parts are linked only if they are called, like a library's members.
- */
-enum part_use { USE_ALWAYS, USE_IF_CALLED, USE_AS_SUPPORT };
-
-/* Sets of families. */
-enum {
-    ON_RISCV = 1 << FAMILY_RISCV,
-    ON_ARM = 1 << FAMILY_ARM,
-    ON_MIPS = 1 << FAMILY_MIPS,
-    WITH_PICOLIBC = ON_RISCV | ON_ARM,
-};
-
-/* The files of device/runtime. */
-static const struct part {
-    const char *source;
-    enum part_kind kind;
-    enum part_use use;
-    unsigned families; /* 0 for all */
-} parts[] = {
-    {"start.S", PART_START, USE_ALWAYS, ON_RISCV},
-    {"start_cortex_m.S", PART_START, USE_ALWAYS, ON_ARM},
-    {"start_mips.S", PART_START, USE_ALWAYS, ON_MIPS},
-    {"system.c", PART_LIBRARY, USE_ALWAYS},
-    {"semihosting.c", PART_SEMIHOSTING, USE_ALWAYS, WITH_PICOLIBC},
-    {"uhi.c", PART_LIBRARY, USE_ALWAYS, ON_MIPS},
-    {"htif.c", PART_HTIF, USE_ALWAYS},
-    {"no_main.c", PART_KERNELS, USE_IF_CALLED},
-    {"console.c", PART_LIBRARY, USE_IF_CALLED, WITH_PICOLIBC},
-    {"streams.c", PART_LIBRARY, USE_IF_CALLED, WITH_PICOLIBC},
-    {"clock.c", PART_HTIF, USE_AS_SUPPORT},
-    {"clock.c", PART_LIBRARY, USE_AS_SUPPORT, ON_MIPS},
-    {"atomics.c", PART_LIBRARY, USE_AS_SUPPORT},
-    {"cxx.c", PART_LIBRARY, USE_AS_SUPPORT},
-    {"containers.c", PART_LIBRARY, USE_AS_SUPPORT},
-    {"tree.c", PART_LIBRARY, USE_AS_SUPPORT},
-};
-
-static bool is_wanted(const struct part *part, const struct build *build)
-{
-    bool semihosted = build->machine->toolchain.runtime == RUNTIME_SEMIHOSTING;
-    if (part->families && !(part->families >> build->machine->family->kind & 1))
-        return false;
-    if (part->kind == PART_START)
-        return !build->request.own_start;
-    if (part->kind == PART_KERNELS && !build->machine->hart_memory)
-        return false;
-    return !build->request.own_libraries && (part->use != USE_AS_SUPPORT || build->with_support) &&
-           part->kind != (semihosted ? PART_HTIF : PART_SEMIHOSTING);
+    return packages_add_c_headers(command, build, error);
 }
 
 struct path build_object_of(const struct build *build, const char *source)
 {
-    const char *name = strrchr(source, '/') + 1;
+    const char *name = basename(source);
     return path_format("%s/%.*s.o", build->scratch.text, (int)strcspn(name, "."), name);
 }
 
@@ -141,7 +47,7 @@ static ob_status begin_runtime_command(struct strings *command, const struct bui
         ADD(command, "-DOB_SMALL_LIBC");
     /* The compiler runs in the scratch folder, where a relative OUTBOARD_HOME leads nowhere. */
     strings_add(command, "-I%s/include", device);
-    add_library_headers(command, device);
+    libraries_add_headers(command, device);
     return OB_OK;
 }
 
@@ -172,44 +78,21 @@ ob_status build_objects(const struct strings *sources, const struct strings *opt
     return status;
 }
 
-/* Compiles for this machine the parts that no earlier link has, and adds them all to this one. */
-static ob_status add_runtime(struct strings *link, struct build *build, ob_error *error)
-{
-    struct strings sources = {0};
-    for (unsigned i = 0; i < COUNT_OF(parts); i++) {
-        struct path source = path_format("runtime/%s", parts[i].source);
-        if (!is_wanted(&parts[i], build))
-            continue;
-        if (!(build->compiled_parts >> i & 1))
-            strings_add(&sources, "%s", source.text);
-        build->compiled_parts |= 1U << i;
-        if (parts[i].use == USE_ALWAYS)
-            ADD(link, build_object_of(build, source.text).text);
-        else
-            ADD(link, "-Wl,--start-lib", build_object_of(build, source.text).text, "-Wl,--end-lib");
-    }
-    ob_status status = build_objects(&sources, NULL, build, error);
-    strings_free(&sources);
-    return status;
-}
-
 static ob_status generate(struct strings *link, const struct build *build, const char *name,
                           void (*write)(FILE *, const struct build *), ob_error *error)
 {
     struct path path = path_format("%s/%s", build->scratch.text, name);
-    FILE *out = fopen(path.text, "we");
-    if (out)
-        write(out, build);
-    if (!out || fclose(out) != 0)
-        return FAIL(error, OB_ERROR_FILE, "cannot write %s: %s", path.text, strerror(errno));
+    struct draft draft;
+    TRY(draft_open(&draft, path.text, 0666, error));
+    write(draft.out, build);
     ADD(link, path.text);
-    return OB_OK;
+    return draft_finish(&draft, error);
 }
 
 static ob_status add_linker(struct strings *command, const struct build *build, ob_error *error)
 {
     struct path linker;
-    TRY(find_program(&linker, "ld.lld-19", "lld-19", error));
+    TRY(path_of_program(&linker, "ld.lld-19", "lld-19", error));
     strings_add(command, "--ld-path=%s", linker.text);
     ADD(command, "-nostdlib", "-x", "none");
     ADD(command, "-Wl,--no-mmap-output-file"); /* or a full disk is a bus error */
@@ -243,30 +126,29 @@ static ob_status add_link_options(struct strings *command, struct build *build, 
     for (size_t i = 0; i < COUNT_OF(described); i++)
         strings_add(command, "-Wl,-z,dead-reloc-in-nonalloc=.debug_%s=0x%sfff00000", described[i],
                     machine->isa.xlen == 64 ? "ffffffff" : "");
-    strings_add(command, "-fdebug-prefix-map=%s=.",
-                build->scratch.text); /* so that builds repeat */
-    TRY(generate(command, build, "records.s", write_records, error));
+    /* So that the same sources give the same bytes. */
+    strings_add(command, "-fdebug-prefix-map=%s=.", build->scratch.text);
+    TRY(generate(command, build, "records.s", records_write, error));
     if (!request->own_script) {
         if (!machine->toolchain.data)
             return FAIL(error, OB_ERROR_FIT, "%s has no writable memory for variables and a stack",
                         machine->name);
         ADD(command, "-T");
-        TRY(generate(command, build, build->unlimited ? "unlimited.ld" : "layout.ld",
-                     write_linker_script, error));
+        TRY(generate(command, build, build->unlimited ? "unlimited.ld" : "layout.ld", script_write,
+                     error));
     } else if (build->options.stack_size || build->options.heap_size) {
         return FAIL(error, OB_ERROR_ARGUMENT,
                     "--stack and --heap shape the generated linker script; with your own, set the "
                     "sizes there");
     }
     if (!request->own_start || !request->own_libraries)
-        TRY(add_runtime(command, build, error));
-    TRY(add_libraries(command, build, error));
-    TRY(add_library_folders(command, build, build->machine->toolchain.libc, error));
+        TRY(runtime_add(command, build, error));
+    TRY(libraries_add(command, build, error));
+    TRY(packages_add_folders(command, build, build->machine->toolchain.libc, error));
     return request->own_libraries ? OB_OK : add_c_library(command, build, error);
 }
-/*
- * A program is linked as a draft, whose name the compiler would give to what it writes beside it.
- */
+
+/* A program is linked as a draft, whose name must not get into a list of dependencies. */
 static void add_draft_options(struct strings *command, const struct build *build)
 {
     if (build->request.lists_dependencies && !build->request.names_target)
@@ -281,7 +163,7 @@ static ob_status add_options(struct strings *command, struct build *build, ob_er
 {
     const struct request *request = &build->request;
     TRY(begin_command(command, build, error));
-    TRY(add_cxx_headers(command, request->has_cxx, error));
+    TRY(packages_add_cxx_headers(command, request->has_cxx, error));
     ADD(command, "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics");
     /* Someone else's start-up code and script have not been written with it in mind. */
     if (request->links && !(request->own_start && request->own_libraries))
@@ -306,7 +188,10 @@ ob_status build_compile(struct build *build, const char *output, struct strings 
         ADD(&command, "-o");
         strings_add(&command, "%s%s", *output == '@' ? "./" : "", output);
     }
-    return run(&command, status, NULL, held, build, error);
+    if (status == OB_OK)
+        status = process_run(&command, NULL, held, build, error);
+    strings_free(&command);
+    return status;
 }
 
 ob_status build_open(struct build *build, const ob_machine *machine,
@@ -323,7 +208,7 @@ ob_status build_open(struct build *build, const ob_machine *machine,
     if (!build->request.first_input && !build->request.asks)
         return FAIL(error, OB_ERROR_ARGUMENT, "there is nothing to build: name a source file");
     TRY(flavour_choose(&build->flavour, machine, &build->request, error));
-    TRY(find_program(&build->compiler, "clang-19", "clang-19", error));
+    TRY(path_of_program(&build->compiler, "clang-19", "clang-19", error));
 
     /* clang takes each % in a temporary file's path for a digit, and ends a prefix map at an =. */
     const char *temporary = getenv("TMPDIR");

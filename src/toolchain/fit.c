@@ -1,9 +1,7 @@
 #include "toolchain/fit.h"
 
 #include "base/error.h"
-#include "base/text.h"
 #include "image/sections.h"
-#include <elf.h>
 #include <inttypes.h>
 
 static void append_largest(const ob_image *image, uint64_t address, uint64_t size, ob_error *error)
@@ -93,7 +91,7 @@ static ob_status check_variables(const ob_image *image, const ob_machine *machin
     return OB_OK;
 }
 
-/* To other start-up code than ours, that symbol may be the bottom. */
+/* Only for our start-up code: to someone else's, __stack_end__ may be the bottom. */
 static ob_status check_stack(const ob_image *image, const ob_machine *machine, ob_error *error)
 {
     const struct symbol *end = image_landmark(image, "__stack_end__");
@@ -106,7 +104,7 @@ static ob_status check_stack(const ob_image *image, const ob_machine *machine, o
     return check_writable(machine, "the top of its stack", top, error);
 }
 
-/* These say only what is wrong, and not with what. */
+/* Its message gives only the cause. `check` adds the names of the image and the machine. */
 typedef ob_status misfit_fn(const ob_image *image, const ob_machine *machine, ob_error *error);
 
 static ob_status find_memory_misfit(const ob_image *image, const ob_machine *machine,

@@ -10,10 +10,10 @@
 
 ob_status image_check_architecture(const ob_image *image, ob_error *error);
 
-/* NULL if it fails that check. */
+/* NULL if image_check_architecture refuses it. */
 const struct family *image_family(const ob_image *image);
 
-/* Its family and its word size. The message says only what is wrong, and not with what. */
+/* Its family and its word size. The message names neither the image nor the machine. */
 ob_status image_check_core(const ob_image *image, const ob_machine *machine, ob_error *error);
 
 /* Each error lists the machines that the image does fit. The first leaves out the entry point. */

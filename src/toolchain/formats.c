@@ -1,6 +1,4 @@
-/*
- * The small C library's printf shows "*float*" for %f and drops the upper half of a %lld, unasked.
- */
+/* The small C library's printf silently shows "*float*" for %f, and half of a %lld. */
 #include "toolchain/toolchain.h"
 
 #include "base/error.h"
@@ -68,8 +66,7 @@ static void warn(const char *format, const char *conversion, int length, const o
     options->notice(options->context, warning.message);
 }
 
-void warn_of_formats(const ob_image *image, const ob_machine *machine,
-                     const ob_build_options *options)
+void formats_warn(const ob_image *image, const ob_machine *machine, const ob_build_options *options)
 {
     size_t size, warnings = 0;
     const char *data = image_section(image, ".rodata", &size);

@@ -2,7 +2,6 @@
 #include "toolchain/toolchain.h"
 
 #include "base/error.h"
-#include <glob.h>
 #include <inttypes.h>
 
 /* ORDER: device/board/board.c */
@@ -66,7 +65,7 @@ unsigned libraries_missed(const char *line)
     return libraries_named(path_format("%.*s", (int)strcspn(name, "_"), name).text);
 }
 
-void add_library_headers(struct strings *command, const char *device)
+void libraries_add_headers(struct strings *command, const char *device)
 {
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
         strings_add(command, "-idirafter%s/%s", device, libraries[i].name);
@@ -75,14 +74,13 @@ void add_library_headers(struct strings *command, const char *device)
 static ob_status add_library(struct strings *link, const struct library *library,
                              const struct build *build, ob_error *error)
 {
-    struct path device = path_of_resource("device");
     struct strings sources = {0}, options = {0};
-    glob_t found = {0};
-    glob(path_format("%s/%s/%s*.c", device.text, library->name, library->name).text, 0, NULL,
-         &found);
+    glob_t found;
+    path_glob(&found, path_of_resource("device").text,
+              path_format("%s/%s*.c", library->name, library->name).text);
     strings_add(link, "-Wl,--start-lib");
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        strings_add(&sources, "%s%s", library->name, strrchr(found.gl_pathv[i], '/'));
+        strings_add(&sources, "%s/%s", library->name, basename(found.gl_pathv[i]));
         strings_add(link, "%s", build_object_of(build, found.gl_pathv[i]).text);
     }
     strings_add(link, "-Wl,--end-lib");
@@ -97,7 +95,7 @@ static ob_status add_library(struct strings *link, const struct library *library
     return status;
 }
 
-ob_status add_libraries(struct strings *link, const struct build *build, ob_error *error)
+ob_status libraries_add(struct strings *link, const struct build *build, ob_error *error)
 {
     unsigned wanted = build->libraries;
     for (unsigned i = 0; i < COUNT_OF(libraries); i++)
@@ -106,5 +104,5 @@ ob_status add_libraries(struct strings *link, const struct build *build, ob_erro
     for (unsigned i = 0; i < COUNT_OF(libraries); i++)
         if (wanted >> i & 1)
             TRY(add_library(link, &libraries[i], build, error));
-    return wanted & libraries_named("sampler") ? add_sampler(link, build, error) : OB_OK;
+    return wanted & libraries_named("sampler") ? sampler_add(link, build, error) : OB_OK;
 }

@@ -202,7 +202,7 @@ static void append_advice(const struct build *build, const struct strings *said,
 void link_relay(const struct build *build, const struct strings *said, bool with_linker)
 {
     for (size_t i = 0; i < said->count && build->options.notice; i++) {
-        if (!with_linker && strncmp(said->items[i], "ld.lld", strlen("ld.lld")) == 0)
+        if (!with_linker && starts_with(said->items[i], "ld.lld"))
             break;
         if (!strstr(said->items[i], "linking abicalls code")) /* libgcc's, and we call it as such */
             build->options.notice(build->options.context, said->items[i]);
@@ -245,7 +245,7 @@ static ob_status check_program(ob_image *image, const struct build *build, ob_er
     TRY(check_placements(image, build, error));
     TRY(image_check_memory(image, build->machine, error));
     if (build->machine->toolchain.libc == LIBC_SMALL)
-        warn_of_formats(image, build->machine, &build->options);
+        formats_warn(image, build->machine, &build->options);
     return OB_OK;
 }
 

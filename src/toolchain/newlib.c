@@ -10,11 +10,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define ARCHIVE "/usr/src/newlib/newlib-*.tar.xz"
@@ -25,14 +23,6 @@
 enum { MAX_SOURCE_SIZE = 1 << 20, MAX_WORKERS = 16, WORKER_STACK = 1 << 20 };
 
 /* ---- The sources ---- */
-
-static ob_status make_folder(const struct path *path, ob_error *error)
-{
-    return mkdir(path->text, 0777) == 0 || errno == EEXIST
-               ? OB_OK
-               : FAIL(error, OB_ERROR_FILE, "cannot make the folder %s: %s", path->text,
-                      strerror(errno));
-}
 
 /* Other builds may be at the same work. Returns what to close when it is done. */
 static int lock(const struct path *folder)
@@ -58,14 +48,14 @@ ob_status newlib_open(struct build *build, ob_error *error)
 {
     struct path archive, program;
     struct strings tar = {0};
-    TRY(find_file(&archive, ARCHIVE, "the C library for MIPS", "newlib-source", error));
-    TRY(find_program(&program, "xz", "xz-utils", error));
-    TRY(find_program(&program, "tar", "tar", error));
+    TRY(packages_find(&archive, ARCHIVE, "the C library for MIPS", "newlib-source", error));
+    TRY(path_of_program(&program, "xz", "xz-utils", error));
+    TRY(path_of_program(&program, "tar", "tar", error));
     ADD(&tar, program.text, "-xf", archive.text);
-    build->newlib = cache_folder(cache_key(&tar, archive.text), "newlib");
+    build->newlib = cache_prepare(cache_key(&tar, archive.text), "newlib");
     if (!*build->newlib.text)
         build->newlib = path_format("%s/newlib", build->scratch.text);
-    ob_status status = make_folder(&build->newlib, error);
+    ob_status status = file_make_folder(build->newlib.text, error);
     if (status == OB_OK) {
         int held = lock(&build->newlib);
         status = unpack(build, &tar, error);
@@ -77,8 +67,7 @@ ob_status newlib_open(struct build *build, ob_error *error)
 
 /* ---- Which of them defines a symbol ---- */
 
-/* Those that are compiled with options, some more than once, or whose symbols are named otherwise.
- */
+/* Sources that need options, some for several objects, or are not named after their symbols. */
 static const struct special {
     const char *symbols; /* as bare_name has them, between blanks */
     const char *object, *source;
@@ -121,10 +110,10 @@ struct unit {
 
 struct library {
     const struct build *build;
-    struct strings command; /* for any of them */
+    struct strings command; /* that compiles any source */
     struct path objects;
     glob_t sources;
-    struct bytes *texts; /* of each of those, once it has been read */
+    struct bytes *texts; /* of each source, once it has been read */
 
     struct unit *units; /* that are to be compiled, or have been just now */
     size_t unit_count;
@@ -138,7 +127,7 @@ struct name {
 static struct name stem_of(const char *path)
 {
     struct name stem;
-    const char *start = strrchr(path, '/') + 1;
+    const char *start = basename(path);
     snprintf(stem.text, sizeof stem.text, "%.*s", (int)strcspn(start, "."), start);
     return stem;
 }
@@ -251,7 +240,7 @@ static void *work(void *context)
         assert(unit.path);
         struct strings command = {0};
         strings_extend(&command, &library->command);
-        add_all(&command, unit.special ? unit.special->options : NULL);
+        strings_add_all(&command, unit.special ? unit.special->options : NULL);
         ADD(&command, unit.path, "-o", object_of(library, unit).text);
         process_run(&command, NULL, NULL, &quiet, NULL);
         strings_free(&command);
@@ -283,7 +272,7 @@ static ob_status library_open(struct library *library, const struct build *build
         return FAIL(error, OB_ERROR_NOT_FOUND, "cannot find %s",
                     path_of_resource("device/runtime/newlib").text);
     ADD(command, build->compiler.text);
-    add_flavour(command, build);
+    flavour_add_options(command, build);
     ADD(command, "-c", "-O2", "-w", "-std=gnu99", "-fno-builtin", "-ffunction-sections",
         "-fdata-sections", "-fno-unwind-tables", "-gline-tables-only", "-nostdlibinc",
         "-Wno-implicit-function-declaration", "-DMISSING_SYSCALL_NAMES", "-D_COMPILING_NEWLIB");
@@ -294,7 +283,7 @@ static ob_status library_open(struct library *library, const struct build *build
     strings_add(command, "-ffile-prefix-map=%s=newlib", build->newlib.text);
     ADD(command, "-fdebug-compilation-dir=.");
     library->objects = path_format("%s/%016llx", build->newlib.text, (unsigned long long)key);
-    return make_folder(&library->objects, error);
+    return file_make_folder(library->objects.text, error);
 }
 
 static void library_close(struct library *library)
@@ -307,22 +296,10 @@ static void library_close(struct library *library)
     strings_free(&library->command);
 }
 
-/* The folder's own name is no pattern. */
-static void find_in(glob_t *found, const struct path *folder, const char *pattern)
-{
-    struct path escaped = {0};
-    for (size_t from = 0, to = 0; folder->text[from] && to + 2 < sizeof escaped.text; from++) {
-        if (strchr("*?[]{},\\", folder->text[from]))
-            escaped.text[to++] = '\\';
-        escaped.text[to++] = folder->text[from];
-    }
-    glob(path_format("%s/%s", escaped.text, pattern).text, GLOB_BRACE, NULL, found);
-}
-
 static size_t add_objects(struct strings *link, const struct library *library)
 {
-    glob_t found = {0};
-    find_in(&found, &library->objects, "*.o");
+    glob_t found;
+    path_glob(&found, library->objects.text, "*.o");
     size_t count = found.gl_pathc;
     for (size_t i = 0; link && i < count; i++)
         ADD(link, found.gl_pathv[i]);
@@ -334,8 +311,8 @@ ob_status newlib_link(struct strings *link, struct build *build, ob_error *error
 {
     struct library library;
     ob_status status = library_open(&library, build, error);
-    ADD(link,
-        "-Wl,--error-limit=0,--wrap=__smakebuf_r,--start-lib"); /* ORDER: device/runtime/uhi.c */
+    ADD(link, "-Wl,--wrap=__smakebuf_r"); /* ORDER: device/runtime/uhi.c */
+    ADD(link, "-Wl,--error-limit=0,--start-lib");
     build->newlib_objects = status == OB_OK ? add_objects(link, &library) : 0;
     ADD(link, "-Wl,--end-lib");
     library_close(&library);
@@ -350,13 +327,12 @@ static void list_missed(struct strings *symbols, const struct strings *said)
         if (!symbol)
             continue;
         symbol += strlen(mark);
-        symbol += strncmp(symbol, wrapped, strlen(wrapped)) == 0 ? strlen(wrapped) : 0;
+        symbol += starts_with(symbol, wrapped) ? strlen(wrapped) : 0;
         strings_add(symbols, "%.*s", (int)strcspn(symbol, "\033"), symbol);
     }
 }
 
-/* What those symbols need in turn, by a link of their own that spares compiling the program again.
- */
+/* What the symbols need in turn. A link of their own spares compiling the program again. */
 static void list_needs(struct strings *needs, const struct library *library,
                        const struct strings *symbols)
 {
@@ -364,7 +340,7 @@ static void list_needs(struct strings *needs, const struct library *library,
     quiet.options.notice = NULL;
     struct strings command = {0}, said = {0};
     struct path linker;
-    if (find_program(&linker, "ld.lld-19", "lld-19", NULL) != OB_OK)
+    if (path_of_program(&linker, "ld.lld-19", "lld-19", NULL) != OB_OK)
         return;
     ADD(&command, linker.text, "--gc-sections", "--error-limit=0", "--threads=1", "-S", "-o",
         path_format("%s/needs.elf", library->build->scratch.text).text, "--start-lib");
@@ -400,7 +376,7 @@ bool newlib_provide(const struct build *build, const struct strings *said, bool 
     list_missed(&missed, said);
     if (library_open(&library, build, NULL) == OB_OK && missed.count) {
         int held = lock(&library.objects);
-        find_in(&library.sources, &build->newlib, SOURCES);
+        path_glob(&library.sources, build->newlib.text, SOURCES);
         size_t count = library.sources.gl_pathc + COUNT_OF(specials);
         library.texts = calloc(count, sizeof *library.texts);
         library.units = calloc(count, sizeof *library.units);

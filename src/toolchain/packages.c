@@ -1,8 +1,7 @@
+/* Where Debian puts headers and libraries. What is missing is named by its package. */
 #include "toolchain/toolchain.h"
 
 #include "base/error.h"
-#include <glob.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define PICOLIBC "/usr/lib/picolibc/riscv64-unknown-elf"
@@ -23,8 +22,8 @@ static bool exists(const struct path *path)
     return access(path->text, R_OK) == 0;
 }
 
-ob_status find_file(struct path *path, const char *pattern, const char *what, const char *package,
-                    ob_error *error)
+ob_status packages_find(struct path *path, const char *pattern, const char *what,
+                        const char *package, ob_error *error)
 {
     glob_t matches;
     if (glob(pattern, 0, NULL, &matches) != 0)
@@ -37,13 +36,14 @@ ob_status find_file(struct path *path, const char *pattern, const char *what, co
 /* The folder that holds the last match. */
 static bool find_parent(struct path *folder, const char *pattern)
 {
-    if (find_file(folder, pattern, "", "", NULL) != OB_OK)
+    if (packages_find(folder, pattern, "", "", NULL) != OB_OK)
         return false;
     *strrchr(folder->text, '/') = '\0';
     return true;
 }
 
-ob_status add_c_headers(struct strings *command, const struct build *build, ob_error *error)
+ob_status packages_add_c_headers(struct strings *command, const struct build *build,
+                                 ob_error *error)
 {
     enum family_kind family = build->machine->family->kind;
     const char *picolibc = family == FAMILY_ARM ? ARM_PICOLIBC : PICOLIBC;
@@ -54,15 +54,14 @@ ob_status add_c_headers(struct strings *command, const struct build *build, ob_e
     } else if (access(path_format("%s/include/stdio.h", picolibc).text, R_OK) == 0) {
         strings_add(command, "-idirafter%s/include", picolibc);
     } else {
-        return missing("the C library", path_format("picolibc-%s", strrchr(picolibc, '/') + 1).text,
-                       error);
+        return missing("the C library", path_format("picolibc-%s", basename(picolibc)).text, error);
     }
     strings_add(command, "-idirafter%s", path_of_resource("device/include").text);
-    add_library_headers(command, path_of_resource("device").text);
+    libraries_add_headers(command, path_of_resource("device").text);
     return OB_OK;
 }
 
-ob_status add_cxx_headers(struct strings *command, bool needed, ob_error *error)
+ob_status packages_add_cxx_headers(struct strings *command, bool needed, ob_error *error)
 {
     struct path folder;
     if (!find_parent(&folder, CXX_HEADERS))
@@ -126,94 +125,12 @@ static ob_status add_mips_folder(struct strings *command, bool big_endian, ob_er
     return OB_OK;
 }
 
-ob_status add_library_folders(struct strings *command, const struct build *build, enum libc libc,
-                              ob_error *error)
+ob_status packages_add_folders(struct strings *command, const struct build *build, enum libc libc,
+                               ob_error *error)
 {
     switch (build->machine->family->kind) {
     case FAMILY_ARM: return add_arm_folders(command, build, libc, error);
     case FAMILY_MIPS: return add_mips_folder(command, build->flavour.big_endian, error);
     default: return add_riscv_folders(command, &build->flavour, libc, error);
     }
-}
-
-/* The length of the extension at `text`, with its version. */
-static size_t extension_length(const char *text)
-{
-    if (strchr("zsx", *text))
-        return strcspn(text, "_");
-    size_t length = 1 + strspn(text + 1, "0123456789");
-    return length > 1 && text[length] == 'p' ? length + 1 + strspn(text + length + 1, "0123456789")
-                                             : length;
-}
-
-/* Leaves out the extensions that we do not know, which are the compiler's to judge. */
-static bool parse_known_part(struct isa *isa, const char *march)
-{
-    size_t length = strnlen(march, strlen("rv32"));
-    length += march[length] ? extension_length(march + length) : 0;
-    struct path known = path_format("%.*s", (int)length, march);
-    for (const char *at = march + length; *(at += strspn(at, "_")); at += length) {
-        length = extension_length(at);
-        struct path more = path_format("%s_%.*s", known.text, (int)length, at);
-        if (isa_parse(isa, more.text, NULL) == OB_OK)
-            known = more;
-    }
-    return isa_parse(isa, known.text, NULL) == OB_OK;
-}
-
-/* Only a link needs libraries to agree with. */
-static ob_status choose_for_variant(struct flavour *flavour, const ob_machine *machine,
-                                    const struct request *request, ob_error *error)
-{
-    const struct variant *variant = machine->variant;
-    const char *abi = request->float_abi              ? request->float_abi
-                      : machine->toolchain.soft_float ? "soft"
-                                                      : "hard";
-    bool is_soft = strcmp(abi, "soft") == 0;
-    *flavour = (struct flavour){machine->isa, machine->isa_text,
-                                .big_endian = request->byte_order ? request->byte_order == ORDER_BIG
-                                                                  : machine->big_endian};
-    snprintf(flavour->abi, sizeof flavour->abi, "%s", abi);
-    if (!is_soft && !variant->fpu)
-        return FAIL(error, OB_ERROR_ARGUMENT, "%s has no FPU, so it cannot have -mfloat-abi=%s",
-                    machine->name, abi);
-    if (is_soft && !variant->multilib && request->links && !request->own_libraries)
-        return FAIL(error, OB_ERROR_ARGUMENT,
-                    "Debian has libgcc for %s only with hard float; leave soft float out, or link "
-                    "with -nostdlib",
-                    machine->family->name);
-    if (flavour->big_endian && variant->family != FAMILY_MIPS)
-        return FAIL(error, OB_ERROR_ARGUMENT, "%s is little-endian only", machine->name);
-    return OB_OK;
-}
-
-ob_status flavour_choose(struct flavour *flavour, const ob_machine *machine,
-                         const struct request *request, ob_error *error)
-{
-    const char *march = request->march, *mabi = request->mabi;
-    if (machine->variant)
-        return choose_for_variant(flavour, machine, request, error);
-    if (!march || !parse_known_part(&flavour->isa, march))
-        flavour->isa = machine->isa;
-    const struct isa *isa = &flavour->isa;
-    if (isa->xlen != machine->isa.xlen)
-        return FAIL(error, OB_ERROR_ARGUMENT,
-                    "-march=%s does not suit %s, which is RV%u; choose a machine with -m", march,
-                    machine->name, machine->isa.xlen);
-
-    /* No more than the least VLEN is promised, so that a program is right for any. */
-    flavour->march = isa_format(isa);
-    size_t length = strlen(flavour->march.text);
-    if (isa_has(isa, EXT_ZVE32X))
-        snprintf(flavour->march.text + length, sizeof flavour->march.text - length, "_zvl%db",
-                 MIN_VLEN);
-    snprintf(flavour->abi, sizeof flavour->abi, "%s%s",
-             mabi              ? mabi
-             : isa->xlen == 32 ? "ilp32"
-                               : "lp64",
-             mabi                  ? ""
-             : isa_has(isa, EXT_D) ? "d"
-             : isa_has(isa, EXT_F) ? "f"
-                                   : "");
-    return OB_OK;
 }

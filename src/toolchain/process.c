@@ -1,3 +1,4 @@
+/* Runs the compiler and the other tools, and passes on what they say. */
 #include "toolchain/toolchain.h"
 
 #include "base/error.h"
@@ -75,7 +76,7 @@ static int spawn(pid_t *child, const struct strings *command, const char *folder
     struct strings variables = {0};
     strings_add(&variables, "TMPDIR=%s", build->scratch.text);
     for (char **at = environ; at && *at; at++)
-        if (strncmp(*at, "TMPDIR=", strlen("TMPDIR=")) != 0)
+        if (!starts_with(*at, "TMPDIR="))
             strings_add(&variables, "%s", *at);
 
     posix_spawn_file_actions_t actions;

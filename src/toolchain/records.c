@@ -30,7 +30,7 @@ static void write_landmarks(FILE *out, const ob_machine *machine)
     write_landmark(out, "ob_console", machine->toolchain.libc == LIBC_SMALL ? 64 : 256);
 }
 
-void write_records(FILE *out, const struct build *build)
+void records_write(FILE *out, const struct build *build)
 {
     write_machine(out, build->machine);
     write_landmarks(out, build->machine);

@@ -23,12 +23,8 @@ static bool ends_with_any(const char *path, const char *const *endings)
 static bool is_linked(const char *path)
 {
     Elf32_Ehdr header; /* as far as e_type, both classes are alike */
-    FILE *in = fopen(path, "re");
-    if (!in)
-        return false;
-    bool has_header = fread(&header, sizeof header, 1, in) == 1;
-    fclose(in);
-    return has_header && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_EXEC;
+    return file_peek(&header, sizeof header, path) &&
+           memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_EXEC;
 }
 
 bool ob_build_recognises(const char *path)
@@ -46,11 +42,6 @@ static bool is_one_of(const char *option, const char *const *options)
 }
 
 #define IS(option, ...) is_one_of(option, (const char *const[]){__VA_ARGS__, NULL})
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* A file or an option, and the word after it if that belongs to it. */
 struct argument {
@@ -76,7 +67,7 @@ static bool next_argument(const char *const **rest, struct argument *argument)
 static bool lays_out_sections(const char *path)
 {
     struct bytes script;
-    if (!ends_with_any(path, script_endings) ||
+    if (!ends_with_any(path, script_endings) || !file_is_regular(path) ||
         file_read(&script, path, MAX_SCRIPT_SIZE, NULL) != OB_OK)
         return false;
     bool found = strstr((const char *)script.data, "SECTIONS") != NULL;

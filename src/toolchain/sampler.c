@@ -1,9 +1,9 @@
 /* The sampler's port for a machine, and what starts it in a program that knows nothing of it. */
 #include "toolchain/toolchain.h"
 
-#include "../../device/sampler/outboard/sampler.h"
 #include "base/error.h"
 #include <inttypes.h>
+#include <outboard/sampler.h>
 
 enum { LEAST_TICKS = 8, MOST_RING_SIZE = 64 << 10 };
 
@@ -86,7 +86,7 @@ static ob_status add_file(struct strings *link, const char *name, const struct s
     return status;
 }
 
-ob_status add_sampler(struct strings *link, const struct build *build, ob_error *error)
+ob_status sampler_add(struct strings *link, const struct build *build, ob_error *error)
 {
     const ob_machine *machine = build->machine;
     struct timer timer = timer_of(machine, build->spares_systick);

@@ -1,9 +1,6 @@
-/*
- * The linker script that is made from a machine. docs/compiling.md lists the symbols defined here.
- */
+/* The linker script that is made from a machine. docs/compiling.md lists its symbols. */
 #include "toolchain/toolchain.h"
 
-#include "image/image.h"
 #include <inttypes.h>
 
 #define UNLIMITED ((uint64_t)1 << 40)
@@ -165,7 +162,7 @@ static void write_limits(FILE *out, const struct toolchain *toolchain)
                 toolchain->data_from->name);
 }
 
-void write_linker_script(FILE *out, const struct build *build)
+void script_write(FILE *out, const struct build *build)
 {
     const ob_machine *machine = build->machine;
     fputs("ENTRY(_start)\n", out);

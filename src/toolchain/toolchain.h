@@ -9,17 +9,7 @@
 #include <outboard/build.h>
 #include <stdio.h>
 
-/* The instruction set and calling convention to build for: the machine's, unless the user says. */
-struct flavour {
-    struct isa isa;
-    struct isa_text march;
-    char abi[16]; /* on Arm, that of -mfloat-abi */
-    bool big_endian;
-};
-
-struct request;
-ob_status flavour_choose(struct flavour *flavour, const ob_machine *machine,
-                         const struct request *request, ob_error *error);
+struct build;
 
 /* ---- request.c ---- */
 
@@ -45,6 +35,20 @@ ob_status request_check_output(const char *const *arguments, const char *output,
 /* Adds the user's options to a command, less the libraries that are part of ours. */
 void request_pass_on(struct strings *command, const char *const *arguments, bool own_libraries);
 
+/* ---- flavour.c ---- */
+
+/* The instruction set and calling convention to build for: the machine's, unless the user says. */
+struct flavour {
+    struct isa isa;
+    struct isa_text march;
+    char abi[16]; /* on Arm, that of -mfloat-abi */
+    bool big_endian;
+};
+
+ob_status flavour_choose(struct flavour *flavour, const ob_machine *machine,
+                         const struct request *request, ob_error *error);
+void flavour_add_options(struct strings *command, const struct build *build);
+
 /* ---- command.c ---- */
 
 struct build {
@@ -64,11 +68,7 @@ struct build {
     unsigned compiled_parts; /* of the runtime, a bit for each */
 };
 
-#define ADD(command, ...) add_all(command, (const char *const[]){__VA_ARGS__, NULL})
-void add_all(struct strings *command, const char *const *words);
-
-/* The options that choose the core and its calling convention. */
-void add_flavour(struct strings *command, const struct build *build);
+#define ADD(command, ...) strings_add_all(command, (const char *const[]){__VA_ARGS__, NULL})
 
 /* After a success, build_close removes the scratch folder. */
 ob_status build_open(struct build *build, const ob_machine *machine,
@@ -87,14 +87,19 @@ ob_status build_objects(const struct strings *sources, const struct strings *opt
                         const struct build *build, ob_error *error);
 struct path build_object_of(const struct build *build, const char *source);
 
+/* ---- runtime.c ---- */
+
+/* Compiles the parts that no earlier link of this build has, and adds them all to this one. */
+ob_status runtime_add(struct strings *link, struct build *build, ob_error *error);
+
 /* ---- libraries.c ---- */
 
-void add_library_headers(struct strings *command, const char *device);
+void libraries_add_headers(struct strings *command, const char *device);
 
-/* A set of them has a bit for each. These give the one of that name, or that the linker misses. */
+/* Each gives a library's bit, or 0: by its name, or by a linker's line that misses its symbol. */
 unsigned libraries_named(const char *name);
 unsigned libraries_missed(const char *line);
-ob_status add_libraries(struct strings *link, const struct build *build, ob_error *error);
+ob_status libraries_add(struct strings *link, const struct build *build, ob_error *error);
 
 /* ---- sampler.c ---- */
 
@@ -102,28 +107,28 @@ ob_status add_libraries(struct strings *link, const struct build *build, ob_erro
 ob_status sampler_check(const ob_machine *machine, uint64_t period, ob_error *error);
 
 /* Adds what the library `sampler` needs besides. */
-ob_status add_sampler(struct strings *link, const struct build *build, ob_error *error);
+ob_status sampler_add(struct strings *link, const struct build *build, ob_error *error);
 
 /* Returns true if this line of the linker's has made the sampler choose another timer. */
 bool sampler_gives_way(struct build *build, const char *line);
 
 /* ---- cache.c ---- */
 
-/* It changes with the command, with the files that that names, and with any under `sources`. */
+/* It changes with the command, with any file that it names, and with any under `sources`. */
 uint64_t cache_key(const struct strings *command, const char *sources);
 
 /* `object` is the path of the build's own copy. */
 bool cache_fetch(uint64_t key, const char *object);
 void cache_store(uint64_t key, const char *object);
 
-/* A place for whatever else is worth keeping. It is empty if there is none, and may not exist. */
-struct path cache_folder(uint64_t key, const char *name);
+/* A path at which something else may be kept. It is empty if no cache can be written. */
+struct path cache_prepare(uint64_t key, const char *name);
 
 /* ---- newlib.c ---- */
 
 ob_status newlib_open(struct build *build, ob_error *error);
 
-/* Adds as much of it as has been compiled. */
+/* Adds as much of the library as has been compiled. */
 ob_status newlib_link(struct strings *link, struct build *build, ob_error *error);
 
 /* Compiles what may define the symbols that a link has missed. False if that makes no more. */
@@ -143,17 +148,18 @@ void link_relay(const struct build *build, const struct strings *said, bool with
 const struct region *overflow_describe(const ob_image *image, const struct build *build,
                                        ob_error *error);
 
-/* ---- packages.c: where Debian puts things. What is missing is named by its package. ---- */
+/* ---- packages.c ---- */
 
 /* The last match of a pattern. */
-ob_status find_file(struct path *path, const char *pattern, const char *what, const char *package,
-                    ob_error *error);
-ob_status add_c_headers(struct strings *command, const struct build *build, ob_error *error);
+ob_status packages_find(struct path *path, const char *pattern, const char *what,
+                        const char *package, ob_error *error);
+ob_status packages_add_c_headers(struct strings *command, const struct build *build,
+                                 ob_error *error);
 
 /* Adds nothing if they are missing, which is an error only if they are `needed`. */
-ob_status add_cxx_headers(struct strings *command, bool needed, ob_error *error);
-ob_status add_library_folders(struct strings *command, const struct build *build, enum libc libc,
-                              ob_error *error);
+ob_status packages_add_cxx_headers(struct strings *command, bool needed, ob_error *error);
+ob_status packages_add_folders(struct strings *command, const struct build *build, enum libc libc,
+                               ob_error *error);
 
 /* ---- script.c ---- */
 
@@ -162,19 +168,19 @@ enum { LEAST_STACK = 128 };
 /* In the message of each limit that the script asserts. */
 #define NO_ROOM "has no room for"
 
-void write_linker_script(FILE *out, const struct build *build);
+void script_write(FILE *out, const struct build *build);
 uint64_t script_stack_end(const ob_machine *machine);
 
 /* ---- records.c ---- */
 
 /* Assembly for the sections that record the machine and the landmarks. */
-void write_records(FILE *out, const struct build *build);
+void records_write(FILE *out, const struct build *build);
 
 /* ---- formats.c ---- */
 
 /* Gives notice of each format string that the integer-only printf would get wrong. */
-void warn_of_formats(const ob_image *image, const ob_machine *machine,
-                     const ob_build_options *options);
+void formats_warn(const ob_image *image, const ob_machine *machine,
+                  const ob_build_options *options);
 
 /* ---- process.c ---- */
 

@@ -112,7 +112,7 @@ static ob_status link_runner(ob_image **image, struct runner *runner, const ob_m
     struct strings arguments = {0};
     struct build build;
     ADD(&arguments, "-lob_runner", "-lob_module", "-lob_fat", "-Wl,--error-limit=0");
-    add_all(&arguments, runner->options.arguments);
+    strings_add_all(&arguments, runner->options.arguments);
     ob_build_options options = runner->options;
     options.arguments = (const char *const *)arguments.items;
     options.notice = listen;

@@ -109,11 +109,11 @@ static ob_status compose(struct qemu *qemu, int *connection, const ob_machine *m
     struct strings *command = &qemu->command;
     bool is_mips = machine->family->kind == FAMILY_MIPS;
     struct path program;
-    TRY(find_program(&program,
-                     !is_mips     ? "qemu-system-arm"
-                     : big_endian ? "qemu-system-mips"
-                                  : "qemu-system-mipsel",
-                     is_mips ? "qemu-system-mips" : "qemu-system-arm", error));
+    TRY(path_of_program(&program,
+                        !is_mips     ? "qemu-system-arm"
+                        : big_endian ? "qemu-system-mips"
+                                     : "qemu-system-mipsel",
+                        is_mips ? "qemu-system-mips" : "qemu-system-arm", error));
     strings_add(command, "%s", program.text);
     add_words(command, path_format("-machine %s -icount shift=%" PRIu64 ",sleep=off",
                                    machine->qemu.board, machine->qemu.shift)

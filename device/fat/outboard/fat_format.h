@@ -2,8 +2,8 @@
  * FAT as it is stored, by version 1.03 of Microsoft's specification. The host's writer shares this.
  * Numbers are little-endian, at any alignment. Fields are byte offsets, with widths in comments.
  */
-#ifndef FAT_FORMAT_H
-#define FAT_FORMAT_H
+#ifndef OUTBOARD_FAT_FORMAT_H
+#define OUTBOARD_FAT_FORMAT_H
 
 #include <stdint.h>
 
