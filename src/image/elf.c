@@ -2,12 +2,12 @@
 #include "image/image.h"
 
 #include "base/error.h"
-#include "base/text.h"
+#include "image/sections.h"
 #include <gelf.h>
 #include <stdlib.h>
 
 #define MAX_IMAGE_SIZE ((size_t)4 << 30)
-enum { MAX_SEGMENTS = 4096 };
+enum { MAX_SEGMENTS = 4096, MAX_SECTIONS = 65536, MAX_UNPACKED_SIZE = 1 << 30 };
 
 static ob_status truncated(const ob_image *image, const char *what, ob_error *error)
 {
@@ -18,6 +18,13 @@ static ob_status truncated(const ob_image *image, const char *what, ob_error *er
 static ob_status corrupt(const ob_image *image, ob_error *error)
 {
     return FAIL(error, OB_ERROR_FORMAT, "%s is corrupt: %s", image->name, elf_errmsg(-1));
+}
+
+static ob_status over_limit(const ob_image *image, uint64_t limit, const char *what,
+                            ob_error *error)
+{
+    return FAIL(error, OB_ERROR_FORMAT, "%s has more than the limit of %s %s", image->name,
+                grouped(limit).text, what);
 }
 
 static bool in_file(const ob_image *image, uint64_t offset, uint64_t size)
@@ -71,10 +78,40 @@ static const char *section_name(const ob_image *image, const GElf_Shdr *header)
     return name ? name : "";
 }
 
-static bool takes_memory(const GElf_Shdr *header)
+/* What libelf would allocate for a compressed section: the standard kind, or GNU's .zdebug. */
+static uint64_t unpacked_size(const ob_image *image, Elf_Scn *section, const GElf_Shdr *header)
 {
-    return header->sh_flags & SHF_ALLOC && header->sh_size &&
-           !(header->sh_flags & SHF_TLS && header->sh_type == SHT_NOBITS);
+    static const char gnu_mark[] = "ZLIB\0\0"; /* with the top of its big-endian size */
+    const uint8_t *bytes = image->file.data + header->sh_offset;
+    GElf_Chdr standard;
+    if (header->sh_flags & SHF_COMPRESSED)
+        return gelf_getchdr(section, &standard) ? standard.ch_size : 0;
+    return !(header->sh_flags & SHF_ALLOC) && header->sh_size >= 4 + 8 &&
+                   memcmp(bytes, gnu_mark, sizeof gnu_mark) == 0
+               ? load_ordered(bytes + 4, 8, true)
+               : 0;
+}
+
+/* After this, going through all the sections costs about as much as the file's size suggests. */
+static ob_status check_sections(const ob_image *image, ob_error *error)
+{
+    uint64_t stored = 0, unpacked = 0;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = next_section(image, section, &header));) {
+        if (elf_ndxscn(section) >= MAX_SECTIONS)
+            return over_limit(image, MAX_SECTIONS, "sections", error);
+        if (header.sh_type == SHT_NOBITS || !header.sh_size)
+            continue;
+        if (!in_file(image, header.sh_offset, header.sh_size))
+            return truncated(image, "a section lies", error);
+        if ((stored += header.sh_size) > image->file.size)
+            return FAIL(error, OB_ERROR_FORMAT, "%s is corrupt: its sections overlap", image->name);
+        unpacked = add_saturating(unpacked, unpacked_size(image, section, &header));
+        if (unpacked > MAX_UNPACKED_SIZE)
+            return over_limit(image, MAX_UNPACKED_SIZE,
+                              "bytes of compressed debug information; strip it", error);
+    }
+    return OB_OK;
 }
 
 /*
@@ -84,14 +121,11 @@ static bool takes_memory(const GElf_Shdr *header)
 static void drop_mapped_headers(const ob_image *image, GElf_Phdr *segment)
 {
     uint64_t skip = segment->p_filesz;
-    bool has_sections = false;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = next_section(image, section, &header));) {
-        has_sections |= takes_memory(&header);
-        if (takes_memory(&header) && header.sh_addr >= segment->p_vaddr)
-            skip = MIN(skip, header.sh_addr - segment->p_vaddr);
-    }
-    if (segment->p_offset != 0 || !has_sections)
+    struct section section = {0};
+    while (image_next_section(image, &section))
+        if (section.address >= segment->p_vaddr)
+            skip = MIN(skip, section.address - segment->p_vaddr);
+    if (!section.position) /* with no sections, nothing says where the headers end */
         return;
     segment->p_offset += skip;
     segment->p_paddr += skip;
@@ -103,11 +137,12 @@ static void drop_mapped_headers(const ob_image *image, GElf_Phdr *segment)
 static ob_status read_segments(ob_image *image, size_t count, ob_error *error)
 {
     if (count > MAX_SEGMENTS)
-        return FAIL(error, OB_ERROR_FORMAT, "%s has more than %d segments", image->name,
-                    MAX_SEGMENTS);
+        return over_limit(image, MAX_SEGMENTS, "segments", error);
     image->segments = calloc(count + 1, sizeof *image->segments);
     if (!image->segments)
         return OUT_OF_MEMORY(error);
+    uint64_t loaded = 0;
+    bool has_mapped_headers = false;
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr header;
         if (!gelf_getphdr(image->elf, (int)i, &header))
@@ -127,8 +162,12 @@ static ob_status read_segments(ob_image *image, size_t count, ob_error *error)
             return FAIL(error, OB_ERROR_FORMAT,
                         "%s is corrupt: segment %zu is larger in the file than in memory",
                         image->name, i);
-        if (header.p_offset == 0)
+        if ((loaded += header.p_filesz) > MAX_IMAGE_SIZE) /* segments may share bytes */
+            return over_limit(image, MAX_IMAGE_SIZE, "bytes to load", error);
+        if (header.p_offset == 0 && header.p_filesz && !has_mapped_headers) {
+            has_mapped_headers = true;
             drop_mapped_headers(image, &header);
+        }
         /* MIPS reaches physical memory through the top three bits of an address. */
         if (image->architecture == EM_MIPS && !(header.p_paddr >> 29))
             header.p_paddr |= header.p_vaddr >> 29 << 29;
@@ -147,7 +186,7 @@ static ob_status read_segments(ob_image *image, size_t count, ob_error *error)
 static bool is_named_place(const GElf_Sym *entry, const char *name)
 {
     unsigned type = GELF_ST_TYPE(entry->st_info);
-    return name && *name && *name != '$' && strncmp(name, ".L", 2) != 0 &&
+    return name && *name && *name != '$' && !starts_with(name, ".L") &&
            entry->st_shndx != SHN_UNDEF &&
            (type == STT_NOTYPE || type == STT_OBJECT || type == STT_FUNC);
 }
@@ -180,8 +219,7 @@ static ob_status read_symbols(ob_image *image, Elf_Scn *table, size_t names, ob_
             .size = entry.st_size,
             .section_end = home.sh_addr + home.sh_size,
             .global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
-            .code = home.sh_flags & SHF_EXECINSTR && GELF_ST_TYPE(entry.st_info) != STT_OBJECT &&
-                    entry.st_value >= home.sh_addr, /* as lld's __dso_handle is not */
+            .code = home.sh_flags & SHF_EXECINSTR && GELF_ST_TYPE(entry.st_info) != STT_OBJECT,
         };
     }
     return OB_OK;
@@ -208,14 +246,9 @@ static void read_landmarks(ob_image *image)
 static ob_status read_sections(ob_image *image, ob_error *error)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = next_section(image, section, &header));) {
-        if (header.sh_type == SHT_NOBITS || !header.sh_size)
-            continue;
-        if (!in_file(image, header.sh_offset, header.sh_size))
-            return truncated(image, "a section lies", error);
-        if (header.sh_type == SHT_SYMTAB && !image->symbols)
+    for (Elf_Scn *section = NULL; (section = next_section(image, section, &header));)
+        if (header.sh_type == SHT_SYMTAB && header.sh_size && !image->symbols)
             TRY(read_symbols(image, section, header.sh_link, error));
-    }
     size_t size;
     const char *record = image_section(image, MACHINE_SECTION, &size);
     image->machine_text = record && memchr(record, 0, size) ? record : NULL;
@@ -229,6 +262,7 @@ static ob_status read_image(ob_image *image, const char *path, ob_error *error)
     TRY(ob_image_rename(image, path, error));
     TRY(file_read(&image->file, path, MAX_IMAGE_SIZE, error));
     TRY(read_header(image, &header, error));
+    TRY(check_sections(image, error));
     TRY(read_segments(image, header.e_phnum, error));
     return read_sections(image, error);
 }
@@ -269,28 +303,6 @@ ob_status ob_image_rename(ob_image *image, const char *name, ob_error *error)
     return OB_OK;
 }
 
-uint64_t ob_image_entry(const ob_image *image)
-{
-    return image->entry;
-}
-
-uint64_t image_code_address(const ob_image *image, uint64_t pointer)
-{
-    return image->architecture == EM_ARM ? pointer & ~(uint64_t)1 : pointer;
-}
-
-void ob_image_reorder(const ob_image *image, ob_array *array)
-{
-    size_t size = ob_type_size(array->layout.type), count = ob_layout_count(&array->layout);
-    for (uint8_t *at = array->data; image->big_endian && count--; at += size)
-        store_ordered(at, size, load_le(at, size), true);
-}
-
-ob_type ob_image_pointer_type(const ob_image *image)
-{
-    return image->xlen == 32 ? OB_U32 : OB_U64;
-}
-
 const void *image_section(const ob_image *image, const char *name, size_t *size)
 {
     GElf_Shdr header;
@@ -301,57 +313,4 @@ const void *image_section(const ob_image *image, const char *name, size_t *size)
             return image->file.data + header.sh_offset;
         }
     return NULL;
-}
-
-const struct symbol *image_landmark(const ob_image *image, const char *name)
-{
-    const struct symbol *symbol = image_find(image, name);
-    for (size_t i = 0; i < image->landmark_count && !symbol; i++)
-        if (strcmp(image->landmarks[i].name, name) == 0)
-            symbol = &image->landmarks[i];
-    return symbol;
-}
-
-const uint8_t *image_bytes_at(const ob_image *image, uint64_t address, size_t *size)
-{
-    for (const struct segment *at = image->segments; at < image->segments + image->segment_count;
-         at++)
-        if (range_holds(at->virtual, at->file_size, address, 1)) {
-            *size = at->file_size - (address - at->virtual);
-            return at->bytes + (address - at->virtual);
-        }
-    return NULL;
-}
-
-const char *image_section_at(const ob_image *image, uint64_t address)
-{
-    GElf_Shdr header, best = {0};
-    for (Elf_Scn *section = NULL; (section = next_section(image, section, &header));)
-        if (takes_memory(&header) && header.sh_addr + header.sh_size > address &&
-            (!best.sh_size || header.sh_addr < best.sh_addr))
-            best = header;
-    return best.sh_size ? section_name(image, &best) : NULL;
-}
-
-const char *image_architecture_name(const ob_image *image)
-{
-    switch (image->architecture) {
-    case EM_RISCV: return image->big_endian ? "big-endian RISC-V" : "RISC-V";
-    case EM_386: return "x86";
-    case EM_X86_64: return "x86-64";
-    case EM_ARM: return image->big_endian ? "big-endian Arm" : "Arm";
-    case EM_AARCH64: return "AArch64";
-    case EM_MIPS:
-        return image->xlen == 64 ? "MIPS64" : image->big_endian ? "big-endian MIPS" : "MIPS";
-    default: return "another architecture";
-    }
-}
-
-uint64_t image_stored_at(const ob_image *image, uint64_t address)
-{
-    for (const struct segment *at = image->segments; at < image->segments + image->segment_count;
-         at++)
-        if (range_holds(at->virtual, at->file_size, address, 1))
-            return address - at->virtual + at->physical;
-    return address;
 }

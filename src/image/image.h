@@ -10,8 +10,9 @@
 #define MACHINE_SECTION ".outboard.machine"
 
 /*
- * The one in which it records the symbols that a host needs, so that they survive stripping. A byte
- * gives the format. Each entry is an address and a size, as words, and a name that ends in a NUL.
+ * The section in which it records the symbols that a host needs, so that they survive stripping. A
+ * byte gives the format. Each entry is an address and a size, as words, and a name that ends in a
+ * NUL.
  */
 #define LANDMARK_SECTION ".outboard.landmarks"
 enum { LANDMARK_FORMAT = 1, MAX_LANDMARKS = 32 };
@@ -64,8 +65,7 @@ struct ob_image {
     uint64_t build_id;
 };
 
-/* The module that holds an address, which is changed to match its debug information; else `image`.
- */
+/* The module that holds an address, or else `image`. The address becomes what it was linked as. */
 const ob_image *image_holding(const ob_image *image, uint64_t *address);
 
 /* The symbol with exactly this name, preferring a global one; NULL if there is none. */
@@ -107,7 +107,7 @@ ob_status image_function_ranges(ob_range **ranges, size_t *count, const ob_image
 /* Where a pointer to code leads. To Thumb code, it has its lowest bit set. */
 uint64_t image_code_address(const ob_image *image, uint64_t pointer);
 
-/* For a pointer to a struct: where that has an array of characters for a name. Else empty. */
+/* For a pointer to a struct: the offset and size of the member that holds a name, if it has one. */
 ob_range image_pointee_name(const ob_image *image, ob_range pointer);
 
 /* The architecture as people call it. */

@@ -41,7 +41,8 @@ bool image_next_section(const ob_image *image, struct section *section)
                                     .bytes = zeros ? NULL : image->file.data + header.sh_offset,
                                     .code = !zeros && header.sh_flags & SHF_EXECINSTR,
                                     .writable = header.sh_flags & SHF_WRITE,
-                                    .position = at};
+                                    .position = at,
+                                    .alignment = header.sh_addralign};
         return true;
     }
     return false;
@@ -55,6 +56,16 @@ void image_each_section(const ob_image *image, void (*visit)(void *context, cons
         visit(context, &section);
     if (!section.position)
         each_segment(image, visit, context);
+}
+
+const char *image_section_at(const ob_image *image, uint64_t address)
+{
+    struct section best = {0};
+    for (struct section section = {0}; image_next_section(image, &section);)
+        if (section.address + section.size > address &&
+            (!best.size || section.address < best.address))
+            best = section;
+    return best.name;
 }
 
 /* Debug sections have the marks too, at offsets that would pass for low addresses. */

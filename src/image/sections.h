@@ -10,9 +10,10 @@ struct section {
     const uint8_t *bytes; /* NULL if it is all zeros */
     bool code, writable;
     struct Elf_Scn *position;
+    uint64_t alignment;
 };
 
-/* Steps to the next that takes memory, from all zeros to the first. False after the last. */
+/* Steps to the next section that takes memory. Start with all zeros. False after the last. */
 bool image_next_section(const ob_image *image, struct section *section);
 
 /* Visits the same ones. In a file without a section table, segments stand in for them. */

@@ -35,6 +35,15 @@ const struct symbol *image_find(const ob_image *image, const char *name)
     return NULL;
 }
 
+const struct symbol *image_landmark(const ob_image *image, const char *name)
+{
+    const struct symbol *symbol = image_find(image, name);
+    for (size_t i = 0; i < image->landmark_count && !symbol; i++)
+        if (strcmp(image->landmarks[i].name, name) == 0)
+            symbol = &image->landmarks[i];
+    return symbol;
+}
+
 const struct symbol *image_function_at(const ob_image *image, uint64_t pc)
 {
     const struct symbol *best = NULL;
@@ -82,7 +91,7 @@ static const char *read_identifier(const char *at, const char **word, size_t *le
 static void add_identifier(struct source_name *name, const char *word, size_t length)
 {
     size_t used = strlen(name->text);
-    if (strncmp(word, "_GLOBAL__N", 10) != 0) /* a namespace without a name */
+    if (!starts_with(word, "_GLOBAL__N")) /* a namespace without a name */
         snprintf(name->text + used, sizeof name->text - used, "%s%.*s", used ? "::" : "",
                  (int)length, word);
 }
@@ -128,7 +137,7 @@ static bool read_local(struct source_name *name, const char *at)
 struct source_name symbol_source_name(const char *symbol)
 {
     struct source_name name = {0};
-    if (strncmp(symbol, "_Z", 2) == 0 &&
+    if (starts_with(symbol, "_Z") &&
         (symbol[2] == 'Z' ? read_local(&name, symbol + 3) : read_qualified(&name, symbol + 2)))
         return name;
 
@@ -152,7 +161,7 @@ static enum match match_of(const struct symbol *symbol, const char *name)
 {
     if (strcmp(symbol->name, name) == 0)
         return symbol->global ? MATCH_GLOBAL : MATCH_EXACT;
-    if (strncmp(symbol->name, "_Z", 2) != 0 && !strchr(symbol->name, '.'))
+    if (!starts_with(symbol->name, "_Z") && !strchr(symbol->name, '.'))
         return MATCH_NONE;
     struct source_name own = symbol_source_name(symbol->name);
     return strcmp(own.text, name) == 0              ? MATCH_SOURCE
