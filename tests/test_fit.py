@@ -38,13 +38,15 @@ def test_the_error_replaces_the_linkers_and_its_way_out_works():
         (["-m", "coral", "--heap", "40K"], "char big[4]", ["the heap (40,960)", "lower --stack or --heap"]),
         (["-m", "virt64"], "char big[3UL << 30]", ["RAM has 134,217,728", "big 3,221,225,472"]),
         (["-m", FROM_FLASH, "--set", "flash.size=32K"], "char big[40000] = {1}", [".data needs", "FLASH has 32,768"]),
+        (["-m", "coral"], "_Alignas(32768) char big[4]", ["includes padding", ".bss is aligned to 32,768 bytes"]),
     ],
-    ids=["constants", "together", "bss", "no machine", "named memory", "stack", "heap", "gibibytes", "first values"],
+    ids=["constants", "together", "bss", "no machine", "named memory", "stack", "heap", "gibibytes", "first values", "padding"],
 )
 def test_each_way_of_being_too_large(options, declaration, expected):
     message = outboard("cc", *options, with_array(declaration), status=1).stderr
     assert message.startswith("outboard: a.elf does not fit ") and message.count("\n") == 1, message
     assert all(part in message for part in expected), message
+    assert ("padding" in message) == ("_Alignas" in declaration), message
 
 
 def test_a_program_that_never_prints_is_small_on_coral():

@@ -10,14 +10,9 @@
 /* What a program asks of one memory. */
 struct demand {
     uint64_t size;
-    struct section widest;
+    struct section widest, most_aligned;
     const struct symbol *largest; /* NULL if it has no symbols */
 };
-
-static uint64_t align_to(uint64_t size, uint64_t alignment)
-{
-    return (size + alignment - 1) / alignment * alignment;
-}
 
 /* The memory that OB_IN has asked for; NULL for any other section. */
 static const struct region *named_memory(const ob_machine *machine, const char *section)
@@ -40,6 +35,8 @@ static void count_section(struct demand *demand, const ob_image *image,
     demand->size = MAX(demand->size, end);
     if (section->size > demand->widest.size)
         demand->widest = *section;
+    if (section->alignment > demand->most_aligned.alignment)
+        demand->most_aligned = *section;
     for (const struct symbol *at = image->symbols; at < image->symbols + image->symbol_count; at++)
         if (at->section_end == section->address + section->size &&
             at->size > (demand->largest ? demand->largest->size : 0))
@@ -58,7 +55,7 @@ static struct demand measure(const ob_image *image, const ob_machine *machine,
         if (home == memory)
             count_section(&demand, image, &section, section.address + section.size - memory->base);
         else if (is_data && section.bytes && toolchain->data_from == memory)
-            count_section(&demand, image, &section, align_to(demand.size, 64) + section.size);
+            count_section(&demand, image, &section, round_up(demand.size, 64) + section.size);
     }
     return demand;
 }
@@ -70,6 +67,13 @@ static void append_room(const struct demand *demand, const struct region *memory
     if (demand->largest)
         error_append(error, " (largest: %s %s)", symbol_source_name(demand->largest->name).text,
                      grouped(demand->largest->size).text);
+
+    /* The script itself aligns to 64. Beyond that, padding may outweigh the symbols. */
+    uint64_t alignment = demand->most_aligned.alignment;
+    if (alignment > 64 &&
+        (alignment >= memory->size / 32 || !demand->largest || alignment > demand->largest->size))
+        error_append(error, ". That includes padding, since something in %s is aligned to %s bytes",
+                     demand->most_aligned.name, grouped(alignment).text);
 }
 
 static bool describe_sections(const struct demand *demand, const struct region *memory,
@@ -91,7 +95,7 @@ static bool describe_heap_and_stack(const struct demand *demand, const struct bu
                                     ob_error *error)
 {
     const struct region *memory = build->machine->toolchain.data;
-    uint64_t variables = align_to(demand->size, 16), heap = build->options.heap_size;
+    uint64_t variables = round_up(demand->size, 16), heap = build->options.heap_size;
     uint64_t stack = build->options.stack_size ? build->options.stack_size : LEAST_STACK;
     uint64_t total = add_saturating(add_saturating(variables, heap), stack);
     if (total <= script_stack_end(build->machine) - memory->base)
