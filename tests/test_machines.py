@@ -1,9 +1,10 @@
 """Machine files, and `outboard machines`."""
 
+import os
 from pathlib import Path
 
 import pytest
-from conftest import SAMPLES, build, outboard, write
+from conftest import SAMPLES, assemble, build, outboard, write
 
 SMALL = """[core]
 isa = rv32imc
@@ -35,11 +36,56 @@ def test_a_file_of_format_1_still_opens():
     outboard("run", elf, status=7)
 
 
-def test_a_file_as_people_save_it_means_the_same():
-    clean = outboard("machines", write("mine.ini", SMALL)).stdout
-    untidy = SMALL.replace(" = ", "\t=  ").replace("[sram]", "  [SRAM]  # fast").replace("isa", "ISA")
-    Path("mine.ini").write_bytes(b"\xef\xbb\xbf" + untidy.replace("\n", " \r\n\r\n").encode())
-    assert outboard("machines", "mine.ini").stdout == clean
+def shown(data, name="mine.ini"):
+    Path(name).write_bytes(data)
+    return outboard("machines", name).stdout
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("[core]", "\ufeff[core]"),
+        ("\n", " \r\n\r\n"),
+        ("\n", "\r"),
+        ("\n", "\n  \t"),
+        ("16K\n", "16K"),
+        (" = ", "\t=  "),
+        (" = ", "="),
+        (" = ", ": "),
+        ("\n", " ; a = \"b\"\n"),
+        ("\n", "\t# " + "très long " * 500 + "\n"),
+        ("[sram]", "[ SRAM ];fast"),
+        ("isa", "ISA"),
+        ("rx", '"rx" ; the "usual"'),
+        ("rx", "'rx'"),
+        ("size = 16K", "[core]\n[sram]\nsize = 16K"),
+    ],
+    ids=lambda text: repr(text[:16]),
+)
+def test_a_file_as_people_save_it_means_the_same(old, new):
+    assert shown(SMALL.replace(old, new).encode()) == shown(SMALL.encode())
+
+
+@pytest.mark.parametrize("name", ["mine.INI", "mine.ini.txt", "mine"])
+def test_a_machine_is_named_after_its_file(name):
+    assert "name = mine\n" in shown(SMALL.encode(), name)
+
+
+@pytest.mark.parametrize("size", ["64k", "64 KiB", "64kB", "0X10000", "65536"])
+def test_ways_to_write_a_size(size):
+    assert "(0x0 to 0xffff)" in outboard("machines", "coral", "--set", "itcm.size=" + size, "--set", "dtcm.base=16", status=1).stderr
+
+
+@pytest.mark.parametrize("frequency", ["48000000", "48M", "48 MHz", "0.048ghz"])
+def test_a_megahertz_is_a_million(frequency):
+    options = ["-v", "-nodefaultlibs", "--set", "core.frequency=" + frequency]
+    shown_commands = outboard("cc", *options, "missing.c", status=1, env={**os.environ, "TMPDIR": os.getcwd()}).stderr
+    assert "-DOB_FREQUENCY=48000000 " in shown_commands
+
+
+def test_utf_16_is_refused():
+    Path("mine.ini").write_text(SMALL, encoding="utf-16")
+    assert "is not UTF-8 text" in outboard("machines", "mine.ini", status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -57,6 +103,20 @@ def test_a_file_as_people_save_it_means_the_same():
         ("size = 16K", "size 16K", ["mine.ini:11", "key = value"]),
         ("[core]", "[machine]\nformat = 99\n[core]", ["mine.ini:2", "newer"]),
         ("[core]", "[machine]\nextends = mine.ini\n[core]", ["mine.ini:2", "circle"]),
+        ("[core]", "[machine]\nextends =\n[core]", ["mine.ini:2", "one of coral"]),
+        ("[core]\n", "[core] ", ["mine.ini:1", "line of its own"]),
+        ("[core]", "// mine\n[core]", ["mine.ini:1", "comment after ; or #"]),
+        ("[sram]", "[flash]", ["mine.ini:10", "line 5"]),
+        ("64K", "0x1_0000", ["mine.ini:6", "write it as"]),
+        ("64K", "65,536", ["mine.ini:6", "write it as"]),
+        ("64K", "1.5M", ["mine.ini:6", "write it as"]),
+        ("64K", "64K// fast", ["mine.ini:6", "write it as"]),
+        ("0x1000", "08000000", ["mine.ini:5", "start hex with 0x"]),
+        ("rv32imc", "rv32imc\nfrequency = 48,000,000", ["mine.ini:3", "48 MHz"]),
+        ("rx", "\u201crx\u201d", ["mine.ini:7", "curly quote"]),
+        ("= 64K", "=\u00a064K", ["mine.ini:6", "no-break space"]),
+        ("size = 64K", "\u00a0size = 64K", ["mine.ini:6", "no-break space"]),
+        ("[sram]", "\u00a0[sram]", ["mine.ini:9", "no-break space"]),
     ],
 )
 def test_a_mistake_is_named_with_its_line(old, new, expected):
@@ -66,11 +126,24 @@ def test_a_mistake_is_named_with_its_line(old, new, expected):
 
 @pytest.mark.parametrize(
     "setting, expected",
-    [("dtcm.size=1M", "overlaps"), ("dtmc.size=1K", "dtcm"), ("vlen=256", "SECTION.KEY=VALUE")],
+    [("dtcm.size=1M", "overlaps"), ("dtmc.size=1K", "dtcm"), ("vlen=256", "SECTION.KEY=VALUE"), ('machine.name=a" #b', "cannot follow")],
 )
 def test_a_bad_setting_is_named(setting, expected):
     message = outboard("machines", "coral", "--set", setting, status=1).stderr
     assert setting in message and expected in message
+
+
+@pytest.mark.parametrize("text", ["Board #2 ; rev B", "#1", "it's 5\" wide; or so", "'a' ; 'b"])
+def test_a_setting_survives_being_written_and_read(text):
+    printed = outboard("machines", "coral", "--set", f"machine.description={text}").stdout
+    assert f'description = "{text}"\n' in printed and shown(printed.encode()) == printed
+
+
+def test_a_program_cannot_have_another_file_read_as_its_machine():
+    elf = Path(assemble("j .", "--set", "machine.description=abcdefghijkl"))
+    elf.write_bytes(elf.read_bytes().replace(b"description = abcdefghijkl", b"extends = ./mine.ini".ljust(26)))
+    write("mine.ini", SMALL)
+    assert "cannot name a file" in outboard("run", elf, "--max-cycles", 10, status=125).stderr
 
 
 def test_an_unknown_machine_lists_the_known():

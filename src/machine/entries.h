@@ -1,6 +1,6 @@
 /*
  * A machine file as text: its keys and values, after `extends` and --set have had their say, each
- * remembering where it was written. What they mean is machine.c's business.
+ * remembering where it was written. What they mean is keys.c's business.
  */
 #ifndef MACHINE_ENTRIES_H
 #define MACHINE_ENTRIES_H
@@ -23,6 +23,7 @@ struct entries {
     size_t count;
     unsigned age;
     struct strings sources;
+    bool is_recorded; /* in a program, which must not make us read other files */
 };
 
 /* `name` is a built-in machine or a path. */
@@ -43,5 +44,8 @@ char *entries_format(const struct entries *entries);
 ob_status entry_blame(const struct entry *entry, ob_error *error);
 
 void builtin_machine_names(struct strings *names);
+
+/* Checks the entries and fills in a machine that is all zeros. This one is in keys.c. */
+ob_status entries_interpret(ob_machine *machine, const struct entries *entries, ob_error *error);
 
 #endif

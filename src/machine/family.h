@@ -27,7 +27,7 @@ struct variant {
     const char *name;
     enum family_kind family;
     const char *cpu;      /* as compilers call it */
-    const char *fpu;      /* likewise; NULL if it has none */
+    const char *fpu;      /* as compilers call it; NULL if there is none */
     const char *multilib; /* the folder of Debian's libraries, if they use no FPU */
 };
 

@@ -9,19 +9,21 @@
 
 enum { MACHINE_FORMAT = 1, MAX_REGIONS = 16, MAX_HARTS = 64, MAX_NAME = 32, MAX_VALUE = 200 };
 
-/* ORDER: region_types. */
+/* ORDER: region_type_names. */
 enum region_type {
     REGION_MEMORY,
     REGION_UART16550,
     REGION_OPENTITAN_UART,
-    REGION_FINISHER, /* A machine has at most one of each from here on. */
-    REGION_CLINT,
+    REGION_FINISHER,
+    REGION_CLINT, /* A machine has at most one of each from here on. */
     REGION_PLIC,
     REGION_CORAL_CONTROL,
     REGION_CORAL_DMA,
     REGION_REFSI_DMA,
     REGION_REFSI_COUNTERS,
 };
+
+extern const char *const region_type_names[];
 
 enum access { ACCESS_READ = 1, ACCESS_WRITE = 2, ACCESS_EXECUTE = 4 };
 
@@ -78,7 +80,7 @@ struct ob_machine {
     const struct family *family;
     const struct variant *variant; /* NULL for RISC-V */
     bool big_endian;
-    struct isa isa; /* but for RISC-V, it has only xlen */
+    struct isa isa; /* on Arm and MIPS, only xlen is set */
     struct isa_text isa_text;
     uint64_t harts;
     /* With a command processor, the memory whose upper half it shares out among them; else NULL. */
@@ -92,7 +94,7 @@ struct ob_machine {
     char *text;
 };
 
-/* Opens the machine file in `text`. Messages call it `origin`. */
+/* Opens the machine that a program has recorded in `text`. Messages call it `origin`. */
 ob_status machine_parse(ob_machine **machine, const char *text, const char *origin,
                         const char *const *settings, ob_error *error);
 
@@ -101,8 +103,7 @@ const struct region *machine_memory_at(const ob_machine *machine, uint64_t addre
 const struct region *machine_device(const ob_machine *machine, enum region_type type);
 const struct region *machine_dma(const ob_machine *machine);
 
-/* Where a FAT volume goes: the memory called flash, or its upper half if the program is there too.
- */
+/* Where a FAT volume goes: the memory called flash, or its upper half if it holds the program. */
 ob_range machine_volume(const ob_machine *machine);
 
 /* How many of the bytes from `address` on lie in memory, which may be several adjacent ones. */
