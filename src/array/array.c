@@ -58,7 +58,9 @@ ob_status ob_layout_parse(ob_layout *layout, const char *text, ob_error *error)
     for (const char *at = text; *at; layout->rank++) {
         char *end;
         size_t extent = strtoull(at + 1, &end, 10);
-        if (layout->rank == OB_MAX_RANK || !extent || at[1] == '-' || (*end && !strchr("xX", *end)))
+        if (layout->rank == OB_MAX_RANK)
+            return FAIL(error, OB_ERROR_ARGUMENT, "a shape has at most %d dimensions", OB_MAX_RANK);
+        if (!extent || at[1] == '-' || (*end && !strchr("xX", *end)))
             return FAIL(error, OB_ERROR_ARGUMENT, "'%s' is not a shape such as 1024 or 32x32",
                         text + 1);
         layout->shape[layout->rank] = extent;

@@ -1,6 +1,4 @@
-/*
- * The file formats that carry their own type and shape. Messages leave naming the file to others.
- */
+/* The file formats that carry their own type and shape. Their messages do not name the file. */
 #ifndef ARRAY_FORMATS_H
 #define ARRAY_FORMATS_H
 

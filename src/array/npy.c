@@ -30,27 +30,35 @@ static const char *value_of(const char *dictionary, const char *key)
     return *at == ':' ? at + 1 + strspn(at + 1, " ") : "";
 }
 
-static bool parse_shape(ob_layout *layout, const char *text)
+static ob_status malformed(ob_error *error)
+{
+    return FAIL(error, OB_ERROR_FORMAT, "its .npy header is malformed");
+}
+
+static ob_status parse_shape(ob_layout *layout, const char *text, ob_error *error)
 {
     if (*text++ != '(')
-        return false;
+        return malformed(error);
     for (text += strspn(text, " "); *text != ')'; text += strspn(text, "L, ")) {
         char *end;
-        if (layout->rank == OB_MAX_RANK || *text < '0' || *text > '9')
-            return false;
+        if (*text < '0' || *text > '9')
+            return malformed(error);
+        if (layout->rank == OB_MAX_RANK)
+            return FAIL(error, OB_ERROR_FORMAT, "it has more than the limit of %d dimensions",
+                        OB_MAX_RANK);
         layout->shape[layout->rank++] = strtoull(text, &end, 10);
         text = end;
     }
-    return true;
+    return OB_OK;
 }
 
 static ob_status parse_header(struct header *header, const char *text, ob_error *error)
 {
     const char *type = value_of(text, "descr"), *order = value_of(text, "fortran_order");
-    *header = (struct header){.column_major = strncmp(order, "True", 4) == 0};
-    if (!*type || (!header->column_major && strncmp(order, "False", 5) != 0) ||
-        !parse_shape(&header->layout, value_of(text, "shape")))
-        return FAIL(error, OB_ERROR_FORMAT, "its .npy header is malformed");
+    *header = (struct header){.column_major = starts_with(order, "True")};
+    if (!*type || (!header->column_major && !starts_with(order, "False")))
+        return malformed(error);
+    TRY(parse_shape(&header->layout, value_of(text, "shape"), error));
     if (*type == '[')
         return FAIL(error, OB_ERROR_FORMAT,
                     "it holds records; save their bytes with array.tofile() or .view('u1')");
@@ -102,8 +110,11 @@ static ob_status read_header(struct header *header, const struct bytes *file, ob
 
     size_t length_size = version == 1 ? 2 : 4, start = MAGIC_SIZE + 2 + length_size;
     size_t length = load_le(file->data + MAGIC_SIZE + 2, length_size);
-    if (length > file->size - start || length > MAX_HEADER)
-        return FAIL(error, OB_ERROR_FORMAT, "its .npy header is truncated or too long");
+    if (length > MAX_HEADER)
+        return FAIL(error, OB_ERROR_FORMAT, "its .npy header is larger than the limit of %s bytes",
+                    grouped(MAX_HEADER).text);
+    if (length > file->size - start)
+        return FAIL(error, OB_ERROR_FORMAT, "its .npy header is truncated");
     char *text = strndup((const char *)file->data + start, length);
     if (!text)
         return OUT_OF_MEMORY(error);

@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <zlib.h>
 
+/* Less than for other arrays, since a megabyte of PNG can unpack to many gigabytes. */
+enum { MAX_PICTURE_BYTES = 1 << 30 };
+
 static void refuse(png_structp png, const char *message)
 {
     error_set(png_get_error_ptr(png), OB_ERROR_FORMAT, "%s", message);
@@ -33,6 +36,8 @@ static ob_status read_picture(ob_array *array, bool with_data, png_structp png, 
     if (setjmp(png_jmpbuf(png)))
         return OB_ERROR_FORMAT;
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    /* Skips all that is not pixels, such as text, which may be compressed too. */
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_read_info(png, info);
     int kind = png_get_color_type(png, info);
     size_t channels = kind == PNG_COLOR_TYPE_PALETTE ? 3 : png_get_channels(png, info);
@@ -43,6 +48,8 @@ static ob_status read_picture(ob_array *array, bool with_data, png_structp png, 
         {png_get_image_height(png, info), png_get_image_width(png, info), channels},
     };
     array->layout = layout;
+    if (ob_layout_bytes(&layout) > MAX_PICTURE_BYTES)
+        return FAIL(error, OB_ERROR_FIT, "its pixels pass the limit of 1 GiB; use a .npy file");
     if (!with_data)
         return OB_OK;
 

@@ -51,6 +51,10 @@ static bool add_found(struct cargo *cargo, const FTSENT *found, const char *top,
     if (cargo->bytes > OB_MAX_VOLUME_SIZE)
         return complain("with %s the files pass 1 GiB, which is the limit of an image",
                         found->fts_path);
+    if (cargo->count == OB_MAX_VOLUME_ENTRIES) /* links can make a few folders into billions */
+        return complain(
+            "with %s the files and folders pass 250,000, which is the limit of an image",
+            found->fts_path);
     cargo->items = reallocarray(cargo->items, cargo->count + 1, sizeof *cargo->items);
     cargo->sources = reallocarray(cargo->sources, cargo->count + 1, sizeof *cargo->sources);
     if (!cargo->items || !cargo->sources)
