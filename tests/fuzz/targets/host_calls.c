@@ -235,8 +235,9 @@ static void prepare(void)
         "1" SEMIHOSTING_ESCAPES SEMIHOSTING_REST "b20 20026 0",
         "0" HTIF_CALLS "h5d 0",
         "1" HTIF_CALLS "t1",
-        "2r2 new 602\nr5 3 text 4\nr14 3 text 4 9\nr6 3 0 0\nr4 3 80101000 20\nr13 3 80101000 4 1\n"
-        "r8 3 80101000\nr3 3\nr7 new\nr9\nra 1\nrb 1 80101000\nrd n=%d 7\nr1 0",
+        ("2r2 new 602\nr5 3 text 4\nr14 3 text 4 9\nr6 3 0 0\nr4 3 80101000 20\nr13 3 80101000 4 "
+         "1\n"
+         "r8 3 80101000\nr3 3\nr7 new\nr9\nra 1\nrb 1 80101000\nrd n=%d 7\nr1 0"),
         "2r2 link 2\nr4 3 80101000 20\nr2 ../new 201\nr2 /secret 401\nr7 out/secret\nr1 0",
     };
     for (size_t i = 0; i < COUNT_OF(boards); i++) {
