@@ -1,10 +1,7 @@
 """The DMA engines, their races, and the other devices of Coral's SoC."""
 
-import json
-from pathlib import Path
-
 import pytest
-from conftest import ENGINES, PROGRAMS, build, outboard, result_of
+from conftest import ENGINES, PROGRAMS, build, line_with, once, outboard, read_json, result_of
 
 SOURCE = PROGRAMS / "transfers.c"
 MACHINES = ["vision", "refsi", "coral-soc"]
@@ -18,13 +15,9 @@ def elves(tmp_path_factory):
     return built
 
 
-def line_with(text):
-    return next(number for number, line in enumerate(SOURCE.read_text().splitlines(), 1) if text in line)
-
-
 def times(elf, scenario, *options):
     done = outboard("run", elf, "--in", f"scenario={scenario}", "--print", "took", "--json", "result.json", *options)
-    return [int(word) for word in done.stdout.split()[2:]], json.loads(Path("result.json").read_text())
+    return [int(word) for word in done.stdout.split()[2:]], read_json()
 
 
 @pytest.mark.parametrize(
@@ -68,14 +61,14 @@ def test_races_are_found_although_the_transfer_has_long_ended(elves, machine, sc
     (finding,) = result_of("--check", *options, status=126)["findings"]
     assert finding["cause"] == RACES[scenario]
     assert finding["origin"]["function"] == "start"
-    assert f"transfers.c:{line_with('the transfer */')})" in finding["detail"]
+    assert f"transfers.c:{line_with('the transfer */', SOURCE)})" in finding["detail"]
     if scenario != 8:
-        assert line_with(f"case {scenario}:") in [frame["line"] for frame in finding["backtrace"]]
+        assert line_with(f"case {scenario}:", SOURCE) in [frame["line"] for frame in finding["backtrace"]]
 
 
 def test_a_descriptor_counts_as_part_of_the_source(elves):
     (finding,) = result_of("--check", elves["coral-soc"], "--in", "scenario=10", status=126)["findings"]
-    assert (finding["cause"], finding["line"]) == (RACES[4], line_with("case 10:"))
+    assert (finding["cause"], finding["line"]) == (RACES[4], line_with("case 10:", SOURCE))
     assert "(descriptors+228)" in finding["detail"]
 
 
@@ -132,7 +125,7 @@ int main(void) {
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_descriptors_that_poll_fail_and_never_end(engine):
-    busy, done, error = 1, 2, 4
-    expected = [busy, done, *(done | error | code << 4 for code in (3, 4, 1)), error | 5 << 4]
-    done = outboard("run", build(SOC, "-m", "coral-soc"), "--engine", engine, "--print", "statuses", stdin="> ")
+    busy, ended, error = 1, 2, 4
+    expected = [busy, ended, *(ended | error | code << 4 for code in (3, 4, 1)), error | 5 << 4]
+    done = outboard("run", once(build, SOC, "-m", "coral-soc"), "--engine", engine, "--print", "statuses", stdin="> ")
     assert done.stdout == f"> sent by DMA\nstatuses = {' '.join(map(str, expected))}\n"

@@ -1,12 +1,11 @@
 """Exported profiles, as the programs that they are for read them."""
 
-import json
 import re
 from pathlib import Path
 
 import pytest
-from conftest import outboard, result_of
-from scripted import EVENTS, SOURCE, Program, Scene, foreign_program, output_of, pipeline, record
+from conftest import outboard, output_of, read_json, result_of
+from scripted import EVENTS, SOURCE, Program, Scene, foreign_program, pipeline, record
 
 pytest_plugins = ["scripted"]
 
@@ -123,7 +122,7 @@ def test_gprof_tells_recursion_from_the_call_that_starts_it(machine):
 
 def lanes_of(path):
     outboard("report", path, "-o", "a.trace.json")
-    events = json.loads(Path("a.trace.json").read_text())["traceEvents"]
+    events = read_json("a.trace.json")["traceEvents"]
     names = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
     return {name: [event for event in events if event["ph"] == "X" and event["tid"] == row] for row, name in names.items()}
 

@@ -1,6 +1,5 @@
 """`outboard launch`, against NumPy."""
 
-import json
 import re
 import shlex
 import subprocess
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, SAMPLES, build, outboard
+from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, SAMPLES, build, compiled, line_with, once, outboard, read_json
 from test_gdb import Server
 
 EXAMPLES = ROOT / "examples/kernels"
@@ -27,17 +26,9 @@ ABIS = ["wg", "wi", "slice"]
 STUMBLE = "stumble --global 16,4 --local 2,1 --stack 16K"
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("kernels")
-
-    def elf_of(name):
-        elf = folder / f"{name}.elf"
-        if not elf.exists():
-            outboard("cc", "-m", "refsi", *RECIPES[name], "-o", elf)
-        return elf
-
-    return elf_of
+@pytest.fixture
+def built():
+    return lambda name: once(compiled, "-m", "refsi", *RECIPES[name])
 
 
 @pytest.fixture
@@ -48,12 +39,12 @@ def ours(built):
 def launch(program, words, status=0):
     done = outboard("launch", "--json", "result.json", program, *shlex.split(words), status=status)
     if status != 125:
-        done.result = json.loads(Path("result.json").read_text())
+        done.result = read_json()
     return done
 
 
 def line_of(mark):
-    return 1 + next(i for i, line in enumerate(SOURCE.read_text().splitlines()) if f"/* {mark} */" in line)
+    return line_with(f"/* {mark} */", SOURCE)
 
 
 def saved(name, array):

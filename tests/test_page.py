@@ -1,12 +1,11 @@
 """The HTML page, as someone with a mouse or a keyboard uses it in Chromium."""
 
-import json
 import re
 from pathlib import Path
 
 import pytest
 from browser import Browser
-from conftest import ROOT, outboard
+from conftest import ROOT, outboard, read_json
 from scripted import SOURCE, Program, pipeline, record
 
 pytest_plugins = ["scripted"]
@@ -48,6 +47,14 @@ def text(tab, selector):
 
 def focused(tab):
     return tab.evaluate("document.activeElement.ariaLabel ?? document.activeElement.textContent")
+
+
+def tab_to(tab, selector):
+    for _ in range(40):
+        if tab.each(selector):
+            return
+        tab.press("Tab")
+    pytest.fail(f"the Tab key never leads to {selector}")
 
 
 def test_summary_and_table(page, scene):
@@ -139,7 +146,7 @@ def test_timeline_shows_the_pipeline(page, program):
 def test_a_real_pipeline(page):
     outboard("tile", "gaussian3x3", ROOT / "examples/tiles/boat.png", "-o", "a.png", "--profile", "a.prof", "--json", "a.json")
     tab = page("a.prof")
-    assert text(tab, "#figures dd") == f"{json.loads(Path('a.json').read_text())['cycles']:,}"
+    assert text(tab, "#figures dd") == f"{read_json('a.json')['cycles']:,}"
     assert tab.each("#stops button") == ["Whole run", "Pipe-up", "Steady state", "Pipe-down"]
     assert {"in", "out", "[DMA wait]"} <= set(tab.each("#key div"))
     tab.click("#boxes button", "ob_vision_gaussian_tile")
@@ -154,10 +161,7 @@ def test_keyboard_alone(page, scene, program):
     assert text(tab, "#source-title") == "norm" and tab.each("#show-assembly", "it.ariaPressed") == ["true"]
 
     tab = page(scene.path)
-    for _ in range(20):
-        if tab.each("#flame :focus"):
-            break
-        tab.press("Tab")
+    tab_to(tab, "#flame :focus")
     tab.press("ArrowDown", "ArrowDown")
     assert focused(tab).startswith("walk")
     tab.press("ArrowRight", "Enter")
@@ -166,8 +170,7 @@ def test_keyboard_alone(page, scene, program):
     assert text(tab, "#source-title") == rows(tab, "functions")[-2][0]
 
     tab = page(record(pipeline(program, 100)))
-    while not tab.each("#timeline:focus"):
-        tab.press("Tab")
+    tab_to(tab, "#timeline:focus")
     tab.press("+", "ArrowLeft", "ArrowLeft", "ArrowLeft")
     assert text(tab, "#readout") == "cycles 0 to 50,450"
     tab.press("ArrowDown", "ArrowDown", "n")

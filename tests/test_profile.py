@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, assemble, build, outboard, write
+from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, assemble, build, compiled, once, outboard, read_json, result_of, write
 from test_stats import TANGLE
 
 PARTS_OF_CYCLES = {
@@ -21,7 +21,7 @@ PARTS_OF_CYCLES = {
 
 def profiled(command, *arguments, status=0):
     outboard(command, "--profile", "p.prof", "--json", "result.json", *arguments, status=status)
-    return json.loads(Path("result.json").read_text())
+    return read_json()
 
 
 def report(*options):
@@ -47,10 +47,9 @@ def spans():
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("machine", ["virt64", "coral"])
 def test_totals_are_those_of_a_plain_run(machine, engine):
-    outboard("cc", "-m", machine, ROOT / "examples/dot.c", "-o", "dot.elf")
-    outboard("run", "dot.elf", "--stats", "--json", "plain.json")
-    plain = json.loads(Path("plain.json").read_text())
-    assert profiled("run", "dot.elf", "--engine", engine)["cycles"] == plain["cycles"]
+    elf = once(compiled, "-m", machine, ROOT / "examples/dot.c")
+    plain = result_of(elf, "--stats")
+    assert profiled("run", elf, "--engine", engine)["cycles"] == plain["cycles"]
     for event in "cycles", "instructions":
         assert sum(counts("function", "--event", event).values()) == plain[event]
     for event, cause in PARTS_OF_CYCLES.items():
@@ -189,7 +188,7 @@ def test_a_run_that_ends_badly_leaves_its_profile(ending, options, status, outco
     assert (report()["total"], report()["outcome"]) == (result["cycles"], outcome)
 
 
-def test_so_does_one_that_is_interrupted():
+def test_a_run_that_is_interrupted_leaves_its_profile():
     elf = build('#include <stdio.h>\nvolatile int n; int main(void) { puts("go"); fflush(stdout); for (;;) n++; }')
     command = [OUTBOARD, "run", elf, "--profile", "p.prof", "--json", "result.json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
@@ -199,7 +198,7 @@ def test_so_does_one_that_is_interrupted():
             process.wait(60)
         finally:
             process.kill()
-    assert report()["total"] == json.loads(Path("result.json").read_text())["cycles"]
+    assert report()["total"] == read_json()["cycles"]
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -1,6 +1,5 @@
 """outboard tile, against NumPy."""
 
-import json
 import re
 import struct
 import zlib
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, outboard, write
+from conftest import ROOT, outboard, read_json, write
 from numpy.lib.stride_tricks import sliding_window_view
 
 EXAMPLES = ROOT / "examples/tiles"
@@ -52,10 +51,6 @@ def magnitude(pair):
 def tiled(command, *options):
     outboard("tile", *command.split(), "-o", "out.npy", "--json", "result.json", *options)
     return np.load("out.npy")
-
-
-def result():
-    return json.loads(Path("result.json").read_text())
 
 
 # ---- Operations ----
@@ -103,20 +98,20 @@ def test_a_fused_chain_is_its_kernels_one_after_another(machine, border, mode):
         wanted = np.pad(wanted[2:-2, 2:-2], 2)
     got = tiled(f"gaussian3x3,sobel3x3,magnitude a.npy -m {machine} --border {border} --mode {mode} --check")
     assert np.array_equal(got, wanted)
-    assert (result()["dma_cycles"] == 0) == (mode == "direct")
+    assert (read_json()["dma_cycles"] == 0) == (mode == "direct")
 
 
 def test_aligned_tiles_cost_corals_core_little_and_may_outnumber_its_descriptors():
     wanted = tiled(f"box3x3 {BOAT} -m coral-soc --tile 16x32")  # 34 rows in and 32 out, of 64
     assert np.array_equal(tiled(f"box3x3 {BOAT} -m coral-soc"), wanted)
-    assert result()["cycles"] < 1.25 * result()["compute_cycles"]
+    assert read_json()["cycles"] < 1.25 * read_json()["compute_cycles"]
 
 
 def test_intermediates_never_reach_ddr_and_frames_follow_frames():
     tiled("threshold:9,add:i16,narrow a.npy b.npy --frames 3 --tile 100x5")
-    assert result()["dma"]["bytes"] == 3 * 3 * A.size
-    assert result()["dma_cycles"] == result()["dma"]["cycles"] // 3
-    assert (result()["tile"]["width"], result()["tile"]["height"]) == (100, 5)
+    assert read_json()["dma"]["bytes"] == 3 * 3 * A.size
+    assert read_json()["dma_cycles"] == read_json()["dma"]["cycles"] // 3
+    assert (read_json()["tile"]["width"], read_json()["tile"]["height"]) == (100, 5)
 
 
 def test_the_portable_kernels_run_on_a_core_with_no_vectors_and_no_dma():
@@ -130,7 +125,7 @@ def test_the_portable_kernels_run_on_a_core_with_no_vectors_and_no_dma():
 @pytest.mark.parametrize("command, bound", [("add a.npy b.npy", "DMA"), ("median3x3 a.npy", "compute")])
 def test_the_report_names_the_limit(command, bound):
     text = outboard("tile", *command.split(), "--json", "result.json").stderr
-    found = result()
+    found = read_json()
     assert f"{bound} is the limit" in text and found["bound"] == bound.lower()
     assert found[f"{bound.lower()}_cycles"] == max(found["compute_cycles"], found["dma_cycles"]) < found["cycles"]
     assert f"{found['cycles'] / A.size:.3f} a pixel" in text
@@ -140,17 +135,17 @@ def test_the_report_names_the_limit(command, bound):
 def test_alternatives_are_explained_and_measured():
     text = outboard("tile", "box3x3", BOAT, "--plan", "--sweep", "--mode", "all", "--json", "result.json").stderr
     assert "halo of 1x1" in text and "exposed" in text
-    double, single, direct = result()["modes"]
-    assert double["cycles"] == result()["cycles"] < single["cycles"] < direct["cycles"]
+    double, single, direct = read_json()["modes"]
+    assert double["cycles"] == read_json()["cycles"] < single["cycles"] < direct["cycles"]
     assert single["cycles"] > single["compute_cycles"] + 0.9 * single["dma_cycles"]
 
-    sweep = result()["sweep"]
+    sweep = read_json()["sweep"]
     (planned,) = (trial for trial in sweep if trial["planned"])
     (ti_rule,) = (trial for trial in sweep if trial["ti_rule"])
     assert (ti_rule["width"], ti_rule["height"]) == (640, 16)
     assert len(sweep) > 20 and planned["cycles"] <= min(1.03 * sweep[0]["cycles"], ti_rule["cycles"])
     tiled(f"box3x3 {BOAT} --tile 640x16")
-    assert result()["cycles"] == ti_rule["cycles"]
+    assert read_json()["cycles"] == ti_rule["cycles"]
 
 
 # ---- Kernels of one's own ----
