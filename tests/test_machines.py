@@ -104,6 +104,7 @@ def test_utf_16_is_refused():
         ("[core]", "[machine]\nformat = 99\n[core]", ["mine.ini:2", "newer"]),
         ("[core]", "[machine]\nextends = mine.ini\n[core]", ["mine.ini:2", "circle"]),
         ("[core]", "[machine]\nextends =\n[core]", ["mine.ini:2", "one of coral"]),
+        ("[core]", "[machine]\nextends =\u00a0coral\n[core]", ["mine.ini:2", "no-break space"]),
         ("[core]\n", "[core] ", ["mine.ini:1", "line of its own"]),
         ("[core]", "// mine\n[core]", ["mine.ini:1", "comment after ; or #"]),
         ("[sram]", "[flash]", ["mine.ini:10", "line 5"]),

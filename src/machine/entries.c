@@ -248,6 +248,9 @@ static ob_status merge(struct entries *entries, const struct entries *own, const
 
     const struct entry *parent = entries_find(own, "machine", "extends");
     if (parent) {
+        bool is_path = strpbrk(parent->value, "/.") != NULL;
+        if (!is_path && check_ascii(parent->value, error) != OB_OK)
+            return entry_blame(parent, error);
         if (depth == MAX_EXTENDS) {
             error_set(error, OB_ERROR_FORMAT,
                       "`extends` goes in a circle, or past the limit of %d deep", MAX_EXTENDS);

@@ -58,11 +58,8 @@ static void run_a_loop(const ob_machine *machine, const struct region *code)
 
 static bool run(const uint8_t *data, size_t size)
 {
-    /* With no slashes, `extends` cannot lead out of the current folder. */
     char *text = strndup((const char *)data, size);
     assert(text);
-    for (char *slash = text; (slash = strchr(slash, '/'));)
-        *slash = '_';
 
     ob_machine *machine;
     ob_error error = {0};
