@@ -5,11 +5,6 @@
 
 enum { ROW_ALIGNMENT = 16, IMAGE_ALIGNMENT = 64, SHARED_HEAP = 1 << 20 };
 
-static uint64_t aligned(uint64_t value, uint64_t alignment)
-{
-    return (value + alignment - 1) & ~(alignment - 1);
-}
-
 static ob_status check_input(const ob_tiling_input *input, const ob_tiling_input *first,
                              ob_error *error)
 {
@@ -122,7 +117,7 @@ static ob_range room_in(const ob_tiling *tiling, const struct region *memory)
         end = address_of(tiling,
                          memory == toolchain->scratch ? "__scratch_start__" : "__stack_start__");
     }
-    start = aligned(start, IMAGE_ALIGNMENT);
+    start = round_up(start, IMAGE_ALIGNMENT);
     return (ob_range){start, end > start ? end - start : 0};
 }
 
@@ -146,13 +141,13 @@ static ob_status place_images(ob_tiling *tiling, ob_error *error)
     for (struct ob_frames_step *step = job->steps; step < job->steps + job->step_count; step++)
         if (weights_size(step)) {
             step->data = room.address + used;
-            used += aligned(weights_size(step), IMAGE_ALIGNMENT);
+            used += round_up(weights_size(step), IMAGE_ALIGNMENT);
         }
     for (struct ob_frames_image *at = job->images; at < job->images + job->image_count; at++) {
         size_t row = (size_t)job->width * ob_tile_type_size((ob_tile_type)at->type);
         at->address = room.address + used;
-        at->stride = (uint32_t)aligned(row, ROW_ALIGNMENT);
-        used += aligned(size_of(tiling, at), IMAGE_ALIGNMENT);
+        at->stride = (uint32_t)round_up(row, ROW_ALIGNMENT);
+        used += round_up(size_of(tiling, at), IMAGE_ALIGNMENT);
     }
     if (used <= room.size)
         return OB_OK;
