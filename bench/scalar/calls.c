@@ -1,7 +1,4 @@
-/*
- * Recursion and indirect calls: a backtracking search, and a tree of nodes that evaluate
- * themselves.
- */
+/* Recursion and indirect calls: a backtracking search, and a tree that evaluates itself. */
 #include "../bench.h"
 
 struct node {

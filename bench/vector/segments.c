@@ -1,7 +1,4 @@
-/*
- * Segment and strided access: RGB to grey and a transpose by intrinsics, complex products by the
- * compiler.
- */
+/* Segments and strides: RGB to grey and a transpose by intrinsics, and complex products. */
 #include "../bench.h"
 
 enum { PIXELS = 4096, SIDE = 48, POINTS = 1024 };

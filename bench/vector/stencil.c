@@ -1,6 +1,4 @@
-/*
- * Stencils, vectorised by the compiler: a Sobel filter on bytes and a five-point sweep on floats.
- */
+/* Stencils, by the compiler: a Sobel filter on bytes and a five-point sweep on floats. */
 #include "../bench.h"
 
 enum { WIDTH = 258, HEIGHT = 34 };

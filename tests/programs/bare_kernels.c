@@ -1,7 +1,6 @@
 /*
  * Entry points in each of RefSi's conventions, with nothing of ours. They reach the state by the
- * offsets that its manual gives. Each writes a + b * (the group's number) + (the item's) for an
- * item.
+ * offsets that its manual gives. An item's result is a + b * (its group's number) + (its own).
  */
 #include <stdint.h>
 

@@ -1,6 +1,4 @@
-/*
- * The conversions that have a rounding mode of their own, against the plain ones under that mode.
- */
+/* Conversions with a rounding mode of their own, against the plain ones under that mode. */
 #include <riscv_vector.h>
 #include <stdbool.h>
 

@@ -28,8 +28,7 @@ void report(int seed, const char *format, ...)
     va_end(rest);
 }
 
-/* Has the base register hold something else for as long as a call takes, and checks it afterwards.
- */
+/* Puts something else in the base register for the length of a call, and checks it afterwards. */
 #if defined __arm__
 #define BASE "r9"
 #elif defined __riscv

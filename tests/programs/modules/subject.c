@@ -1,5 +1,4 @@
-/* Ordinary C, of every kind that needs an address. It is built as a module, and linked statically.
- */
+/* Ordinary C, of every kind that needs an address. It is built as a module, and statically. */
 #include "subject.h"
 
 #include <errno.h>
