@@ -21,7 +21,7 @@ static void absorb(struct interval *into, const struct interval *span)
 /* Merges within each cell of the grain, leaving `spared` spans alone at either end. */
 static void merge(struct track *track, size_t spared)
 {
-    enum { MAX_LABELS = MIN_SPANS / 4 }; /* in one cell */
+    enum { MAX_LABELS = MIN_TRACK_SPANS / 4 }; /* in one cell */
     struct interval *spans = track->spans;
     size_t kept = spared, cell = spared, end = track->count - spared;
     for (size_t i = spared; i < end; i++) {
@@ -58,8 +58,8 @@ void track_reduce(struct track *track, size_t most)
 
 bool track_add(struct track *track, uint64_t start, uint64_t end, uint32_t label, uint64_t bytes)
 {
-    if (track->count == MAX_SPANS)
-        track_reduce(track, MAX_SPANS / 2);
+    if (track->count == MAX_TRACK_SPANS)
+        track_reduce(track, MAX_TRACK_SPANS / 2);
     if (track->count == track->capacity) {
         size_t capacity = MAX(2 * track->capacity, 16);
         struct interval *spans = reallocarray(track->spans, capacity, sizeof *spans);

@@ -8,7 +8,7 @@
 
 #include "base/util.h"
 
-enum { MAX_SPANS = 4096, MIN_SPANS = 128 };
+enum { MAX_TRACK_SPANS = 4096, MIN_TRACK_SPANS = 128 };
 
 struct interval {
     uint64_t start, end;
@@ -26,7 +26,8 @@ struct track {
 /* False if memory ran out. */
 bool track_add(struct track *track, uint64_t start, uint64_t end, uint32_t label, uint64_t bytes);
 
-/* Sorts the spans by their start, and merges them down to `most`, which is MIN_SPANS or more. */
+/* Sorts the spans by their start, and merges them down to `most`, which is MIN_TRACK_SPANS or more.
+ */
 void track_reduce(struct track *track, size_t most);
 
 #endif

@@ -216,7 +216,7 @@ static void get_track(struct reader *in, struct lane *lane)
     uint32_t labels = lane->kind == LANE_THREADS ? profile->threads.count : profile->strings.count;
     in->corrupt |= lane->kind >= LANE_KINDS;
     track->grain = get_number(in, UINT64_MAX);
-    for (uint64_t left = get_count(in, MAX_SPANS, "spans in a lane"), start = 0;
+    for (uint64_t left = get_count(in, MAX_TRACK_SPANS, "spans in a lane"), start = 0;
          left && !in->corrupt; left--) {
         start += get_number(in, UINT64_MAX - start);
         if (!track_add(track, start, start + get_number(in, UINT64_MAX - start), 0, 0)) {

@@ -466,7 +466,7 @@ static void close_timeline(struct recorder *recorder, uint64_t time)
     for (size_t i = 0; i < recorder->load_count; i++)
         show_load(profile, &recorder->loads[i], time);
     for (uint32_t i = 1; i < profile->lanes.count; i++)
-        track_reduce(&profile->lanes.at[i].track, MAX_SPANS);
+        track_reduce(&profile->lanes.at[i].track, MAX_TRACK_SPANS);
 }
 
 static void add_names(struct recorder *recorder)

@@ -386,7 +386,8 @@ static json_t *lanes(struct page *page)
 {
     const ob_profile *profile = page->profile;
     uint32_t *order = lanes_in_order(profile);
-    size_t room = SPANS * page->detail, count = MIN(profile->lanes.count - 1, room / MIN_SPANS);
+    size_t room = SPANS * page->detail,
+           count = MIN(profile->lanes.count - 1, room / MIN_TRACK_SPANS);
     json_t *list = json_array();
     page->failed |= !order;
     for (size_t i = 0; order && i < count; i++)
