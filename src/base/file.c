@@ -122,13 +122,19 @@ static int create_draft(struct draft *draft, mode_t mode)
                      : open(draft->scratch.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
+/* Opened anew, stdout would have a second position, and its other writers would overwrite ours. */
+static int open_stream(const char *path)
+{
+    return strcmp(path, "/dev/stdout") == 0 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                            : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+}
+
 ob_status draft_open(struct draft *draft, const char *path, mode_t mode, ob_error *error)
 {
     *draft = (struct draft){.path = path};
     TRY(ob_file_check_writable(path, error));
     struct stat old;
-    int file =
-        is_stream(path) ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : create_draft(draft, mode);
+    int file = is_stream(path) ? open_stream(path) : create_draft(draft, mode);
     if (file < 0)
         return cannot("write", path, error);
     if (draft->scratch.text[0] && stat(path, &old) == 0)

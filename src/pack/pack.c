@@ -173,7 +173,25 @@ static ob_status link_module(struct object *linked, struct packing *packing, ob_
     return link_with_glue(linked, packing, error);
 }
 
-/* The module comes last, so that make never takes a build that failed for one that is done. */
+/*
+ * The module appears last, so that make never takes a build that failed for one that is done. But
+ * it takes its room on the disk first, so that an old module is not left with a new side file.
+ */
+static ob_status save(const struct bytes *file, const struct packing *packing, ob_error *error)
+{
+    struct draft draft;
+    TRY(draft_open(&draft, packing->output, 0666, error));
+    if (fwrite(file->data, 1, file->size, draft.out) != file->size || fflush(draft.out) != 0)
+        return draft_finish(&draft, error); /* which says why */
+    ob_status status =
+        file_copy(packing->linked.text, path_format("%s" OB_SIDE_FILE_ENDING, packing->output).text,
+                  0666, error);
+    if (status == OB_OK)
+        return draft_finish(&draft, error);
+    draft_discard(&draft);
+    return status;
+}
+
 static ob_status finish(struct object *linked, const struct packing *packing, ob_error *error)
 {
     const char *output = packing->output;
@@ -181,10 +199,7 @@ static ob_status finish(struct object *linked, const struct packing *packing, ob
     ob_status status = layout_module(&file, &packing->plan, linked, basename(output),
                                      packing->build.machine->name, error);
     if (status == OB_OK && (status = object_save(linked, error)) == OB_OK)
-        status = file_copy(packing->linked.text, path_format("%s" OB_SIDE_FILE_ENDING, output).text,
-                           0666, error);
-    if (status == OB_OK)
-        status = file_write(output, file.data, file.size, 0666, error);
+        status = save(&file, packing, error);
     free(file.data);
     return status;
 }
@@ -197,6 +212,9 @@ static ob_status check_request(const struct packing *packing, ob_error *error)
         return FAIL(error, OB_ERROR_ARGUMENT,
                     "a module has no linker script, stack or heap of its own; those are the "
                     "firmware's");
+    if (strcmp(packing->output, "-") == 0)
+        return FAIL(error, OB_ERROR_ARGUMENT,
+                    "a module has a side file, so it cannot go to stdout; name a file");
     if (packing->plan.has_c_library && *build->newlib.text)
         return FAIL(error, OB_ERROR_ARGUMENT,
                     "the C library of %s cannot go in a module; leave -lc out, and import from the "

@@ -77,6 +77,8 @@ static ob_status build_file(struct build *build, ob_error *error)
     const char *output = build->options.output ? build->options.output : links ? "a.elf" : NULL;
     if (!links && (!output || strcmp(output, "-") == 0))
         return build_compile(build, output, NULL, error);
+    if (strcmp(output, "-") == 0)
+        return link_in_place(build, "/dev/stdout", error);
     TRY(request_check_output(build->options.arguments, output, error));
     TRY(ob_file_check_writable(output, error));
     return links ? link_in_place(build, output, error) : compile_in_place(build, output, error);
