@@ -445,6 +445,6 @@ def test_serve_refuses_bad_options(server):
         ([f"--bridge={server.port}"], 1, "Try another port"),
         (["--bridge=many"], 2, "not an address"),
         (["--bridge=0", "--protocol=3"], 2, "1 or 2"),
-        (["--bridge=0", "program.elf"], 2, "no option"),
+        (["--bridge=0", "program.elf"], 2, "does not take 'program.elf'"),
     ):
         assert words in outboard("serve", *options, status=status).stderr

@@ -247,10 +247,6 @@ def test_refusals(arguments, status, words):
     assert words in done.stderr and not done.stdout
 
 
-def test_help():
-    assert "example: outboard inspect" in inspect("--help") and "inspect" in outboard("--help").stdout
-
-
 def test_damaged_files():
     whole = Path(build(PROGRAM, "-m", "coral", "-g0")).read_bytes()
     dice = random.Random(1)

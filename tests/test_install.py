@@ -75,7 +75,7 @@ def test_the_library_has_a_soname_and_exports_only_its_own_names(prefix):
 def test_the_man_page_has_an_example_for_each_command(prefix):
     page = (prefix / "share/man/man1/outboard.1").read_text()
     commands = re.findall(r"^  (\w+)", run(OUTBOARD, "--help"), re.M)
-    assert re.findall(r"^example: outboard (\w+)", page, re.M) == commands != []
+    assert re.findall(r"^\.SS (\w+)$(?s:.*?)^example: ", page, re.M) == commands != []
 
 
 def test_pkg_config_finds_it(prefix):

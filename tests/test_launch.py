@@ -263,7 +263,7 @@ SCAN = "scan --global 8 in:a.npy"
         ("tally --global 4G,4G,4G", "more work-items than 64 bits"),
         ("tally --global 2 --offset 0xffffffffffffffff", "takes the global ids beyond 64 bits"),
         ("tally --global 64K,64K --local 64K,64K", "a work-group has more items than 32 bits"),
-        ("tally --global 1 --abi fast", "takes wg, wi or slice"),
+        ("tally --global 1 --abi fast", "takes auto, wg, wi or slice"),
         ("tally --global 1 --threads 0", "takes a positive number"),
         ("tally --global 1 --stack 1G", "at most 256M"),
         ("tally --global 1 --set core.harts=65", "harts"),
@@ -284,7 +284,7 @@ SCAN = "scan --global 8 in:a.npy"
         (f"{SCAN} out:b.npy:f32:100000x100000", "out:b.npy:f32:100000x100000: "),
         (f"{SCAN} out:nowhere/b.npy:u8:4", "nowhere/b.npy"),
         (f"{SCAN} out:PROGRAM:u8:4", "would overwrite"),
-        (f"{SCAN} local:4 --json a.npy", "--json would overwrite the file of in:a.npy"),
+        (f"{SCAN} local:4 --json a.npy", "--json would overwrite a.npy"),
         ("scan --global 8 inout:a.npy out:a.npy:u8:4", "would both be saved as a.npy"),
     ],
 )

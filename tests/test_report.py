@@ -417,7 +417,7 @@ def test_names_cannot_drive_a_terminal():
         (["--thread", "network"], 1, "has no thread 'network'; --threads lists what it has"),
         (["--hart", "9"], 1, "has no hart '9'"),
         (["--event", "misses"], 1, "it has cycles, instructions, stall-load"),
-        (["--format", "svg"], 2, "there is no format 'svg'"),
+        (["--format", "svg"], 2, "gmon or trace, not 'svg'"),
         (["--callgraph", "--summary"], 2, "give one of"),
         (["--callgraph", "--threads"], 2, "a table or another view"),
         (["--callgraph", "-o", "a.html"], 2, "only text and json have views"),
@@ -425,7 +425,7 @@ def test_names_cannot_drive_a_terminal():
         (["--diff", "a.prof", "--threshold", "much"], 2, "takes a percentage"),
         (["--diff", "a.prof", "--addresses"], 2, "compare lines"),
         (["--assembly"], 2, "--assembly goes with --annotate"),
-        (["-o", "./a.prof"], 2, "would overwrite a profile"),
+        (["-o", "./a.prof"], 2, "-o would overwrite a.prof"),
         (["-o", "nowhere/a.html"], 1, "nowhere/a.html"),
     ],
 )

@@ -311,7 +311,7 @@ REFUSALS = {
     "sobel3x3 a.npy -o out.png": "the chain gives 2 images",
     "box3x3 a.npy -o a.npy": "-o would overwrite a.npy",
     "box3x3 a.npy --profile a.npy": "--profile would overwrite a.npy",
-    "box3x3 a.npy -o out.png --profile out.png": "--profile would overwrite out.png",
+    "box3x3 a.npy -o out.png --profile out.png": "-o and --profile would both be saved as out.png",
     f"{EXAMPLES}/histogram.c a.npy --out counts=a.npy": "--out would overwrite a.npy",
     f"{EXAMPLES}/sharpen.c:blur a.npy": "has no kernel called blur",
 }

@@ -1,9 +1,10 @@
 /* outboard cc */
-#include "cli/cli.h"
+#include "cli/build.h"
+#include "cli/files.h"
+#include "cli/messages.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char help[] =
     "usage: outboard cc [-m MACHINE] SOURCES... -o OUT.elf [compiler options]\n"
@@ -21,40 +22,35 @@ static const char help[] =
     "Anything else goes to clang, after -O2 -g. With -T your linker script is used, with\n"
     "-nostartfiles your start-up code, and with -nostdlib nothing of ours at all.\n"
     "\n"
-    "example: outboard cc -m coral kernel.c -o kernel.elf\n";
+    "example: outboard cc -m coral examples/dot.c -o dot.elf\n";
 
-int command_cc(char **arguments)
+static int perform(struct parser *parser)
 {
-    struct parser parser = {.rest = arguments};
-    struct machine_choice choice = {DEFAULT_MACHINE, list_for(arguments)};
-    struct list passed = list_for(arguments);
-    ob_build_options options = OB_BUILD_OPTIONS_INIT;
-    if (isatty(STDERR_FILENO))
-        list_add(&passed, "-fcolor-diagnostics");
-    while (parser_has_more(&parser)) {
-        if (take_help(&parser))
-            return fputs(help, stdout) < 0;
-        if (strcmp(*parser.rest, "--version") == 0) { /* ours, and then the compiler's */
+    struct machine_choice choice = {DEFAULT_MACHINE};
+    struct build build = BUILD_INIT;
+    while (parser_next(parser)) {
+        if (strcmp(*parser->rest, "--version") == 0) { /* ours, and then the compiler's */
             puts("outboard " OB_VERSION);
-            fflush(stdout);
+            flush_stdout();
         }
-        if (take_value(&parser, "-o"))
-            options.output = parser.value;
-        else if (strncmp(*parser.rest, "-o", 2) == 0)
-            options.output = *parser.rest++ + 2;
-        else if (!take_machine(&parser, &choice) && !take_build_option(&parser, &options) &&
-                 !take_positive(&parser, "--sample", &options.sample_period))
-            take_compiler_argument(&parser, &passed);
+        if (!take_text(parser, "-o", &build.options.output) && !take_machine(parser, &choice) &&
+            !take_build_option(parser, &build) &&
+            !take_positive(parser, "--sample", &build.options.sample_period))
+            take_compiler_argument(parser, &build);
     }
-    if (parser.failed)
+
+    struct files files = {0}; /* the library looks after the sources */
+    files_add(&files, FILE_INPUT, choice.name, NULL);
+    files_add(&files, FILE_OUTPUT, build.options.output, "-o");
+    if (!files_are_apart(&files))
         return STATUS_USAGE;
 
     ob_machine *machine;
     ob_error error;
-    options.arguments = passed.items;
-    options.notice = print_line;
-    if (succeeded(ob_machine_open(&machine, choice.name, choice.settings.items, &error), &error) &&
-        succeeded(ob_build(machine, &options, &error), &error))
-        return 0;
-    return error.status == OB_ERROR_ARGUMENT ? STATUS_USAGE : STATUS_FAILURE;
+    if (ob_machine_open(&machine, choice.name, choice.settings.items, &error) != OB_OK ||
+        build_end(ob_build(machine, build_begin(&build), &error)) != OB_OK)
+        return command_failure(&error);
+    return 0;
 }
+
+const struct command cc_command = {"cc", "compile and link for a machine", help, perform};

@@ -1,8 +1,8 @@
 #include "cli/data.h"
 
-#include "cli/source.h"
+#include "cli/data_source.h"
+#include "cli/messages.h"
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { DIFFERENCES_SHOWN = 8 };
@@ -17,41 +17,6 @@ static const struct {
     {"--expect", "SYMBOL=FILE or SYMBOL=TYPE:VALUE"},
 };
 
-struct data_options data_options_for(char **arguments)
-{
-    size_t count = 1;
-    while (*arguments++)
-        count++;
-    struct data_options options = {.items = calloc(count, sizeof *options.items)};
-    if (!options.items)
-        abort();
-    return options;
-}
-
-bool take_data_option(struct parser *parser, struct data_options *options)
-{
-    for (enum data_role role = DATA_IN; role <= DATA_EXPECT; role++)
-        if (take_value(parser, roles[role].name)) {
-            options->items[options->count++] =
-                (struct data_option){.role = role, .text = parser->value};
-            return true;
-        }
-    return take_real(parser, "--tolerance", &options->tolerance);
-}
-
-const char *data_option_name(const struct data_option *option)
-{
-    return roles[option->role].name;
-}
-
-bool went_well(const struct data_option *option, ob_status status, const ob_error *error)
-{
-    return status == OB_OK ||
-           complain("%s %s: %s", roles[option->role].name, option->text, error->message);
-}
-
-/* ---- Before the run ---- */
-
 /* Cuts a final ":TYPE" or ":TYPE:SHAPE" off the text, and returns it. A C++ name keeps its "::". */
 static char *cut_layout(char *text)
 {
@@ -63,18 +28,69 @@ static char *cut_layout(char *text)
     return NULL;
 }
 
+static struct data_option parse(const struct parser *parser, enum data_role role)
+{
+    char *file = text_of("%s", parser->value), *symbol = strsep(&file, "=");
+    struct data_option option = {role, parser->value, symbol};
+    if (!*symbol || (role == DATA_PRINT ? file != NULL : !file || !*file))
+        refuse_value(parser, roles[role].form);
+    if (role == DATA_PRINT) {
+        option.layout = cut_layout(symbol);
+    } else if (role == DATA_OUT) {
+        option.layout = cut_layout(file);
+        option.file = output_path(file);
+    } else {
+        option.file = input_path(file);
+    }
+    return option;
+}
+
+bool take_data_option(struct parser *parser, struct data_options *options)
+{
+    for (enum data_role role = DATA_IN; role <= DATA_EXPECT; role++)
+        if (take_value(parser, roles[role].name)) {
+            options->items = resize(options->items, options->count + 1, sizeof *options->items);
+            options->items[options->count++] = parse(parser, role);
+            return true;
+        }
+    return take_real(parser, "--tolerance", &options->tolerance);
+}
+
+void data_add_files(const struct data_options *options, struct files *files)
+{
+    for (size_t i = 0; i < options->count; i++) {
+        const struct data_option *option = &options->items[i];
+        files_add(files, option->role == DATA_OUT ? FILE_DATA_OUT : FILE_DATA_IN, option->file,
+                  data_option_name(option));
+    }
+}
+
+const char *data_option_name(const struct data_option *option)
+{
+    return roles[option->role].name;
+}
+
+bool data_succeeded(const struct data_option *option, ob_status status, const ob_error *error)
+{
+    return status == OB_OK ||
+           complain("%s %s: %s", roles[option->role].name, option->text, error->message);
+}
+
+/* ---- Before the run ---- */
+
 /*
  * The layout in which to see a symbol: the one given, or else its own from debug information, or
  * else bytes. A type with no shape takes the whole symbol, in its own shape if that agrees.
  */
-static bool choose_layout(ob_layout *layout, const struct data_option *option, const char *given,
+static bool choose_layout(ob_layout *layout, const struct data_option *option,
                           const ob_image *image, const ob_symbol *symbol)
 {
     ob_layout own;
     ob_error error;
     bool has_own = ob_image_layout(&own, image, symbol);
     *layout = has_own ? own : (ob_layout){.type = OB_U8};
-    if (given && !went_well(option, ob_layout_parse(layout, given, &error), &error))
+    if (option->layout &&
+        !data_succeeded(option, ob_layout_parse(layout, option->layout, &error), &error))
         return false;
 
     size_t size = ob_type_size(layout->type);
@@ -95,47 +111,37 @@ static bool choose_layout(ob_layout *layout, const struct data_option *option, c
 
 static bool prepare(struct data_option *option, ob_session *session, const ob_image *image)
 {
-    option->symbol = strdup(option->text);
-    option->file = option->symbol ? strchr(option->symbol, '=') : NULL;
-    if (option->file)
-        *option->file++ = '\0';
-    if (!option->symbol || !*option->symbol ||
-        (option->role == DATA_PRINT ? option->file != NULL : !option->file || !*option->file))
-        return complain("%s takes %s, not '%s'", roles[option->role].name, roles[option->role].form,
-                        option->text);
-    bool takes_value = option->role == DATA_IN || option->role == DATA_EXPECT;
-    const char *given =
-        takes_value ? NULL : cut_layout(option->file ? option->file : option->symbol);
-
     ob_symbol symbol;
     ob_layout layout;
     ob_error error;
-    if (!went_well(option, ob_image_symbol(&symbol, image, option->symbol, &error), &error))
+    if (!data_succeeded(option, ob_image_symbol(&symbol, image, option->symbol, &error), &error))
         return false;
     if (option->role == DATA_IN) {
-        if (!source_read(&option->array, option, image, &symbol))
+        if (!data_source_read(&option->array, option, image, &symbol))
             return false;
         ob_image_reorder(image, &option->array);
-        return went_well(option,
-                         ob_session_write_symbol(session, option->symbol, option->array.data,
-                                                 ob_layout_bytes(&option->array.layout), &error),
-                         &error);
+        return data_succeeded(option,
+                              ob_session_write_symbol(session, option->symbol, option->array.data,
+                                                      ob_layout_bytes(&option->array.layout),
+                                                      &error),
+                              &error);
     }
 
     if (option->role == DATA_EXPECT) {
-        if (!source_read(&option->expected, option, image, &symbol))
+        if (!data_source_read(&option->expected, option, image, &symbol))
             return false;
         layout = option->expected.layout;
-    } else if (!choose_layout(&layout, option, given, image, &symbol)) {
+    } else if (!choose_layout(&layout, option, image, &symbol)) {
         return false;
     }
-    return went_well(option, ob_array_create(&option->array, &layout, &error), &error) &&
-           went_well(option,
-                     ob_session_read_symbol(session, option->symbol, option->array.data, 1, &error),
-                     &error) &&
+    return data_succeeded(option, ob_array_create(&option->array, &layout, &error), &error) &&
+           data_succeeded(
+               option,
+               ob_session_read_symbol(session, option->symbol, option->array.data, 1, &error),
+               &error) &&
            (option->role != DATA_OUT ||
-            (went_well(option, ob_file_check_writable(option->file, &error), &error) &&
-             went_well(option, ob_array_file_accepts(option->file, &layout, &error), &error)));
+            (data_succeeded(option, ob_file_check_writable(option->file, &error), &error) &&
+             data_succeeded(option, ob_array_file_accepts(option->file, &layout, &error), &error)));
 }
 
 bool data_prepare(struct data_options *options, ob_session *session, const ob_image *image)
@@ -197,19 +203,19 @@ bool data_collect(struct data_options *options, ob_session *session, const ob_re
 {
     bool exited = result->outcome == OB_OUTCOME_EXIT || result->outcome == OB_OUTCOME_CHECK,
          ok = true;
-    for (struct data_option *option = options->items; option < options->items + options->count;
-         option++) {
+    for (size_t i = 0; i < options->count; i++) {
+        struct data_option *option = &options->items[i];
         ob_error error;
         if (option->role == DATA_IN || (!exited && option->role != DATA_PRINT))
             continue;
         size_t size = ob_layout_bytes(&option->array.layout);
-        if (!went_well(
+        if (!data_succeeded(
                 option,
                 ob_session_read_symbol(session, option->symbol, option->array.data, size, &error),
                 &error) ||
             (exited &&
-             !went_well(option, ob_session_check_output(session, option->symbol, size, &error),
-                        &error))) {
+             !data_succeeded(option, ob_session_check_output(session, option->symbol, size, &error),
+                             &error))) {
             ok = false;
             continue;
         }
@@ -219,7 +225,8 @@ bool data_collect(struct data_options *options, ob_session *session, const ob_re
         if (option->role == DATA_PRINT)
             print_array(option->symbol, &option->array);
         else if (option->role == DATA_OUT)
-            ok &= went_well(option, ob_array_save(&option->array, option->file, &error), &error);
+            ok &=
+                data_succeeded(option, ob_array_save(&option->array, option->file, &error), &error);
         else if (!meets_expectation(option, options->tolerance))
             *matched = false;
     }

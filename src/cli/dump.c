@@ -1,5 +1,6 @@
 #include "cli/dump.h"
 
+#include "cli/messages.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

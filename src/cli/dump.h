@@ -2,7 +2,8 @@
 #ifndef CLI_DUMP_H
 #define CLI_DUMP_H
 
-#include "cli/cli.h"
+#include "cli/memory.h"
+#include <outboard/outboard.h>
 
 /* Each shows a range of the file. It complains and returns the reason if it cannot. */
 ob_status dump_image(const ob_image *image, const char *text);

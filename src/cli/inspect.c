@@ -1,11 +1,10 @@
 /* outboard inspect */
 #include "cli/dump.h"
-#include "cli/packed.h"
-#include "cli/summary.h"
-#include "cli/volume.h"
-
-#include <stdio.h>
-#include <stdlib.h>
+#include "cli/elf_text.h"
+#include "cli/messages.h"
+#include "cli/module_text.h"
+#include "cli/options.h"
+#include "cli/volume_text.h"
 
 static const char help[] =
     "usage: outboard inspect [-m MACHINE] FILE [OPTIONS]\n"
@@ -23,8 +22,9 @@ static const char help[] =
     "\n"
     "RANGE is a SYMBOL, a section, ADDRESS:LENGTH or FROM..TO. A symbol may stand for an address.\n"
     "\n"
-    "example: outboard inspect -m coral kernel.elf\n"
-    "         outboard inspect kernel.elf --disassemble main --dump weights:64\n";
+    "example: outboard cc examples/dot.c -o dot.elf\n"
+    "         outboard inspect -m coral dot.elf\n"
+    "         outboard inspect dot.elf --disassemble main --dump .rodata\n";
 
 /* A --dump or a --disassemble. */
 struct view {
@@ -37,58 +37,40 @@ struct request {
     struct machine_choice machine;
     struct view *views;
     size_t view_count;
-    bool help;
 };
 
-static struct view *views_for(char **arguments)
+static bool take_view(struct parser *parser, struct request *request)
 {
-    size_t count = 1;
-    while (*arguments++)
-        count++;
-    struct view *views = calloc(count, sizeof *views);
-    if (!views)
-        abort();
-    return views;
+    struct view view;
+    if (take_text(parser, "--dump", &view.range))
+        view.print = dump_image;
+    else if (take_text(parser, "--disassemble", &view.range))
+        view.print = disassemble_image;
+    else
+        return false;
+    request->views = resize(request->views, request->view_count + 1, sizeof *request->views);
+    request->views[request->view_count++] = view;
+    return true;
 }
 
-static bool parse(struct request *request, char **arguments)
+static bool names_a_machine(const struct request *request)
 {
-    struct parser parser = {.rest = arguments};
-    while (parser_has_more(&parser) && !request->help) {
-        if (take_help(&parser))
-            request->help = true;
-        else if (take_value(&parser, "--dump"))
-            request->views[request->view_count++] = (struct view){dump_image, parser.value};
-        else if (take_value(&parser, "--disassemble"))
-            request->views[request->view_count++] = (struct view){disassemble_image, parser.value};
-        else if (take_machine(&parser, &request->machine))
-            continue;
-        else if (**parser.rest == '-' || request->path)
-            return complain("inspect does not take '%s'; see outboard inspect --help",
-                            *parser.rest);
-        else
-            request->path = *parser.rest++;
-    }
-    return !parser.failed && (request->help || request->path ||
-                              complain("inspect needs a file; see outboard inspect --help"));
+    return request->machine.name || request->machine.settings.count;
 }
 
 /* ---- ELF files ---- */
 
 /* A view needs no machine, so one is then opened only to check what the user has said of it. */
-static bool open_machine(ob_machine **machine, const struct request *request, const ob_image *image)
+static ob_status open_machine(ob_machine **machine, const struct request *request,
+                              const ob_image *image, ob_error *error)
 {
     const struct machine_choice *choice = &request->machine;
-    ob_error error;
     *machine = NULL;
     if (choice->name)
-        return succeeded(ob_machine_open(machine, choice->name, choice->settings.items, &error),
-                         &error);
+        return ob_machine_open(machine, choice->name, choice->settings.items, error);
     if (request->view_count && !choice->settings.count)
-        return true;
-    return succeeded(ob_machine_nearest(machine, image, choice->settings.items, &error), &error) &&
-           (*machine || !choice->settings.count ||
-            complain("no built-in machine suits %s, so --set needs -m", request->path));
+        return OB_OK;
+    return ob_machine_nearest(machine, image, choice->settings.items, error);
 }
 
 static int print_views(const struct request *request, const ob_image *image)
@@ -107,9 +89,13 @@ static int inspect_elf(const struct request *request)
     ob_machine *machine;
     ob_inspection *inspection;
     ob_error error;
-    if (!succeeded(ob_image_open(&image, request->path, &error), &error) ||
-        !open_machine(&machine, request, image))
+    if (ob_image_open(&image, request->path, &error) != OB_OK ||
+        open_machine(&machine, request, image, &error) != OB_OK)
+        return command_failure(&error);
+    if (!machine && request->machine.settings.count) {
+        complain("no built-in machine suits %s, so --set needs -m", request->path);
         return STATUS_FAILURE;
+    }
     if (request->view_count)
         return print_views(request, image);
     if (!succeeded(ob_inspection_open(&inspection, image, machine, &error), &error))
@@ -124,7 +110,7 @@ static int inspect_volume(const struct request *request)
 {
     ob_volume *volume;
     ob_error error;
-    if (request->view_count || request->machine.name || request->machine.settings.count) {
+    if (request->view_count || names_a_machine(request)) {
         complain("%s is a FAT image, and inspect takes no options for one", request->path);
         return STATUS_USAGE;
     }
@@ -140,7 +126,7 @@ static int inspect_module(const struct request *request)
 {
     ob_packed *packed;
     ob_error error;
-    if (request->machine.name || request->machine.settings.count) {
+    if (names_a_machine(request)) {
         complain("%s is a module, and needs no machine to be inspected", request->path);
         return STATUS_USAGE;
     }
@@ -148,7 +134,7 @@ static int inspect_module(const struct request *request)
         return STATUS_FAILURE;
     const ob_packed_contents *module = ob_packed_describe(packed);
     if (!request->view_count)
-        print_packed(request->path, module);
+        print_module(request->path, module);
     else if (module->side_file)
         return print_views(request, module->side_file);
     else
@@ -162,13 +148,14 @@ static int inspect_module(const struct request *request)
 
 static int inspect_profile(const struct request *request)
 {
-    if (request->view_count || request->machine.name || request->machine.settings.count) {
+    if (request->view_count || names_a_machine(request)) {
         complain(
             "%s is a profile, and inspect takes no options for one; see outboard report --help",
             request->path);
         return STATUS_USAGE;
     }
-    return command_report((char *[]){"--summary", (char *)request->path, NULL});
+    char *words[] = {"--summary", "--", (char *)request->path, NULL};
+    return report_command.perform(&(struct parser){&report_command, words});
 }
 
 /* ---- Kinds of file ---- */
@@ -192,23 +179,20 @@ static const struct kind {
     {NULL, inspect_elf},
 };
 
-static int perform(struct request *request, char **arguments)
+static int perform(struct parser *parser)
 {
-    if (!parse(request, arguments))
-        return STATUS_USAGE;
-    if (request->help)
-        return fputs(help, stdout) < 0;
+    struct request request = {0};
+    while (parser_next(parser))
+        if (!take_view(parser, &request) && !take_machine(parser, &request.machine))
+            take_only_file(parser, &request.path);
+    if (!request.path)
+        refuse_without(parser, "a file");
+
     const struct kind *kind = kinds;
-    while (kind->recognises && !kind->recognises(request->path))
+    while (kind->recognises && !kind->recognises(request.path))
         kind++;
-    return kind->inspect(request);
+    return kind->inspect(&request);
 }
 
-int command_inspect(char **arguments)
-{
-    struct request request = {.machine = {NULL, list_for(arguments)},
-                              .views = views_for(arguments)};
-    int status = perform(&request, arguments);
-    free(request.views);
-    return status;
-}
+const struct command inspect_command = {"inspect", "show what a program needs, and what is in it",
+                                        help, perform};

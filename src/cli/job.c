@@ -1,194 +1,162 @@
 #include "cli/job.h"
 
 #include "cli/dump.h"
+#include "cli/messages.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-struct job job_for(char **arguments)
-{
-    struct job job = {
-        .machine = {NULL, list_for(arguments)},
-        .inputs = list_for(arguments),
-        .dumps = list_for(arguments),
-        .build = OB_BUILD_OPTIONS_INIT,
-        .session = OB_SESSION_OPTIONS_INIT,
-        .limits = OB_RUN_OPTIONS_INIT,
-        .data = data_options_for(arguments),
-    };
-    terminal_attach(&job.session);
-    job.session.perf_map = getenv("PERF_BUILDID_DIR"); /* perf sets it for what it starts */
-    return job;
-}
 
 /* ---- Options ---- */
 
 static bool take_engine(struct parser *parser, ob_engine *engine)
 {
-    static const char *const names[] = {"auto", "interp", "jit"}; /* ORDER: ob_engine */
-    if (!take_value(parser, "--engine"))
+    static const char *const names[] = {"auto", "interp", "jit", NULL}; /* ORDER: ob_engine */
+    unsigned index;
+    if (!take_choice(parser, "--engine", names, &index))
         return false;
-    for (*engine = OB_ENGINE_AUTO; *engine <= OB_ENGINE_JIT; (*engine)++)
-        if (strcasecmp(parser->value, names[*engine]) == 0)
-            return true;
-    if (!parser->failed)
-        parser->failed = !complain("--engine takes auto, interp or jit, not '%s'", parser->value);
+    *engine = (ob_engine)index;
     return true;
 }
 
-static bool take_cycle_range(struct parser *parser, ob_run_options *options)
+static bool take_timeout(struct parser *parser, double *seconds)
+{
+    if (!take_real(parser, "--timeout", seconds))
+        return false;
+    if (*seconds == 0)
+        refuse(parser, "--timeout must be more than 0");
+    return true;
+}
+
+static bool take_cycle_range(struct parser *parser, ob_run_options *run)
 {
     if (!take_value(parser, "--trace-cycles"))
         return false;
-    char from[32];
-    const char *colon = strchr(parser->value, ':');
-    snprintf(from, sizeof from, "%.*s", colon ? (int)(colon - parser->value) : 0, parser->value);
-    bool ok = colon && (!*from || ob_number_parse(&options->trace_from, from)) &&
-              (!colon[1] || (ob_number_parse(&options->trace_to, colon + 1) && options->trace_to &&
-                             options->trace_to >= options->trace_from));
-    if (!ok && !parser->failed)
-        parser->failed = !complain("--trace-cycles takes FROM:TO, as in 1000:2000 or 1M:, not '%s'",
-                                   parser->value);
+    char *to = text_of("%s", parser->value), *from = strsep(&to, ":");
+    run->trace_from = run->trace_to = 0;
+    if (!to || (*from && !ob_number_parse(&run->trace_from, from)) ||
+        (*to && (!ob_number_parse(&run->trace_to, to) || !run->trace_to ||
+                 run->trace_to < run->trace_from)))
+        refuse_value(parser, "FROM:TO, as in 1000:2000 or 1M:");
+    free(from);
+    return true;
+}
+
+static bool take_run_option(struct parser *parser, struct job *job)
+{
+    return take_text(parser, "--target", &job->options.target_name) ||
+           take_engine(parser, &job->options.engine) ||
+           take_text(parser, "--dir", &job->options.folder) ||
+           take_positive(parser, "--max-cycles", &job->run.max_cycles) ||
+           take_timeout(parser, &job->run.timeout) || take_output(parser, "--json", &job->json);
+}
+
+static bool take_profile_option(struct parser *parser, struct job *job)
+{
+    ob_session_options *options = &job->options;
+    if (take_text(parser, "--region", &options->region))
+        options->usage = true;
+    else if (take_positive(parser, "--sample", &options->sample_period))
+        job->build.options.sample_period = options->sample_period;
+    else
+        return take_flag(parser, "--stats", &options->usage) ||
+               take_output(parser, "--profile", &options->profile) ||
+               take_text(parser, "--thread-symbol", &options->thread_symbol);
     return true;
 }
 
 static bool take_debug_option(struct parser *parser, struct job *job)
 {
-    if (take_flag(parser, "--check"))
-        job->session.check = true;
-    else if (take_flag(parser, "--no-stack-check"))
-        job->session.unguarded_stack = true;
-    else if (take_value(parser, "--gdb"))
-        job->limits.gdb = parser->value;
-    else if (take_value(parser, "--trace"))
-        job->limits.trace = parser->value;
-    else if (take_value(parser, "--trace-function"))
-        job->limits.trace_function = parser->value;
-    else
-        return take_cycle_range(parser, &job->limits);
-    return true;
-}
-
-static bool take_own_option(struct parser *parser, struct job *job)
-{
-    if (take_help(parser))
-        job->help = true;
-    else if (take_flag(parser, "--stats"))
-        job->session.usage = true;
-    else if (take_value(parser, "--region"))
-        job->session.usage = (job->session.region = parser->value);
-    else if (take_value(parser, "--profile"))
-        job->session.profile = parser->value;
-    else if (take_value(parser, "--thread-symbol"))
-        job->session.thread_symbol = parser->value;
-    else if (take_positive(parser, "--sample", &job->session.sample_period))
-        job->build.sample_period = job->session.sample_period;
-    else if (take_value(parser, "--json"))
-        job->json = parser->value;
-    else if (take_value(parser, "--dump"))
-        list_add(&job->dumps, parser->value);
-    else if (take_value(parser, "--dir"))
-        job->session.folder = parser->value;
-    else if (take_value(parser, "--target"))
-        job->session.target_name = parser->value;
-    else if (take_real(parser, "--timeout", &job->limits.timeout))
-        parser->failed |= !parser->failed && job->limits.timeout == 0 &&
-                          !complain("--timeout must be more than 0");
-    else
-        return take_positive(parser, "--max-cycles", &job->limits.max_cycles) ||
-               take_engine(parser, &job->session.engine);
-    return true;
+    return take_flag(parser, "--check", &job->options.check) ||
+           take_flag(parser, "--no-stack-check", &job->options.unguarded_stack) ||
+           take_another(parser, "--dump", &job->dumps) ||
+           take_text(parser, "--gdb", &job->run.gdb) ||
+           take_output(parser, "--trace", &job->run.trace) ||
+           take_text(parser, "--trace-function", &job->run.trace_function) ||
+           take_cycle_range(parser, &job->run);
 }
 
 bool take_job_option(struct parser *parser, struct job *job)
 {
-    return take_own_option(parser, job) || take_debug_option(parser, job) ||
-           take_machine(parser, &job->machine) || take_data_option(parser, &job->data) ||
-           take_build_option(parser, &job->build);
+    return take_run_option(parser, job) || take_profile_option(parser, job) ||
+           take_debug_option(parser, job) || take_machine(parser, &job->choice) ||
+           take_data_option(parser, &job->data) || take_build_option(parser, &job->build);
 }
 
-void take_job_input(struct parser *parser, struct job *job, const char *command)
+void take_job_input(struct parser *parser, struct job *job)
 {
     const char *word = *parser->rest;
-    if (strncmp(word, "--", 2) == 0 || strcmp(word, "-o") == 0)
-        parser->failed =
-            !complain("%s has no option %s; see outboard %s --help", command, word, command);
-    if (!job->program && *word != '-')
-        job->program = word;
-    take_compiler_argument(parser, &job->inputs);
+    struct list *inputs = &job->build.arguments;
+    bool is_option = next_is_option(parser);
+    if (is_option && (word[1] == '-' || word[1] == 'o' || access(word, F_OK) == 0))
+        refuse_next(parser);
+    word = take_compiler_argument(parser, &job->build);
+    if (!job->program && !is_option)
+        job->program = inputs->items[inputs->count - 1] = input_path(word);
 }
 
-bool job_check(const struct job *job, const char *command)
+void job_check(const struct parser *parser, const struct job *job)
 {
-    ob_error error;
     if (!job->program)
-        return complain("%s needs a program; see outboard %s --help", command, command);
-    if (!job->limits.trace &&
-        (job->limits.trace_function || job->limits.trace_from || job->limits.trace_to))
-        return complain("there is no trace to limit; add --trace FILE");
-    return !job->json || succeeded(ob_file_check_writable(job->json, &error), &error);
+        refuse_without(parser, "a program");
+    if (!job->run.trace && (job->run.trace_function || job->run.trace_from || job->run.trace_to))
+        refuse(parser, "there is no trace to limit; add --trace FILE");
+}
+
+void job_check_built(const struct parser *parser, const struct job *job)
+{
+    const struct list *inputs = &job->build.arguments;
+    if (inputs->count > 1)
+        refuse(parser, "%s is not source code, so '%s' cannot go with it%s", job->program,
+               inputs->items[inputs->items[0] == job->program],
+               parser->command == &run_command ? "; the program's own arguments go after --" : "");
 }
 
 /* ---- Before the run ---- */
 
-const ob_build_options *job_build_options(struct job *job)
-{
-    if (isatty(STDERR_FILENO))
-        list_add(&job->inputs, "-fcolor-diagnostics");
-    job->build.arguments = job->inputs.items;
-    job->build.notice = print_line;
-    return &job->build;
-}
-
-bool job_build(struct job *job, const ob_machine *machine, ob_image **image)
+bool job_build(struct job *job, ob_image **image)
 {
     ob_error error;
-    return succeeded(ob_build_image(image, machine, job_build_options(job), &error), &error) &&
+    ob_status status =
+        build_end(ob_build_image(image, job->machine, build_begin(&job->build), &error));
+    return succeeded(status, &error) &&
            succeeded(ob_image_rename(*image, job->program, &error), &error);
 }
 
-bool is_same_file(const char *path, const char *other)
+bool job_open_session(struct job *job)
 {
-    struct stat one, two;
-    return path && other && stat(path, &one) == 0 && S_ISREG(one.st_mode) &&
-           stat(other, &two) == 0 && one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+    ob_error error;
+    terminal_attach(&job->options, &job->session);
+    job->options.perf_map = getenv("PERF_BUILDID_DIR"); /* perf sets it for what it starts */
+    return succeeded(ob_session_open(&job->session, job->machine, &job->options, &error), &error);
 }
 
-bool job_spares_inputs(const struct job *job, const char *option, const char *output)
+static bool check_files(struct job *job)
 {
-    for (size_t i = 0; output && i < job->inputs.count; i++)
-        if (is_same_file(output, job->inputs.items[i]))
-            return complain(
-                "%s would overwrite %s, which the program comes from; name another file", option,
-                job->inputs.items[i]);
-    return true;
+    struct files *files = &job->files;
+    ob_error error;
+    files_add(files, FILE_INPUT, job->choice.name, NULL);
+    for (size_t i = 0; i < job->build.arguments.count; i++)
+        files_add(files, FILE_INPUT, job->build.arguments.items[i], NULL);
+    data_add_files(&job->data, files);
+    files_add(files, FILE_OUTPUT, job->json, "--json");
+    files_add(files, FILE_OUTPUT, job->options.profile, "--profile");
+    files_add(files, FILE_OUTPUT, job->run.trace, "--trace");
+    return files_are_apart(files) &&
+           (!job->json || succeeded(ob_file_check_writable(job->json, &error), &error));
 }
 
-/* It is one slip of the shell's completion to name the program where an output was meant. */
-static bool outputs_spare_inputs(const struct job *job)
+bool job_prepare(struct job *job, const ob_image *image)
 {
-    for (const struct data_option *at = job->data.items; at < job->data.items + job->data.count;
-         at++)
-        if (at->role == DATA_OUT && !job_spares_inputs(job, "--out", at->file))
-            return false;
-    return job_spares_inputs(job, "--json", job->json) &&
-           job_spares_inputs(job, "--profile", job->session.profile) &&
-           job_spares_inputs(job, "--trace", job->limits.trace);
-}
-
-bool job_prepare(struct job *job, ob_session *session, const ob_image *image,
-                 const ob_machine *machine)
-{
-    if (!data_prepare(&job->data, session, image) ||
-        !dumps_check(&job->dumps, image, machine, session) || !outputs_spare_inputs(job))
+    if (!data_prepare(&job->data, job->session, image) ||
+        !dumps_check(&job->dumps, image, job->machine, job->session) || !check_files(job))
         return false;
-    if (job->limits.gdb)
+    if (job->run.gdb)
         setvbuf(stdout, NULL, _IONBF, 0); /* at a stop, all that was printed has to be there */
-    catch_signals(session);
+    signals_hold();
+    signals_interrupt(job->session);
     return true;
 }
 
@@ -214,26 +182,52 @@ static void print_findings(const struct job *job, const ob_result *result)
     }
 }
 
-int job_report(struct job *job, ob_session *session, const ob_image *image, const ob_result *own,
-               bool ok)
+/* Where the program happened to be when its output failed is of no interest. What it owes is. */
+static void print_unsaved(const struct job *job)
+{
+    for (size_t i = 0; i < job->files.count; i++)
+        if (job->files.items[i].role == FILE_DATA_OUT)
+            complain("%s is not saved: %s was stopped when its output could not be written",
+                     job->files.items[i].path, job->program);
+}
+
+int job_report(struct job *job, const ob_image *image, const ob_result *own, bool ok)
 {
     ob_error error;
     bool matched = true;
+    bool lost_output = signals_caught() ? signals_caught() == SIGPIPE : flush_stdout() != 0;
     progress_clear();
-    ok &= data_collect(&job->data, session, own, &matched);
-    ok &= dumps_print(&job->dumps, image, session);
+    ok &= data_collect(&job->data, job->session, own, &matched);
+    ok &= dumps_print(&job->dumps, image, job->session);
     ob_result result = *own;
     if (!matched)
         result.outcome = OB_OUTCOME_CHECK;
     print_findings(job, &result);
-    print_fault(job, &result);
-    fflush(stdout);
-    if (job->session.usage)
+    if (lost_output && result.limit == OB_LIMIT_INTERRUPTED)
+        print_unsaved(job);
+    else
+        print_fault(job, &result);
+    flush_stdout();
+    if (job->options.usage)
         ob_result_write_stats(&result, stderr);
     if (job->json)
         ok &= succeeded(job->save ? job->save(job->context, &result, job->json, &error)
                                   : ob_result_save(&result, job->json, &error),
                         &error);
-    pass_signal_on();
     return ok ? ob_result_exit_status(&result) : STATUS_CANNOT_RUN;
+}
+
+/*
+ * A QEMU is to be gone before we are, and a GDB server to be left with no breakpoints. The
+ * simulator is left alone, for the reason at command_exit.
+ */
+void job_close(struct job *job)
+{
+    signals_interrupt(NULL);
+    if (job->session &&
+        (job->options.target_name || strncmp(ob_machine_isa(job->machine), "rv", 2) != 0)) {
+        ob_session *session = job->session;
+        job->session = NULL;
+        ob_session_free(session);
+    }
 }

@@ -1,5 +1,7 @@
 /* outboard launch */
-#include "cli/operands.h"
+#include "cli/job.h"
+#include "cli/launch_arguments.h"
+#include "cli/messages.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -28,171 +30,151 @@ static const char help[] =
     "It takes --set, --stats, --profile, --json, --check, --gdb, --trace, --timeout and the\n"
     "other options of `outboard run`, and has the same types, data files and exit statuses.\n"
     "\n"
-    "example: outboard launch add.c add --global 1024 --local 16 in:a.npy in:b.npy \\\n"
-    "             out:sum.npy:f32:1024\n";
+    "example: outboard launch examples/kernels/hello.c hello --global 8 --local 2\n";
 
 struct request {
     struct job job;
     const char *kernel;
     ob_launch launch;
-    bool has_range;
+    unsigned global_count, local_count, offset_count; /* how many numbers each was given */
     struct list operands;
     uint64_t stack_size;
 };
 
 /* ---- Options ---- */
 
-static bool take_sizes(struct parser *parser, const char *name, uint64_t sizes[3],
-                       unsigned *dimensions)
+/* The dimensions that are left out get `usual`. */
+static bool take_sizes(struct parser *parser, const char *name, uint64_t sizes[3], uint64_t usual,
+                       unsigned *count)
 {
     if (!take_value(parser, name))
         return false;
-    const char *at = parser->value;
-    unsigned count = 0;
-    for (bool more = true; more && !parser->failed; at += strcspn(at, ",") + more) {
-        char word[32];
-        int end = 0;
-        if (count == 3 || sscanf(at, " %31[^, ] %n", word, &end) != 1 ||
-            (at[end] && at[end] != ',') || !ob_number_parse(&sizes[count++], word))
-            parser->failed =
-                !complain("%s takes one to three numbers, as in 1024 or 32,32, not '%s'", name,
-                          parser->value);
-        more = at[end] == ',';
+    sizes[1] = sizes[2] = usual;
+    *count = 0;
+    for (char *rest = text_of("%s", parser->value); rest;) {
+        char word[32], more;
+        if (*count == 3 || sscanf(strsep(&rest, ","), "%31s %c", word, &more) != 1 ||
+            !ob_number_parse(&sizes[(*count)++], word))
+            refuse_value(parser, "one to three numbers, as in 1024 or 32,32");
     }
-    *dimensions = count > *dimensions ? count : *dimensions;
-    return true;
-}
-
-static bool take_abi(struct parser *parser, ob_abi *abi)
-{
-    static const char *const names[] = {"auto", "wg", "wi", "slice"}; /* ORDER: ob_abi */
-    if (!take_value(parser, "--abi"))
-        return false;
-    for (*abi = OB_ABI_AUTO; *abi <= OB_ABI_SLICE; (*abi)++)
-        if (strcasecmp(parser->value, names[*abi]) == 0)
-            return true;
-    if (!parser->failed)
-        parser->failed = !complain("--abi takes wg, wi or slice, not '%s'", parser->value);
     return true;
 }
 
 static bool take_launch_option(struct parser *parser, struct request *request)
 {
+    static const char *const abis[] = {"auto", "wg", "wi", "slice", NULL}; /* ORDER: ob_abi */
     ob_launch *launch = &request->launch;
     uint64_t threads;
-    if (take_sizes(parser, "--global", launch->global, &launch->dimensions))
-        request->has_range = true;
+    unsigned abi;
+    if (take_choice(parser, "--abi", abis, &abi))
+        launch->abi = (ob_abi)abi;
     else if (take_positive(parser, "--threads", &threads))
-        request->job.session.threads = threads < UINT16_MAX ? (unsigned)threads : UINT16_MAX;
+        request->job.options.threads = threads < UINT16_MAX ? (unsigned)threads : UINT16_MAX;
     else
-        return take_sizes(parser, "--local", launch->local, &launch->dimensions) ||
-               take_sizes(parser, "--offset", launch->offset, &launch->dimensions) ||
-               take_abi(parser, &launch->abi) ||
+        return take_sizes(parser, "--global", launch->global, 1, &request->global_count) ||
+               take_sizes(parser, "--local", launch->local, 1, &request->local_count) ||
+               take_sizes(parser, "--offset", launch->offset, 0, &request->offset_count) ||
                take_positive(parser, "--stack", &request->stack_size);
     return true;
 }
 
-static void take_word(struct parser *parser, struct request *request)
+static void take_other_word(struct parser *parser, struct request *request)
 {
     struct job *job = &request->job;
     const char *word = *parser->rest;
     if (job->program && is_operand(word))
-        list_add(&request->operands, *parser->rest++);
-    else if (!job->program || *word == '-' || ob_build_recognises(word))
-        take_job_input(parser, job, "launch");
+        list_add(&request->operands, take_word(parser));
+    else if (!job->program || next_is_option(parser) || ob_build_recognises(word))
+        take_job_input(parser, job);
     else if (!request->kernel)
-        request->kernel = *parser->rest++;
+        request->kernel = take_word(parser);
     else
-        parser->failed = !complain("'%s' needs a prefix to be an argument, as in in:a.npy, "
-                                   "out:b.npy:f32:1024, inout:c.npy, local:256 or i32:7",
-                                   word);
+        refuse(parser,
+               "'%s' needs a prefix to be an argument, as in in:a.npy, "
+               "out:b.npy:f32:1024, inout:c.npy, local:256 or i32:7",
+               word);
 }
 
-static bool parse(struct request *request, char **arguments)
+static unsigned larger(unsigned a, unsigned b)
+{
+    return a > b ? a : b;
+}
+
+static void parse(struct parser *parser, struct request *request)
 {
     struct job *job = &request->job;
-    struct parser parser = {.rest = arguments};
-    while (parser_has_more(&parser) && !job->help)
-        if (!take_launch_option(&parser, request) && !take_job_option(&parser, job))
-            take_word(&parser, request);
-    if (parser.failed || job->help)
-        return !parser.failed;
-    if (!job_check(job, "launch"))
-        return false;
+    while (parser_next(parser))
+        if (!take_launch_option(parser, request) && !take_job_option(parser, job))
+            take_other_word(parser, request);
+    request->launch.dimensions =
+        larger(request->global_count, larger(request->local_count, request->offset_count));
+
+    job_check(parser, job);
     if (!request->kernel)
-        return complain("launch needs the name of a kernel after the program");
-    if (!request->has_range)
-        return complain("launch needs a range, as in --global 1024 --local 16");
-    if (job->session.target_name && strcasecmp(job->session.target_name, "sim") != 0)
-        return complain("launch cannot use --target %s: only the simulator has the command "
-                        "processor that starts kernels. Leave --target out.",
-                        job->session.target_name);
-    if (job->build.heap_size)
-        return complain("kernels have no heap, so --heap does not apply; give them a buffer");
-    if (job->session.threads > 1 && (job->session.check || job->limits.trace)) {
-        complain("%s runs the harts on one thread", job->session.check ? "--check" : "--trace");
-        job->session.threads = 1;
+        refuse_without(parser, "the name of a kernel after the program");
+    if (!request->global_count)
+        refuse_without(parser, "a range, as in --global 1024 --local 16");
+    if (job->options.target_name && strcasecmp(job->options.target_name, "sim") != 0)
+        refuse(parser,
+               "launch cannot use --target %s: only the simulator has the command "
+               "processor that starts kernels. Leave --target out.",
+               job->options.target_name);
+    if (job->build.options.heap_size)
+        refuse(parser, "kernels have no heap, so --heap does not apply; give them a buffer");
+    if (!ob_build_recognises(job->program))
+        job_check_built(parser, job);
+    if (job->options.threads > 1 && (job->options.check || job->run.trace)) {
+        complain("%s runs the harts on one thread", job->options.check ? "--check" : "--trace");
+        job->options.threads = 1;
     }
-    return ob_build_recognises(job->program) || job->inputs.count == 1 ||
-           complain("%s is not source code, so '%s' cannot go with it", job->program,
-                    job->inputs.items[job->inputs.items[0] == job->program]);
 }
 
 /* ---- The program and its machine ---- */
 
 /* `image` is NULL if it has yet to be built. */
-static bool open_machine(ob_machine **machine, const struct job *job, const ob_image *image,
-                         const char *const *settings)
+static bool open_machine(struct job *job, const ob_image *image)
 {
-    const char *name = job->machine.name;
+    const char *const *settings = job->choice.settings.items;
+    const char *name = job->choice.name;
     ob_error error;
     return succeeded(name || !image
-                         ? ob_machine_open(machine, name ? name : "refsi", settings, &error)
-                         : ob_machine_for_kernels(machine, image, settings, &error),
-                     &error);
+                         ? ob_machine_open(&job->machine, name ? name : "refsi", settings, &error)
+                         : ob_machine_for_kernels(&job->machine, image, settings, &error),
+                     &error) &&
+           succeeded(ob_machine_check_launch(job->machine, &error), &error);
 }
 
-static bool open_program(struct job *job, ob_machine **machine, ob_image **image)
+static bool open_program(struct job *job, ob_image **image)
 {
-    const char *const *settings = job->machine.settings.items;
     ob_error error;
     if (ob_build_recognises(job->program))
-        return open_machine(machine, job, NULL, settings) &&
-               succeeded(ob_machine_check_launch(*machine, &error), &error) &&
-               job_build(job, *machine, image);
+        return open_machine(job, NULL) && job_build(job, image);
     return succeeded(ob_image_open(image, job->program, &error), &error) &&
-           open_machine(machine, job, *image, settings) &&
-           succeeded(ob_machine_check_launch(*machine, &error), &error);
+           open_machine(job, *image);
 }
 
 /* The new number comes first among the settings, so that one of the user's overrides it. */
-static bool add_harts(struct job *job, ob_machine **machine, const ob_image *image, unsigned harts)
+static bool add_harts(struct job *job, const ob_image *image, unsigned harts)
 {
-    struct list *settings = &job->machine.settings;
-    char setting[32];
-    if (harts <= ob_machine_harts(*machine))
+    if (harts <= ob_machine_harts(job->machine))
         return true;
-    snprintf(setting, sizeof setting, "core.harts=%u", harts);
-    memmove(settings->items + 1, settings->items, settings->count * sizeof *settings->items);
-    settings->items[0] = setting;
-    ob_machine_free(*machine);
-    return open_machine(machine, job, image, settings->items);
+    struct list settings = {0};
+    list_add(&settings, text_of("core.harts=%u", harts));
+    list_add_all(&settings, &job->choice.settings);
+    job->choice.settings = settings;
+    ob_machine_free(job->machine);
+    return open_machine(job, image);
 }
 
-int command_launch(char **arguments)
+static int perform(struct parser *parser)
 {
-    struct request request = {job_for(arguments), .launch = OB_LAUNCH_INIT,
-                              .operands = list_for(arguments)};
+    struct request request = {JOB_INIT, .launch = OB_LAUNCH_INIT};
     struct job *job = &request.job;
     struct operands operands;
-    if (!parse(&request, arguments))
-        return STATUS_CANNOT_RUN;
-    if (job->help)
-        return fputs(help, stdout) < 0;
-    if (!operands_read(&operands, &request.operands, job))
+    parse(parser, &request);
+    if (!operands_read(&operands, &request.operands, &job->files))
         return STATUS_CANNOT_RUN;
 
-    ob_machine *machine;
     ob_image *image;
     ob_kernel kernel;
     unsigned harts;
@@ -200,21 +182,22 @@ int command_launch(char **arguments)
     request.launch.kernel = &kernel;
     request.launch.arguments = operands.arguments;
     request.launch.argument_count = operands.count;
-    if (!open_program(job, &machine, &image) ||
+    if (!open_program(job, &image) ||
         !succeeded(ob_kernel_find(&kernel, image, request.kernel, &error), &error) ||
         !succeeded(ob_launch_check(&harts, &request.launch, &error), &error) ||
-        !add_harts(job, &machine, image, harts))
+        !add_harts(job, image, harts))
         return STATUS_CANNOT_RUN;
 
-    ob_session *session;
     ob_launcher *launcher;
     const ob_result *result;
-    if (!succeeded(ob_session_open(&session, machine, &job->session, &error), &error) ||
-        !succeeded(ob_launcher_open(&launcher, session, request.stack_size, &error), &error) ||
+    if (!job_open_session(job) ||
+        !succeeded(ob_launcher_open(&launcher, job->session, request.stack_size, &error), &error) ||
         !succeeded(ob_launcher_load(launcher, image, &error), &error) ||
-        !operands_place(&operands, launcher) || !job_prepare(job, session, image, machine) ||
-        !succeeded(ob_launcher_run(&result, launcher, &request.launch, &job->limits, &error),
-                   &error))
+        !operands_place(&operands, launcher) || !job_prepare(job, image) ||
+        !succeeded(ob_launcher_run(&result, launcher, &request.launch, &job->run, &error), &error))
         return STATUS_CANNOT_RUN;
-    return job_report(job, session, image, result, operands_save(&operands, session, result));
+    return job_report(job, image, result, operands_save(&operands, job->session, result));
 }
+
+const struct command launch_command = {"launch", "run a kernel over a range of work-items", help,
+                                       perform, .runs_a_program = true};

@@ -1,119 +1,69 @@
-#include "cli/terminal.h"
+/* Finds the subcommand, and hands the rest of the line to it. */
+#include "cli/messages.h"
+#include "cli/options.h"
 
-#include <errno.h>
-#include <stdarg.h>
+#include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-static const struct command {
-    const char *name, *summary;
-    int (*perform)(char **arguments);
-    int failure;
-} commands[] = {
-    {"run", "run a program, or sources, and move data in and out", command_run, STATUS_CANNOT_RUN},
-    {"cc", "compile and link for a machine", command_cc, STATUS_FAILURE},
-    {"launch", "run a kernel over a range of work-items", command_launch, STATUS_CANNOT_RUN},
-    {"tile", "stream images through scratch memory with DMA", command_tile, STATUS_CANNOT_RUN},
-    {"report", "show where a profile's cycles went", command_report, STATUS_FAILURE},
-    {"pack", "build a module, which runs in flash where it lies", command_pack, STATUS_FAILURE},
-    {"place", "copy files into a FAT image, each in one piece", command_place, STATUS_FAILURE},
-    {"serve", "stand in for Coral's RTL simulator", command_serve, STATUS_FAILURE},
-    {"inspect", "show what a program needs, and what is in it", command_inspect, STATUS_FAILURE},
-    {"machines", "list the machines, or show one", command_machines, STATUS_FAILURE},
-};
+static const struct command *const commands[] = {
+    &run_command,  &cc_command,    &launch_command, &tile_command,    &report_command,
+    &pack_command, &place_command, &serve_command,  &inspect_command, &machines_command};
 
-enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
-
-/* `allowed` are the control characters to let by. */
-__attribute__((format(printf, 3, 0))) static void write_line(FILE *out, const char *allowed,
-                                                             const char *format, va_list arguments)
-{
-    char *text;
-    if (vasprintf(&text, format, arguments) < 0)
-        abort();
-    ob_text_make_printable(text, allowed);
-    fprintf(out, "%s\n", text);
-    free(text);
-}
-
-void show(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    write_line(stdout, "\t", format, arguments);
-    va_end(arguments);
-}
-
-bool complain(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    progress_clear();
-    fflush(stdout);
-    fputs("outboard: ", stderr);
-    write_line(stderr, "\t\n", format, arguments);
-    va_end(arguments);
-    return false;
-}
-
-bool succeeded(ob_status status, const ob_error *error)
-{
-    return status == OB_OK || complain("%s", error->message);
-}
-
-void print_notice(void *context, const char *text)
-{
-    (void)context;
-    complain("%s", text);
-}
-
-void print_line(void *context, const char *text)
-{
-    (void)context;
-    fprintf(stderr, "%s\n", text);
-}
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 
 static void print_usage(FILE *out)
 {
     fputs("Outboard puts native code on a bare-metal core, feeds it data and runs it.\n\n"
-          "usage: outboard COMMAND [OPTIONS]\n\n",
+          "usage: outboard COMMAND [OPTIONS]\n"
+          "       outboard --version\n\n",
           out);
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
-    fputs("\n`outboard COMMAND --help` says more.\n", out);
+        fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+    fputs(
+        "\n"
+        "Options go anywhere before --, as --name VALUE or --name=VALUE. A file named - is stdin\n"
+        "or stdout. Numbers may be hex, and may end in K, M or G.\n"
+        "\n"
+        "run, launch and tile exit with the program's status, or with 124 to 126. The others exit\n"
+        "with 0, 1 on failure and 2 on wrong usage.\n"
+        "\n"
+        "`outboard COMMAND --help` says more. Its example runs in the folder that has examples/.\n",
+        out);
 }
 
-static int perform(const struct command *command, char **arguments)
+static const struct command *find_command(const char *word)
 {
-    int status = command->perform(arguments);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    complain("cannot write to stdout: %s", strerror(errno));
-    return command->failure;
+    const char *names[COMMAND_COUNT + 4] = {"help", "--help", "--version"};
+    for (size_t i = 0; i < COMMAND_COUNT; i++) {
+        if (strcmp(word, commands[i]->name) == 0)
+            return commands[i];
+        names[i + 3] = commands[i]->name;
+    }
+    const char *meant = nearest_word(word, names);
+    if (meant)
+        complain("there is no command '%s'; did you mean '%s'?", word, meant);
+    else
+        complain("there is no command '%s'; see outboard --help", word);
+    command_exit(NULL, STATUS_USAGE);
 }
 
 int main(int argc, char **argv)
 {
-    struct parser parser = {.rest = argv + (argc > 0)};
-    if (take_help(&parser) || take_flag(&parser, "help")) {
-        print_usage(stdout);
-        return 0;
+    signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is then an error, as a full disk is */
+    if (argc < 2) {
+        print_usage(stderr);
+        return STATUS_USAGE;
     }
-    if (take_flag(&parser, "--version")) {
+    if (strcmp(argv[1], "--version") == 0) {
         puts("outboard " OB_VERSION);
-        return 0;
+    } else if (!asks_for_help(argv[1]) && strcmp(argv[1], "help") != 0) {
+        struct parser parser = {find_command(argv[1]), argv + 2};
+        command_exit(parser.command, parser.command->perform(&parser));
+    } else if (argc > 2 && !asks_for_help(argv[2]) && strcmp(argv[2], "help") != 0) {
+        fputs(find_command(argv[2])->help, stdout);
+    } else {
+        print_usage(stdout);
     }
-    /*
-     * Nothing is freed on the way out. A session would first wait for a compilation that nobody
-     * needs any more, and LLVM's destructors must not run under one.
-     */
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (take_flag(&parser, commands[i].name))
-            _exit(perform(&commands[i], parser.rest));
-    if (*parser.rest)
-        complain("unknown command '%s'", *parser.rest);
-    print_usage(stderr);
-    return STATUS_USAGE;
+    command_exit(NULL, 0);
 }

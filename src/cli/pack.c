@@ -1,10 +1,8 @@
 /* outboard pack */
-#include "cli/job.h"
+#include "cli/build.h"
+#include "cli/files.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char help[] =
     "usage: outboard pack [-m MACHINE] SOURCES... -o OUT.obm [OPTIONS] [compiler options]\n"
@@ -24,85 +22,65 @@ static const char help[] =
     "\n"
     "Anything else goes to the compiler, after -O2.\n"
     "\n"
-    "example: outboard pack -m stm32f4 -Os game.c -o game.obm --firmware badge.elf\n";
+    "example: outboard pack -m stm32f4 -Os examples/portable.c -o portable.obm\n";
 
 struct request {
-    struct machine_choice machine;
-    struct list passed;
-    const char **exports;
-    size_t export_count;
-    const char *firmware;
-    ob_build_options build;
+    struct machine_choice choice;
+    struct build build;
     ob_pack_options pack;
+    struct list exports;
+    const char *firmware;
 };
 
-static void add_exports(struct request *request, const char *names)
+static void add_exports(struct list *exports, const char *names)
 {
-    for (size_t length; (length = strcspn(names += strspn(names, ", "), ", ")); names += length) {
-        const char *name = strndup(names, length);
-        request->exports =
-            reallocarray(request->exports, request->export_count + 2, sizeof *request->exports);
-        if (!request->exports || !name)
-            abort();
-        request->exports[request->export_count++] = name;
-        request->exports[request->export_count] = NULL;
-    }
+    for (char *rest = text_of("%s", names), *name; (name = strsep(&rest, ", "));)
+        if (*name)
+            list_add(exports, name);
 }
 
-static bool take_own_option(struct parser *parser, struct request *request)
+static bool take_option(struct parser *parser, struct request *request)
 {
-    if (take_value(parser, "-o"))
-        request->build.output = parser->value;
-    else if (strncmp(*parser->rest, "-o", 2) == 0)
-        request->build.output = *parser->rest++ + 2;
-    else if (take_value(parser, "--export"))
-        add_exports(request, parser->value);
-    else if (take_value(parser, "--firmware"))
-        request->firmware = parser->value;
-    else if (take_value(parser, "--stack-arguments"))
-        parser->failed |= !parser->failed &&
-                          !ob_number_parse(&request->pack.stack_arguments, parser->value) &&
-                          !complain("--stack-arguments takes a number, not '%s'", parser->value);
-    else
-        return take_machine(parser, &request->machine) ||
-               take_build_option(parser, &request->build);
+    if (take_value(parser, "--export")) {
+        add_exports(&request->exports, parser->value);
+    } else if (take_value(parser, "--stack-arguments")) {
+        if (!ob_number_parse(&request->pack.stack_arguments, parser->value))
+            refuse_value(parser, "a number");
+    } else {
+        return take_text(parser, "-o", &request->build.options.output) ||
+               take_input(parser, "--firmware", &request->firmware) ||
+               take_machine(parser, &request->choice) || take_build_option(parser, &request->build);
+    }
     return true;
 }
 
-int command_pack(char **arguments)
+static int perform(struct parser *parser)
 {
-    struct parser parser = {.rest = arguments};
-    struct request request = {.machine = {DEFAULT_MACHINE, list_for(arguments)},
-                              .passed = list_for(arguments),
-                              .build = OB_BUILD_OPTIONS_INIT,
-                              .pack = OB_PACK_OPTIONS_INIT};
-    if (isatty(STDERR_FILENO))
-        list_add(&request.passed, "-fdiagnostics-color");
-    while (parser_has_more(&parser)) {
-        if (take_help(&parser))
-            return fputs(help, stdout) < 0;
-        if (!take_own_option(&parser, &request))
-            take_compiler_argument(&parser, &request.passed);
-    }
-    if (!parser.failed && request.firmware && request.build.output &&
-        is_same_file(request.firmware, request.build.output))
-        parser.failed = !complain("%s is the firmware, and would be overwritten", request.firmware);
-    if (parser.failed)
+    struct request request = {{DEFAULT_MACHINE}, BUILD_INIT, OB_PACK_OPTIONS_INIT};
+    while (parser_next(parser))
+        if (!take_option(parser, &request))
+            take_compiler_argument(parser, &request.build);
+
+    struct files files = {0}; /* the library looks after the sources */
+    files_add(&files, FILE_INPUT, request.choice.name, NULL);
+    files_add(&files, FILE_INPUT, request.firmware, NULL);
+    files_add(&files, FILE_OUTPUT, request.build.options.output, "-o");
+    if (!files_are_apart(&files))
         return STATUS_USAGE;
 
     ob_machine *machine;
     ob_image *firmware = NULL;
     ob_error error;
-    if (request.firmware && !succeeded(ob_image_open(&firmware, request.firmware, &error), &error))
-        return STATUS_FAILURE;
-    request.build.arguments = request.passed.items;
-    request.build.notice = print_line;
-    request.pack.exports = request.exports;
+    if (request.firmware && ob_image_open(&firmware, request.firmware, &error) != OB_OK)
+        return command_failure(&error);
+    request.pack.exports = request.exports.items;
     request.pack.firmware = firmware;
-    if (succeeded(
-            ob_machine_open(&machine, request.machine.name, request.machine.settings.items, &error),
-            &error) &&
-        succeeded(ob_pack(machine, &request.build, &request.pack, &error), &error))
-        return 0;
-    return error.status == OB_ERROR_ARGUMENT ? STATUS_USAGE : STATUS_FAILURE;
+    if (ob_machine_open(&machine, request.choice.name, request.choice.settings.items, &error) !=
+            OB_OK ||
+        build_end(ob_pack(machine, build_begin(&request.build), &request.pack, &error)) != OB_OK)
+        return command_failure(&error);
+    return 0;
 }
+
+const struct command pack_command = {"pack", "build a module, which runs in flash where it lies",
+                                     help, perform};

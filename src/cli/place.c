@@ -1,5 +1,7 @@
 /* outboard place */
-#include "cli/cargo.h"
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "cli/volume_items.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,14 +30,14 @@ static const char help[] =
     "  --cluster BYTES   up to 32K; files start at multiples of it (default: the least)\n"
     "  --label NAME      up to 11 characters\n"
     "\n"
-    "example: outboard place flash.img --size 512K game.obm sprites\n"
-    "         outboard place flash.img plugins/fast.obm=build/fast-v2.obm\n";
+    "example: outboard place flash.img --size 512K examples/dot.c examples/kernels\n"
+    "         outboard place flash.img pictures/first.png=examples/tiles/boat.png\n";
 
 struct request {
     const char *image, *into;
     struct list files;
     ob_volume_options format;
-    bool may_create, defragment, help;
+    bool may_create, defragment;
 };
 
 static bool take_size(struct parser *parser, struct request *request)
@@ -44,38 +46,37 @@ static bool take_size(struct parser *parser, struct request *request)
         return false;
     uint64_t *size = &request->format.image_size;
     request->may_create = true;
-    if (!parser->failed && strcmp(parser->value, "fit") != 0 &&
-        (!ob_number_parse(size, parser->value) || !*size))
-        parser->failed =
-            !complain("--size takes a size such as 512K, or fit, not '%s'", parser->value);
+    *size = 0;
+    if (strcmp(parser->value, "fit") != 0 && (!ob_number_parse(size, parser->value) || !*size))
+        refuse_value(parser, "a size such as 512K, or fit");
     return true;
 }
 
-static bool parse(struct request *request, char **arguments)
+static bool take_option(struct parser *parser, struct request *request)
 {
-    struct parser parser = {.rest = arguments};
-    while (parser_has_more(&parser) && !request->help) {
-        if (take_help(&parser))
-            request->help = true;
-        else if (take_flag(&parser, "--defragment"))
-            request->defragment = true;
-        else if (take_value(&parser, "--into"))
-            request->into = parser.value;
-        else if (take_value(&parser, "--label"))
-            request->format.label = parser.value;
-        else if (take_size(&parser, request) ||
-                 take_positive(&parser, "--fat", &request->format.bits) ||
-                 take_positive(&parser, "--sector", &request->format.sector_size) ||
-                 take_positive(&parser, "--cluster", &request->format.cluster_size))
+    return take_flag(parser, "--defragment", &request->defragment) ||
+           take_text(parser, "--into", &request->into) ||
+           take_text(parser, "--label", &request->format.label) || take_size(parser, request) ||
+           take_positive(parser, "--fat", &request->format.bits) ||
+           take_positive(parser, "--sector", &request->format.sector_size) ||
+           take_positive(parser, "--cluster", &request->format.cluster_size);
+}
+
+static void parse(struct parser *parser, struct request *request)
+{
+    while (parser_next(parser)) {
+        if (take_option(parser, request))
             continue;
-        else if (**parser.rest == '-')
-            return complain("place has no option %s; see outboard place --help", *parser.rest);
-        else if (request->image)
-            list_add(&request->files, *parser.rest++);
+        const char *word = take_word(parser);
+        if (strcmp(word, "-") == 0)
+            refuse(parser, "place cannot use stdin or stdout; for a file named -, write ./-");
+        if (request->image)
+            list_add(&request->files, word);
         else
-            request->image = *parser.rest++;
+            request->image = word;
     }
-    return !parser.failed;
+    if (!request->image || !(request->files.count || request->may_create || request->defragment))
+        refuse_without(parser, "an image and some files");
 }
 
 /*
@@ -118,7 +119,7 @@ static int save(const ob_volume *volume, const char *path)
     return succeeded(ob_volume_save(volume, path, &error), &error) ? 0 : STATUS_FAILURE;
 }
 
-static int change(const struct request *request, const struct cargo *cargo)
+static int change(const struct request *request, const struct volume_items *files)
 {
     ob_volume *volume;
     ob_error error;
@@ -133,18 +134,18 @@ static int change(const struct request *request, const struct cargo *cargo)
     }
     if (!is_as_described(request, ob_volume_describe(volume)))
         return STATUS_FAILURE;
-    if (ob_volume_place(volume, cargo->items, cargo->count, &error) == OB_OK &&
+    if (ob_volume_place(volume, files->items, files->count, &error) == OB_OK &&
         (!request->defragment || ob_volume_defragment(volume, &error) == OB_OK))
         return save(volume, request->image);
     complain("%s is unchanged: %s", request->image, error.message);
     return STATUS_FAILURE;
 }
 
-static int create(const struct request *request, const struct cargo *cargo)
+static int create(const struct request *request, const struct volume_items *files)
 {
     ob_volume *volume;
     ob_error error;
-    if (ob_volume_create(&volume, &request->format, cargo->items, cargo->count, &error) == OB_OK)
+    if (ob_volume_create(&volume, &request->format, files->items, files->count, &error) == OB_OK)
         return save(volume, request->image);
     complain("%s was not made: %s", request->image, error.message);
     return error.status == OB_ERROR_ARGUMENT ? STATUS_USAGE : STATUS_FAILURE;
@@ -162,28 +163,24 @@ static bool find_image(struct stat *image, const struct request *request)
            complain("there is no %s; to make it, add --size BYTES or --size fit", request->image);
 }
 
-static bool gather(struct cargo *cargo, const struct request *request)
+static bool gather(struct volume_items *files, const struct request *request)
 {
     for (size_t i = 0; i < request->files.count; i++)
-        if (!cargo_add(cargo, request->into, request->files.items[i]))
+        if (!volume_items_add(files, request->into, request->files.items[i]))
             return false;
-    return cargo_read(cargo);
+    return volume_items_read(files);
 }
 
-int command_place(char **arguments)
+static int perform(struct parser *parser)
 {
-    struct request request = {NULL, "", list_for(arguments), OB_VOLUME_OPTIONS_INIT};
-    struct cargo cargo = {0};
-    if (!parse(&request, arguments))
-        return STATUS_USAGE;
-    if (request.help)
-        return fputs(help, stdout) < 0;
-    if (!request.image || !(request.files.count || request.may_create || request.defragment)) {
-        complain("place needs an image and some files; see outboard place --help");
-        return STATUS_USAGE;
-    }
+    struct request request = {.into = "", .format = OB_VOLUME_OPTIONS_INIT};
+    struct volume_items files = {0};
+    parse(parser, &request);
     await_turn(request.image);
-    if (!find_image(&cargo.image, &request) || !gather(&cargo, &request))
+    if (!find_image(&files.image, &request) || !gather(&files, &request))
         return STATUS_FAILURE;
-    return cargo.image.st_mode ? change(&request, &cargo) : create(&request, &cargo);
+    return files.image.st_mode ? change(&request, &files) : create(&request, &files);
 }
+
+const struct command place_command = {"place", "copy files into a FAT image, each in one piece",
+                                      help, perform};

@@ -1,9 +1,10 @@
 /* outboard report */
-#include "cli/job.h"
+#include "cli/files.h"
+#include "cli/messages.h"
+#include "cli/options.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 static const char help[] =
@@ -38,27 +39,26 @@ static const char help[] =
     "  --modules FOLDER       where else its modules' side files are\n"
     "  --save FILE            keep it as a profile too\n"
     "\n"
-    "example: outboard report app.prof -o app.html\n"
-    "         outboard report new.prof --diff old.prof --threshold 2\n";
+    "example: outboard run -m coral examples/dot.c --profile dot.prof\n"
+    "         outboard report dot.prof\n"
+    "         outboard report dot.prof -o dot.html\n";
 
-/* ORDER: ob_format */
-static const struct format {
-    const char *name, *ending;
-    bool binary;
-} formats[] = {{"text", ".txt"},        {"json", ".json"},         {"html", ".html"},
-               {"folded", ".folded"},   {"pprof", ".pb.gz", true}, {"gmon", "gmon.out", true},
-               {"trace", ".trace.json"}};
-
-enum { FORMAT_COUNT = sizeof formats / sizeof *formats };
+/* ORDER: ob_format. Of two endings that fit a name, the later one counts. */
+static const char *const formats[] = {"text",  "json", "html",  "folded",
+                                      "pprof", "gmon", "trace", NULL};
+static const char *const endings[] = {".txt",   ".json",    ".html",      ".folded",
+                                      ".pb.gz", "gmon.out", ".trace.json"};
 
 struct request {
-    const char *path, *baseline, *format, *output;
+    const char *path, *baseline, *output;
     const char *program, *saved; /* for a ring */
     ob_report_options options;
     struct list images, threads, harts, focus, ignore, modules;
     double threshold; /* negative if there is none */
-    bool assembly, help;
+    bool has_format, assembly;
 };
+
+/* ---- Options ---- */
 
 static bool take_table(struct parser *parser, unsigned *by)
 {
@@ -66,8 +66,10 @@ static bool take_table(struct parser *parser, unsigned *by)
     static const char *const names[] = {"--symbols", "--images", "--threads",
                                         "--harts",   "--lines",  "--addresses"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (take_flag(parser, names[i]))
-            return *by |= 1U << i;
+        if (take_flag(parser, names[i], NULL)) {
+            *by |= 1U << i;
+            return true;
+        }
     return false;
 }
 
@@ -75,34 +77,30 @@ static bool take_view(struct parser *parser, struct request *request)
 {
     ob_report_options *options = &request->options;
     ob_view view;
-    if (take_value(parser, "--diff"))
-        view = OB_VIEW_DIFF, request->baseline = parser->value;
-    else if (take_value(parser, "--annotate"))
-        view = OB_VIEW_SOURCE, options->function = parser->value;
-    else if (take_flag(parser, "--callgraph"))
+    if (take_input(parser, "--diff", &request->baseline))
+        view = OB_VIEW_DIFF;
+    else if (take_text(parser, "--annotate", &options->function))
+        view = OB_VIEW_SOURCE;
+    else if (take_flag(parser, "--callgraph", NULL))
         view = OB_VIEW_CALLGRAPH;
-    else if (take_flag(parser, "--summary"))
+    else if (take_flag(parser, "--summary", NULL))
         view = OB_VIEW_SUMMARY;
     else
-        return take_table(parser, &options->by);
-    if (options->view != OB_VIEW_TABLE)
-        parser->failed =
-            !complain("give one of --diff, --callgraph, --annotate and --summary, once");
+        return take_table(parser, &options->by) ||
+               take_flag(parser, "--assembly", &request->assembly);
+    if (options->view != OB_VIEW_TABLE && options->view != view)
+        refuse(parser, "give one of --diff, --callgraph, --annotate and --summary");
     options->view = view;
     return true;
 }
 
 static bool take_filter(struct parser *parser, struct request *request)
 {
-    struct list *list = take_value(parser, "--image")    ? &request->images
-                        : take_value(parser, "--thread") ? &request->threads
-                        : take_value(parser, "--hart")   ? &request->harts
-                        : take_value(parser, "--focus")  ? &request->focus
-                        : take_value(parser, "--ignore") ? &request->ignore
-                                                         : NULL;
-    if (list)
-        list_add(list, parser->value);
-    return list != NULL;
+    return take_another(parser, "--image", &request->images) ||
+           take_another(parser, "--thread", &request->threads) ||
+           take_another(parser, "--hart", &request->harts) ||
+           take_another(parser, "--focus", &request->focus) ||
+           take_another(parser, "--ignore", &request->ignore);
 }
 
 /* "2" or "2%". */
@@ -112,97 +110,84 @@ static bool take_percent(struct parser *parser, const char *name, double *percen
         return false;
     char *end;
     *percent = strtod(parser->value, &end);
-    if (!parser->failed && (end == parser->value || end[*end == '%'] || !(*percent >= 0)))
-        parser->failed =
-            !complain("%s takes a percentage such as 2 or 0.5, not '%s'", name, parser->value);
+    if (end == parser->value || end[*end == '%'] || !(*percent >= 0))
+        refuse_value(parser, "a percentage such as 2 or 0.5");
+    return true;
+}
+
+static bool take_format(struct parser *parser, struct request *request)
+{
+    unsigned index;
+    if (!take_choice(parser, "--format", formats, &index))
+        return false;
+    request->options.format = (ob_format)index;
+    request->has_format = true;
     return true;
 }
 
 static bool take_option(struct parser *parser, struct request *request)
 {
     ob_report_options *options = &request->options;
-    if (take_help(parser))
-        request->help = true;
-    else if (take_flag(parser, "--assembly"))
-        request->assembly = true;
-    else if (take_flag(parser, "--no-inline"))
-        options->no_inline = true;
-    else if (take_flag(parser, "--accumulated"))
-        options->accumulated = true;
-    else if (take_value(parser, "--event"))
-        options->event = parser->value;
-    else if (take_value(parser, "--format"))
-        request->format = parser->value;
-    else if (take_value(parser, "-o"))
-        request->output = parser->value;
-    else if (take_value(parser, "--program"))
-        request->program = parser->value;
-    else if (take_value(parser, "--modules"))
-        list_add(&request->modules, parser->value);
-    else if (take_value(parser, "--save"))
-        request->saved = parser->value;
-    else
-        return take_view(parser, request) || take_filter(parser, request) ||
-               take_positive(parser, "--top", &options->top) ||
-               take_percent(parser, "--min-percent", &options->min_percent) ||
-               take_percent(parser, "--threshold", &request->threshold);
-    return true;
+    return take_view(parser, request) || take_filter(parser, request) ||
+           take_flag(parser, "--no-inline", &options->no_inline) ||
+           take_flag(parser, "--accumulated", &options->accumulated) ||
+           take_text(parser, "--event", &options->event) ||
+           take_positive(parser, "--top", &options->top) ||
+           take_percent(parser, "--min-percent", &options->min_percent) ||
+           take_percent(parser, "--threshold", &request->threshold) ||
+           take_format(parser, request) || take_output(parser, "-o", &request->output) ||
+           take_input(parser, "--program", &request->program) ||
+           take_another(parser, "--modules", &request->modules) ||
+           take_output(parser, "--save", &request->saved);
 }
 
-static bool has_ending(const char *path, const char *ending)
+static void choose_format(const struct parser *parser, struct request *request)
 {
-    size_t length = path ? strlen(path) : 0;
-    return path && length >= strlen(ending) &&
-           strcasecmp(path + length - strlen(ending), ending) == 0;
+    ob_format *format = &request->options.format;
+    for (unsigned i = 0; formats[i] && request->output && !request->has_format; i++)
+        if (has_ending(request->output, endings[i]))
+            *format = (ob_format)i;
+    if ((*format == OB_FORMAT_PPROF || *format == OB_FORMAT_GMON) && !request->output &&
+        isatty(STDOUT_FILENO))
+        refuse(parser, "%s is not text; give -o FILE", formats[*format]);
 }
 
-static bool choose_format(struct request *request)
+static void parse(struct parser *parser, struct request *request)
 {
-    int found = request->format ? -1 : OB_FORMAT_TEXT;
-    for (int i = 0; i < FORMAT_COUNT; i++)
-        if (request->format ? strcasecmp(request->format, formats[i].name) == 0
-                            : has_ending(request->output, formats[i].ending))
-            found = i;
-    if (found < 0)
-        return complain(
-            "there is no format '%s'; use text, json, html, folded, pprof, gmon or trace",
-            request->format);
-    request->options.format = (ob_format)found;
-    return !formats[found].binary || request->output || !isatty(STDOUT_FILENO) ||
-           complain("%s is not text; give -o FILE", formats[found].name);
-}
-
-static bool parse(struct request *request, char **arguments)
-{
-    struct parser parser = {.rest = arguments};
-    while (parser_has_more(&parser) && !request->help) {
-        if (take_option(&parser, request))
-            continue;
-        if (**parser.rest == '-' || request->path)
-            return complain("report does not take '%s'; see outboard report --help", *parser.rest);
-        request->path = *parser.rest++;
-    }
-    if (parser.failed || request->help)
-        return !parser.failed;
+    ob_report_options *options = &request->options;
+    while (parser_next(parser))
+        if (!take_option(parser, request))
+            take_only_file(parser, &request->path);
     if (!request->path)
-        return complain("report needs a profile; see outboard report --help");
+        refuse_without(parser, "a profile");
     if (request->threshold >= 0 && !request->baseline)
-        return complain("--threshold goes with --diff; to hide small rows, use --min-percent");
-    if (request->assembly && !request->options.function)
-        return complain("--assembly goes with --annotate FUNCTION");
-    if (is_same_file(request->output, request->path) ||
-        is_same_file(request->output, request->baseline))
-        return complain("-o %s would overwrite a profile; give another name", request->output);
+        refuse(parser, "--threshold goes with --diff; to hide small rows, use --min-percent");
+    if (request->assembly && !options->function)
+        refuse(parser, "--assembly goes with --annotate FUNCTION");
     if (!request->program && (request->saved || request->modules.count))
-        return complain("--save and --modules are for a dump of a ring; add --program ELF");
-    if (is_same_file(request->saved, request->path) ||
-        is_same_file(request->saved, request->program) ||
-        is_same_file(request->output, request->program))
-        return complain("that would overwrite the ring or its program; give another name");
+        refuse(parser, "--save and --modules are for a dump of a ring; add --program ELF");
+    choose_format(parser, request);
     if (request->assembly)
-        request->options.view = OB_VIEW_ASSEMBLY;
-    return choose_format(request);
+        options->view = OB_VIEW_ASSEMBLY;
+    options->images = request->images.items;
+    options->threads = request->threads.items;
+    options->harts = request->harts.items;
+    options->focus = request->focus.items;
+    options->ignore = request->ignore.items;
 }
+
+static bool check_files(const struct request *request)
+{
+    struct files files = {0};
+    files_add(&files, FILE_INPUT, request->path, NULL);
+    files_add(&files, FILE_INPUT, request->baseline, NULL);
+    files_add(&files, FILE_INPUT, request->program, NULL);
+    files_add(&files, FILE_OUTPUT, request->output, "-o");
+    files_add(&files, FILE_OUTPUT, request->saved, "--save");
+    return files_are_apart(&files);
+}
+
+/* ---- Reporting ---- */
 
 static bool is_within_threshold(const ob_report *report, const struct request *request)
 {
@@ -229,7 +214,7 @@ static ob_status open_profile(ob_profile **profile, const struct request *reques
                                              : status;
 }
 
-static int perform(struct request *request)
+static int report_on(struct request *request)
 {
     ob_profile *profile, *baseline = NULL;
     ob_report *report;
@@ -239,25 +224,23 @@ static int perform(struct request *request)
          !succeeded(ob_profile_open(&baseline, request->baseline, &error), &error)))
         return STATUS_FAILURE;
     request->options.baseline = baseline;
-    if (!succeeded(ob_report_open(&report, profile, &request->options, &error), &error))
-        return error.status == OB_ERROR_ARGUMENT ? STATUS_USAGE : STATUS_FAILURE;
+    if (ob_report_open(&report, profile, &request->options, &error) != OB_OK)
+        return command_failure(&error);
     if (request->options.view != OB_VIEW_SUMMARY)
         ob_profile_check_sources(profile, print_notice, NULL);
     ob_status status = request->output ? ob_report_save(report, request->output, &error)
                                        : ob_report_write(report, stdout, &error);
+    if (ferror(stdout))
+        return STATUS_FAILURE; /* command_exit says why */
     return succeeded(status, &error) && is_within_threshold(report, request) ? 0 : STATUS_FAILURE;
 }
 
-int command_report(char **arguments)
+static int perform(struct parser *parser)
 {
     struct request request = {.options = OB_REPORT_OPTIONS_INIT, .threshold = -1};
-    request.options.images = (request.images = list_for(arguments)).items;
-    request.options.threads = (request.threads = list_for(arguments)).items;
-    request.options.harts = (request.harts = list_for(arguments)).items;
-    request.options.focus = (request.focus = list_for(arguments)).items;
-    request.options.ignore = (request.ignore = list_for(arguments)).items;
-    request.modules = list_for(arguments);
-    if (!parse(&request, arguments))
-        return STATUS_USAGE;
-    return request.help ? fputs(help, stdout) < 0 : perform(&request);
+    parse(parser, &request);
+    return check_files(&request) ? report_on(&request) : STATUS_USAGE;
 }
+
+const struct command report_command = {"report", "show where a profile's cycles went", help,
+                                       perform};

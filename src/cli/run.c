@@ -1,9 +1,8 @@
 /* outboard run */
-#include "cli/packed.h"
-
-#include "cli/terminal.h"
-#include <stdio.h>
-#include <string.h>
+#include "cli/flash.h"
+#include "cli/job.h"
+#include "cli/messages.h"
+#include "cli/volume_items.h"
 
 static const char help[] =
     "usage: outboard run [-m MACHINE] PROGRAM [OPTIONS] [-- ARGUMENTS]\n"
@@ -19,7 +18,7 @@ static const char help[] =
     "  --out SYMBOL=FILE[:TYPE] save a variable afterwards\n"
     "  --print SYMBOL[:TYPE]    print a variable afterwards\n"
     "  --dump RANGE             show memory afterwards: a SYMBOL, ADDRESS:LENGTH or FROM..TO\n"
-    "  --expect SYMBOL=FILE     compare a variable afterwards\n"
+    "  --expect SYMBOL=SOURCE   compare a variable afterwards\n"
     "  --tolerance X            the absolute difference that --expect allows\n"
     "  --max-cycles N           stop after N cycles\n"
     "  --timeout SECONDS        stop after that long on the host\n"
@@ -37,6 +36,7 @@ static const char help[] =
     "  --json FILE              save the outcome and the counts\n"
     "  --dir FOLDER             let the program use the files in this folder\n"
     "  --engine auto|interp|jit how to run it; the results are the same\n"
+    "  --stack SIZE, --heap SIZE, -v   for sources, as in `outboard cc`\n"
     "\n"
     "TYPE is u8 i8 u16 i16 u32 i32 u64 i64 f32 or f64, and may have a shape, as in f32:32x32.\n"
     "A data file is .npy or .png by its name, and raw bytes otherwise.\n"
@@ -44,81 +44,94 @@ static const char help[] =
     "The exit status is the program's own; 124 at a limit; 125 if it could not be run; 126 after\n"
     "a fault or a mismatch.\n"
     "\n"
-    "example: outboard run -m coral kernel.c --in input=in.npy --out output=out.npy --stats\n";
+    "example: outboard run -m coral examples/scale.c --in input=1,2,3,4,5,6,7,8 --print output\n";
 
-static bool parse(struct job *job, struct list *flash, char **arguments)
+static void parse(struct parser *parser, struct job *job, struct list *flash)
 {
-    struct parser parser = {.rest = arguments};
-    while (parser_has_more(&parser) && !job->help) {
-        if (take_flag(&parser, "--")) {
-            if (!job->program && *parser.rest) /* as CTest calls an emulator */
-                list_add(&job->inputs, job->program = *parser.rest++);
-            job->limits.arguments = (const char *const *)parser.rest;
-            break;
-        }
-        if (take_value(&parser, "--flash"))
-            list_add(flash, parser.value);
-        else if (!take_job_option(&parser, job))
-            take_job_input(&parser, job, "run");
-    }
-    if (parser.failed || job->help)
-        return !parser.failed;
-    if (!job_check(job, "run"))
-        return false;
+    while (parser_next(parser) && !(parser->past_options && job->program))
+        if (!take_another(parser, "--flash", flash) && !take_job_option(parser, job))
+            take_job_input(parser, job);
+    job->run.arguments = (const char *const *)parser->rest;
+    job->options.patience = job->run.timeout;
+    for (size_t i = 0; i < flash->count; i++)
+        files_add(&job->files, FILE_INPUT, volume_item_source(flash->items[i]), NULL);
+
+    job_check(parser, job);
     if (ob_build_recognises(job->program) || ob_packed_recognises(job->program))
-        return true;
-    if (job->inputs.count > 1)
-        return complain("%s is not source code, so '%s' cannot go with it; the program's own "
-                        "arguments go after --",
-                        job->program, job->inputs.items[job->inputs.items[0] == job->program]);
-    return (!job->build.stack_size && !job->build.heap_size) ||
-           complain("%s is linked already; give --stack and --heap to outboard cc", job->program);
+        return;
+    job_check_built(parser, job);
+    if (job->build.options.stack_size || job->build.options.heap_size)
+        refuse(parser, "%s is linked already; give --stack and --heap to outboard cc",
+               job->program);
 }
 
-static bool open_program(struct job *job, ob_machine **machine, ob_image **image)
+/* An ELF file, or sources. */
+static bool open_program(struct job *job, ob_image **image)
 {
-    const char *const *settings = job->machine.settings.items;
-    const char *name = job->machine.name;
+    const char *const *settings = job->choice.settings.items;
+    const char *name = job->choice.name;
     ob_error error;
     if (!ob_build_recognises(job->program))
         return succeeded(ob_image_open(image, job->program, &error), &error) &&
-               succeeded(name ? ob_machine_open(machine, name, settings, &error)
-                              : ob_machine_for_image(machine, *image, settings, &error),
+               succeeded(name ? ob_machine_open(&job->machine, name, settings, &error)
+                              : ob_machine_for_image(&job->machine, *image, settings, &error),
                          &error);
 
-    return succeeded(ob_machine_open(machine, name ? name : DEFAULT_MACHINE, settings, &error),
-                     &error) &&
-           job_build(job, *machine, image);
+    return succeeded(
+               ob_machine_open(&job->machine, name ? name : DEFAULT_MACHINE, settings, &error),
+               &error) &&
+           job_build(job, image);
 }
 
-int command_run(char **arguments)
+/* The image is firmware that loads the module from flash. Any other inputs are built into that. */
+static bool open_module(struct job *job, const struct list *flash, ob_image **image)
 {
-    struct job job = job_for(arguments);
-    struct list flash = list_for(arguments);
-    if (!parse(&job, &flash, arguments))
-        return STATUS_CANNOT_RUN;
-    if (job.help)
-        return fputs(help, stdout) < 0;
-    job.session.patience = job.limits.timeout;
+    const char *const *settings = job->choice.settings.items;
+    const char *name = job->choice.name;
+    ob_packed *packed;
+    ob_volume *volume;
+    ob_error error;
+    if (!succeeded(ob_packed_open(&packed, job->program, &error), &error) ||
+        !succeeded(name ? ob_machine_open(&job->machine, name, settings, &error)
+                        : ob_machine_for_packed(&job->machine, packed, settings, &error),
+                   &error))
+        return false;
 
-    ob_machine *machine;
+    struct build runner = {job->build.options};
+    for (size_t i = 0; i < job->build.arguments.count; i++)
+        if (job->build.arguments.items[i] != job->program)
+            list_add(&runner.arguments, job->build.arguments.items[i]);
+
+    /* Its own name may be one that FAT cannot hold. */
+    const ob_packed_contents *module = ob_packed_describe(packed);
+    ob_volume_item item = {"MAIN.OBM", module->file, module->file_size};
+    return flash_make_volume(&volume, flash, &item) &&
+           succeeded(build_end(ob_build_runner(image, job->machine, packed, volume, item.path,
+                                               build_begin(&runner), &error)),
+                     &error);
+}
+
+static int perform(struct parser *parser)
+{
+    struct job job = JOB_INIT;
+    struct list flash = {0};
+    parse(parser, &job, &flash);
+
     ob_image *image;
-    ob_session *session;
     const ob_result *result;
     ob_error error;
-    bool is_open = ob_packed_recognises(job.program)
-                       ? open_module(&job, &flash, &machine, &image)
-                       : open_program(&job, &machine, &image) && add_flash(&flash, machine, image);
-    if (!is_open || !succeeded(ob_session_open(&session, machine, &job.session, &error), &error))
-        return STATUS_CANNOT_RUN;
-    bool has_run = succeeded(ob_session_load(session, image, &error), &error) &&
-                   job_prepare(&job, session, image, machine) &&
-                   succeeded(ob_session_run(&result, session, &job.limits, &error), &error);
-    int status = has_run ? job_report(&job, session, image, result, true) : STATUS_CANNOT_RUN;
-    /* A QEMU is to be gone before we are, and a server to be left with no breakpoints. */
-    if (job.session.target_name || strncmp(ob_machine_isa(machine), "rv", 2) != 0) {
-        catch_signals(NULL);
-        ob_session_free(session);
-    }
+    bool is_open =
+        ob_packed_recognises(job.program)
+            ? open_module(&job, &flash, &image)
+            : open_program(&job, &image) && flash_add_to_image(image, job.machine, &flash);
+    bool has_run = is_open && job_open_session(&job) &&
+                   succeeded(ob_session_load(job.session, image, &error), &error) &&
+                   job_prepare(&job, image) &&
+                   succeeded(ob_session_run(&result, job.session, &job.run, &error), &error);
+    int status = has_run ? job_report(&job, image, result, true) : STATUS_CANNOT_RUN;
+    job_close(&job);
     return status;
 }
+
+const struct command run_command = {"run", "run a program, or sources, and move data in and out",
+                                    help, perform, .runs_a_program = true};

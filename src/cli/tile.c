@@ -1,5 +1,7 @@
 /* outboard tile */
-#include "cli/terminal.h"
+#include "cli/job.h"
+#include "cli/messages.h"
+#include "cli/signals.h"
 #include "cli/tile_files.h"
 #include "cli/tile_text.h"
 
@@ -32,7 +34,8 @@ static const char help[] =
     "It takes compiler options, and --set, --stats, --profile, --json, --check, --gdb and the\n"
     "other options of `outboard run`, and has the same exit statuses.\n"
     "\n"
-    "example: outboard tile gaussian3x3,sobel3x3,magnitude photo.png -o edges.png\n";
+    "example: outboard tile gaussian3x3,sobel3x3,magnitude,narrow examples/tiles/boat.png \\\n"
+    "             -o edges.png\n";
 
 struct request {
     struct job job;
@@ -67,16 +70,6 @@ static bool parse_border(ob_tiling_options *options, const char *text)
     return true;
 }
 
-static bool parse_mode(struct request *request, const char *text)
-{
-    ob_buffering *mode = &request->options.buffering;
-    request->compares = strcasecmp(text, "all") == 0;
-    for (*mode = OB_BUFFER_DIRECT; *mode > OB_BUFFER_DOUBLE; (*mode)--)
-        if (strcasecmp(text, ob_buffering_name(*mode)) == 0)
-            return true;
-    return request->compares || strcasecmp(text, ob_buffering_name(*mode)) == 0;
-}
-
 static bool parse_shape(ob_tiling_options *options, const char *text)
 {
     char width[10], height[10], more;
@@ -87,82 +80,73 @@ static bool parse_shape(ob_tiling_options *options, const char *text)
     return options->tile_width && options->tile_height;
 }
 
-static void require(struct parser *parser, bool is_good, const char *form)
-{
-    if (!is_good && !parser->failed)
-        parser->failed = !complain("%s, not '%s'", form, parser->value);
-}
-
 static bool take_tile_option(struct parser *parser, struct request *request)
 {
-    uint64_t frames = 0;
-    if (take_value(parser, "-o")) {
-        list_add(&request->pictures.outputs, parser->value);
+    /* ORDER: ob_buffering */
+    static const char *const modes[] = {"double", "single", "direct", "all", NULL};
+    ob_tiling_options *options = &request->options;
+    const char *output;
+    uint64_t frames;
+    unsigned mode;
+    if (take_output(parser, "-o", &output)) {
+        list_add(&request->pictures.outputs, output);
     } else if (take_value(parser, "--border")) {
-        require(parser, parse_border(&request->options, parser->value),
-                "--border takes replicate, constant:N or undefined");
-    } else if (take_value(parser, "--mode")) {
-        require(parser, parse_mode(request, parser->value),
-                "--mode takes double, single, direct or all");
+        if (!parse_border(options, parser->value))
+            refuse_value(parser, "replicate, constant:N or undefined");
+    } else if (take_choice(parser, "--mode", modes, &mode)) {
+        request->compares = mode > OB_BUFFER_DIRECT;
+        options->buffering = request->compares ? OB_BUFFER_DOUBLE : (ob_buffering)mode;
     } else if (take_value(parser, "--tile")) {
-        require(parser, parse_shape(&request->options, parser->value),
-                "--tile takes a width and a height, as in 256x32");
+        if (!parse_shape(options, parser->value))
+            refuse_value(parser, "a width and a height, as in 256x32");
     } else if (take_positive(parser, "--frames", &frames)) {
-        require(parser, frames <= UINT32_MAX, "--frames takes a number under 4G");
-        request->options.frames = (uint32_t)frames;
-    } else if (take_flag(parser, "--plan")) {
-        request->explains = true;
-    } else if (take_flag(parser, "--sweep")) {
-        request->sweeps = true;
+        if (frames > UINT32_MAX)
+            refuse_value(parser, "a number under 4G");
+        options->frames = (uint32_t)frames;
     } else {
-        return false;
+        return take_flag(parser, "--plan", &request->explains) ||
+               take_flag(parser, "--sweep", &request->sweeps);
     }
     return true;
 }
 
-static void take_word(struct parser *parser, struct request *request)
+static void take_other_word(struct parser *parser, struct request *request)
 {
     struct job *job = &request->job;
-    const char *word = *parser->rest;
-    if (*word == '-' || (job->program && ob_build_recognises(word)))
-        take_job_input(parser, job, "tile");
+    if (next_is_option(parser) || (job->program && ob_build_recognises(*parser->rest)))
+        take_job_input(parser, job);
     else if (!job->program)
-        job->program = *parser->rest++;
+        job->program = take_word(parser);
     else
-        list_add(&request->pictures.inputs, *parser->rest++);
+        list_add(&request->pictures.inputs, take_word(parser));
 }
 
-static bool parse(struct request *request, char **arguments)
+static void parse(struct parser *parser, struct request *request)
 {
-    struct job *job = &request->job;
-    struct parser parser = {.rest = arguments};
-    while (parser_has_more(&parser) && !job->help)
-        if (!take_tile_option(&parser, request) && !take_job_option(&parser, job))
-            take_word(&parser, request);
-    if (parser.failed || job->help)
-        return !parser.failed;
+    while (parser_next(parser))
+        if (!take_tile_option(parser, request) && !take_job_option(parser, &request->job))
+            take_other_word(parser, request);
     if (!request->pictures.inputs.count)
-        return complain("tile needs operations and then an image, as in outboard tile box3x3 "
-                        "in.png -o out.png; see outboard tile --help");
-    return job_check(job, "tile");
+        refuse_without(
+            parser, "operations and then an image, as in outboard tile box3x3 in.png -o out.png");
+    job_check(parser, &request->job);
 }
 
 /* ---- Running ---- */
 
-struct rig {
-    ob_session *session;
-    ob_tiling *tiling;
-};
-
-static bool open_rig(struct rig *rig, struct request *request, const ob_machine *machine,
-                     const ob_session_options *options, const ob_build_options *build)
+/* A `quiet` build keeps back the compiler's warnings, for when they have been shown once. */
+static bool open_tiling(ob_tiling **tiling, struct request *request, ob_session *session,
+                        bool quiet)
 {
     const struct pictures *pictures = &request->pictures;
+    ob_build_options build = *build_begin(&request->job.build);
     ob_error error;
-    return succeeded(ob_session_open(&rig->session, machine, options, &error), &error) &&
-           succeeded(ob_tiling_open(&rig->tiling, rig->session, request->job.program,
-                                    pictures->described, pictures->inputs.count, build, &error),
-                     &error);
+    if (quiet)
+        build.notice = NULL;
+    return succeeded(
+        build_end(ob_tiling_open(tiling, session, request->job.program, pictures->described,
+                                 pictures->inputs.count, &build, &error)),
+        &error);
 }
 
 static bool explain_plan(const struct request *request, ob_tiling *tiling)
@@ -211,26 +195,27 @@ static bool sweep(struct request *request, ob_tiling *tiling, const ob_run_optio
 }
 
 /* These have a silent session of their own, and leave the run that was asked for as it ended. */
-static bool try_alternatives(struct request *request, const ob_machine *machine)
+static bool try_alternatives(struct request *request)
 {
     struct job *job = &request->job;
     ob_session_options options = OB_SESSION_OPTIONS_INIT;
-    ob_build_options build = job->build;
     ob_run_options limits = OB_RUN_OPTIONS_INIT;
-    struct rig rig;
-    options.engine = job->session.engine;
-    options.folder = job->session.folder;
-    build.notice = NULL;
-    limits.timeout = job->limits.timeout;
-    limits.max_cycles = job->limits.max_cycles;
-    if (!open_rig(&rig, request, machine, &options, &build) ||
-        !data_prepare(&job->data, rig.session, ob_tiling_program(rig.tiling)) ||
-        !pictures_write(&request->pictures, rig.tiling))
+    ob_session *session;
+    ob_tiling *tiling;
+    ob_error error;
+    options.engine = job->options.engine;
+    options.folder = job->options.folder;
+    limits.timeout = job->run.timeout;
+    limits.max_cycles = job->run.max_cycles;
+    if (!succeeded(ob_session_open(&session, job->machine, &options, &error), &error) ||
+        !open_tiling(&tiling, request, session, true) ||
+        !data_prepare(&job->data, session, ob_tiling_program(tiling)) ||
+        !pictures_write(&request->pictures, tiling))
         return false;
-    catch_signals(rig.session);
-    return (!request->explains || explain_plan(request, rig.tiling)) &&
-           (!request->compares || compare_modes(request, rig.tiling, &limits)) &&
-           (!request->sweeps || sweep(request, rig.tiling, &limits));
+    signals_interrupt(session);
+    return (!request->explains || explain_plan(request, tiling)) &&
+           (!request->compares || compare_modes(request, tiling, &limits)) &&
+           (!request->sweeps || sweep(request, tiling, &limits));
 }
 
 static ob_status save_json(void *context, const ob_result *result, const char *path,
@@ -241,7 +226,7 @@ static ob_status save_json(void *context, const ob_result *result, const char *p
     return ob_tiling_save(&request->report, &request->comparison, path, error);
 }
 
-static bool finish(struct request *request, ob_tiling *tiling, const ob_machine *machine)
+static bool finish(struct request *request, ob_tiling *tiling)
 {
     const ob_tiling_report *report = &request->report;
     if (!report->is_complete) {
@@ -253,11 +238,11 @@ static bool finish(struct request *request, ob_tiling *tiling, const ob_machine 
     print_tiling(report);
     return pictures_save(&request->pictures, tiling) &&
            (!(request->explains || request->compares || request->sweeps) ||
-            try_alternatives(request, machine));
+            try_alternatives(request));
 }
 
 /* The library does the waiting, so a race or a stray access means that a kernel left its tile. */
-static void recall_the_bounds(const ob_tiling *tiling, const ob_result *result)
+static void explain_stray_access(const ob_tiling *tiling, const ob_result *result)
 {
     bool strays = result->finding_count || (result->outcome == OB_OUTCOME_FAULT &&
                                             strstr(result->fault.cause, "access fault"));
@@ -269,37 +254,39 @@ static void recall_the_bounds(const ob_tiling *tiling, const ob_result *result)
         }
 }
 
-int command_tile(char **arguments)
+static int run_chain(struct request *request)
 {
-    struct request request = {job_for(arguments),
-                              {list_for(arguments), list_for(arguments)},
-                              OB_TILING_OPTIONS_INIT,
-                              .comparison = {request.trials, 0, request.modes, 0}};
-    struct job *job = &request.job;
-    if (!parse(&request, arguments))
-        return STATUS_CANNOT_RUN;
-    if (job->help)
-        return fputs(help, stdout) < 0;
-
-    const char *name = job->machine.name ? job->machine.name : "vision";
-    ob_machine *machine;
-    struct rig rig;
+    struct job *job = &request->job;
+    const char *name = job->choice.name ? job->choice.name : "vision";
+    ob_tiling *tiling;
     ob_error error;
-    job->save = save_json;
-    job->context = &request;
-    if (!succeeded(ob_machine_open(&machine, name, job->machine.settings.items, &error), &error) ||
-        !pictures_peek(&request.pictures) ||
-        !open_rig(&rig, &request, machine, &job->session, job_build_options(job)) ||
-        !job_prepare(job, rig.session, ob_tiling_program(rig.tiling), machine) ||
-        !pictures_check(&request.pictures, rig.tiling, job) ||
-        !pictures_write(&request.pictures, rig.tiling) ||
-        !succeeded(
-            ob_tiling_run(&request.report, rig.tiling, &request.options, &job->limits, &error),
-            &error))
+    if (!succeeded(ob_machine_open(&job->machine, name, job->choice.settings.items, &error),
+                   &error) ||
+        !pictures_peek(&request->pictures) || !job_open_session(job) ||
+        !open_tiling(&tiling, request, job->session, false) ||
+        !pictures_check(&request->pictures, tiling, &job->files) ||
+        !job_prepare(job, ob_tiling_program(tiling)) ||
+        !pictures_write(&request->pictures, tiling) ||
+        !succeeded(ob_tiling_run(&request->report, tiling, &request->options, &job->run, &error),
+                   &error))
         return STATUS_CANNOT_RUN;
-    bool ok = finish(&request, rig.tiling, machine);
-    int status =
-        job_report(job, rig.session, ob_tiling_program(rig.tiling), request.report.result, ok);
-    recall_the_bounds(rig.tiling, request.report.result);
+    bool ok = finish(request, tiling);
+    int status = job_report(job, ob_tiling_program(tiling), request->report.result, ok);
+    explain_stray_access(tiling, request->report.result);
     return status;
 }
+
+static int perform(struct parser *parser)
+{
+    struct request request = {JOB_INIT, .options = OB_TILING_OPTIONS_INIT,
+                              .comparison = {request.trials, 0, request.modes, 0}};
+    request.job.save = save_json;
+    request.job.context = &request;
+    parse(parser, &request);
+    int status = run_chain(&request);
+    job_close(&request.job);
+    return status;
+}
+
+const struct command tile_command = {"tile", "stream images through scratch memory with DMA", help,
+                                     perform, .runs_a_program = true};

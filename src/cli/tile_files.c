@@ -1,22 +1,13 @@
 #include "cli/tile_files.h"
 
-#include <stdlib.h>
+#include "cli/messages.h"
 #include <string.h>
-#include <strings.h>
-
-static bool has_ending(const char *path, const char *ending)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, ending) == 0;
-}
 
 bool pictures_peek(struct pictures *pictures)
 {
     size_t count = pictures->inputs.count;
-    pictures->described = calloc(count, sizeof *pictures->described);
-    pictures->decoded = calloc(count, sizeof *pictures->decoded);
-    if (!pictures->described || !pictures->decoded)
-        abort();
+    pictures->described = allocate(count, sizeof *pictures->described);
+    pictures->decoded = allocate(count, sizeof *pictures->decoded);
     for (size_t i = 0; i < count; i++) {
         ob_tiling_input *input = &pictures->described[i];
         ob_error error;
@@ -70,7 +61,7 @@ static bool are_stacked(const struct pictures *pictures, const ob_tiling *tiling
     return true;
 }
 
-/* Four channels come in as one u32, and so go out. */
+/* An RGBA pixel goes through the chain as one u32, and is four channels again in a PNG file. */
 static bool is_rgba(const struct pictures *pictures, const char *path, const ob_layout *layout)
 {
     const ob_layout *first = &pictures->described->layout;
@@ -83,7 +74,7 @@ static bool needs_clamping(const char *path, const ob_layout *layout)
     return has_ending(path, ".png") && layout->type != OB_U8 && layout->type != OB_U16;
 }
 
-/* Any other name gets raw bytes, which these would promise not to be. */
+/* Any name but .png and .npy gets raw bytes, and under one of these that would mislead. */
 static bool names_another_format(const char *path)
 {
     static const char *const endings[] = {".jpg", ".jpeg", ".bmp", ".gif",  ".tif", ".tiff",
@@ -94,29 +85,7 @@ static bool names_another_format(const char *path)
     return false;
 }
 
-static bool is_apart(const char *output, const char *option, const char *other)
-{
-    return !other || (strcmp(output, other) != 0 && !is_same_file(output, other)) ||
-           complain("%s would overwrite %s; name another file", option, output);
-}
-
-/* Whether a file is safe from the first `outputs` of -o, and from every other option. */
-static bool is_spared(const char *path, const struct pictures *pictures, size_t outputs,
-                      const struct job *job)
-{
-    for (size_t i = 0; i < outputs; i++)
-        if (!is_apart(path, "-o", pictures->outputs.items[i]))
-            return false;
-    for (const struct data_option *at = job->data.items; at < job->data.items + job->data.count;
-         at++)
-        if (at->role == DATA_OUT && !is_apart(path, "--out", at->file))
-            return false;
-    return is_apart(path, "--json", job->json) && is_apart(path, "--trace", job->limits.trace) &&
-           is_apart(path, "--profile", job->session.profile);
-}
-
-static bool can_be_saved(const struct pictures *pictures, size_t index, const ob_tiling *tiling,
-                         const struct job *job)
+static bool can_be_saved(const struct pictures *pictures, size_t index, const ob_tiling *tiling)
 {
     const char *path = pictures->outputs.items[index];
     ob_layout layout;
@@ -126,12 +95,11 @@ static bool can_be_saved(const struct pictures *pictures, size_t index, const ob
     ob_tiling_output(&layout, tiling, index);
     if (needs_clamping(path, &layout))
         layout.type = OB_U8;
-    return is_spared(path, pictures, index, job) && job_spares_inputs(job, "-o", path) &&
-           succeeded(ob_file_check_writable(path, &error), &error) &&
+    return succeeded(ob_file_check_writable(path, &error), &error) &&
            succeeded(ob_array_file_accepts(path, &layout, &error), &error);
 }
 
-bool pictures_check(const struct pictures *pictures, const ob_tiling *tiling, struct job *job)
+bool pictures_check(const struct pictures *pictures, const ob_tiling *tiling, struct files *files)
 {
     size_t count = count_outputs(tiling), named = pictures->outputs.count;
     if (named && !count)
@@ -139,14 +107,16 @@ bool pictures_check(const struct pictures *pictures, const ob_tiling *tiling, st
     if (named && named != count && !are_stacked(pictures, tiling))
         return complain("the chain gives %zu image%s, so it takes -o %zu time%s, not %zu", count,
                         count == 1 ? "" : "s", count, count == 1 ? "" : "s", named);
-    bool ok = true;
-    for (size_t i = 0; ok && i < named; i++)
-        ok = can_be_saved(pictures, i, tiling, job);
-    for (size_t i = 0; ok && i < pictures->inputs.count; i++)
-        ok = is_spared(pictures->inputs.items[i], pictures, named, job);
-    for (size_t i = 0; ok && ob_tiling_source(tiling, i); i++)
-        ok = is_spared(ob_tiling_source(tiling, i), pictures, named, job);
-    return ok;
+    for (size_t i = 0; i < named; i++) {
+        if (!can_be_saved(pictures, i, tiling))
+            return false;
+        files_add(files, FILE_DATA_OUT, pictures->outputs.items[i], "-o");
+    }
+    for (size_t i = 0; i < pictures->inputs.count; i++)
+        files_add(files, FILE_INPUT, pictures->inputs.items[i], NULL);
+    for (size_t i = 0; ob_tiling_source(tiling, i); i++)
+        files_add(files, FILE_INPUT, ob_tiling_source(tiling, i), NULL);
+    return true;
 }
 
 static double value_at(const ob_array *array, size_t index)

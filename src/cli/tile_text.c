@@ -1,5 +1,6 @@
 #include "cli/tile_text.h"
 
+#include "cli/messages.h"
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -29,7 +30,7 @@ void print_tiling(const ob_tiling_report *report)
 {
     static const char *const modes[] = {"double-buffered", "single-buffered", "without DMA"};
     uint64_t compute = report->compute_cycles, dma = report->dma_cycles;
-    fflush(stdout);
+    flush_stdout();
     fprintf(stderr, "%ux%u in %ux%u tiles of %ux%u, %s, in %u of %u bytes of scratch\n",
             report->width, report->height, report->columns, report->rows, report->tile_width,
             report->tile_height, modes[report->buffering], report->scratch_used,

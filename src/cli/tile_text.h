@@ -2,7 +2,7 @@
 #ifndef CLI_TILE_TEXT_H
 #define CLI_TILE_TEXT_H
 
-#include "cli/cli.h"
+#include <outboard/outboard.h>
 
 void print_tiling(const ob_tiling_report *report);
 

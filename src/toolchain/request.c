@@ -54,7 +54,7 @@ static bool next_argument(const char *const **rest, struct argument *argument)
     if (!*rest || !**rest)
         return false;
     *argument = (struct argument){*(*rest)++};
-    /* ORDER: cli/options.c */
+    /* ORDER: cli/build.c */
     if (**rest &&
         IS(argument->word, "-D", "-U", "-I", "-L", "-l", "-T", "-x", "-e", "-u", "-z", "-MF", "-MT",
            "-MQ", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-mllvm", "-Xclang",

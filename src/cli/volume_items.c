@@ -1,24 +1,14 @@
-#include "cli/cargo.h"
+#include "cli/volume_items.h"
 
+#include "cli/memory.h"
+#include "cli/messages.h"
 #include <errno.h>
 #include <fts.h>
 #include <libgen.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-__attribute__((format(printf, 1, 2))) static char *text_of(const char *format, ...)
-{
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        abort();
-    va_end(arguments);
-    return text;
-}
 
 /* Reproducible builds set a time that nothing may be newer than. */
 static int64_t time_of(const struct stat *about)
@@ -30,7 +20,8 @@ static int64_t time_of(const struct stat *about)
                : about->st_mtime;
 }
 
-static bool add_found(struct cargo *cargo, const FTSENT *found, const char *top, size_t top_length)
+static bool add_found(struct volume_items *files, const FTSENT *found, const char *top,
+                      size_t top_length)
 {
     const struct stat *about = found->fts_statp;
     bool is_folder = found->fts_info == FTS_D;
@@ -43,27 +34,25 @@ static bool add_found(struct cargo *cargo, const FTSENT *found, const char *top,
         return complain("%s links to a folder that it is in", found->fts_path);
     if (!is_folder && found->fts_info != FTS_F)
         return complain("%s is neither a regular file nor a folder", found->fts_path);
-    if (about->st_dev == cargo->image.st_dev && about->st_ino == cargo->image.st_ino)
+    if (about->st_dev == files->image.st_dev && about->st_ino == files->image.st_ino)
         return found->fts_level || complain("%s cannot be placed in itself", found->fts_path);
 
     size_t size = is_folder ? 0 : about->st_size;
-    cargo->bytes += size;
-    if (cargo->bytes > OB_MAX_VOLUME_SIZE)
+    files->bytes += size;
+    if (files->bytes > OB_MAX_VOLUME_SIZE)
         return complain("with %s the files pass 1 GiB, which is the limit of an image",
                         found->fts_path);
-    if (cargo->count == OB_MAX_VOLUME_ENTRIES) /* links can make a few folders into billions */
+    if (files->count == OB_MAX_VOLUME_ENTRIES) /* links can make a few folders into billions */
         return complain(
             "with %s the files and folders pass 250,000, which is the limit of an image",
             found->fts_path);
-    cargo->items = reallocarray(cargo->items, cargo->count + 1, sizeof *cargo->items);
-    cargo->sources = reallocarray(cargo->sources, cargo->count + 1, sizeof *cargo->sources);
-    if (!cargo->items || !cargo->sources)
-        abort();
+    files->items = resize(files->items, files->count + 1, sizeof *files->items);
+    files->sources = resize(files->sources, files->count + 1, sizeof *files->sources);
     const char *below = found->fts_level ? found->fts_path + top_length : "";
     below += strspn(below, "/");
     char *path = text_of("%s%s%s%s", top, *below ? "/" : "", below, is_folder ? "/" : "");
-    cargo->sources[cargo->count] = text_of("%s", found->fts_path);
-    cargo->items[cargo->count++] = (ob_volume_item){path, NULL, size, time_of(about)};
+    files->sources[files->count] = text_of("%s", found->fts_path);
+    files->items[files->count++] = (ob_volume_item){path, NULL, size, time_of(about)};
     return true;
 }
 
@@ -73,7 +62,7 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
 }
 
 /* `top` is the path that the source itself is to have in the image. */
-static bool add_tree(struct cargo *cargo, const char *source, const char *top)
+static bool add_tree(struct volume_items *files, const char *source, const char *top)
 {
     FTS *walk = fts_open((char *[]){(char *)source, NULL}, FTS_LOGICAL, compare_names);
     if (!walk)
@@ -81,28 +70,33 @@ static bool add_tree(struct cargo *cargo, const char *source, const char *top)
     size_t length = strlen(source);
     while (length && source[length - 1] == '/')
         length--;
-    bool is_well = true;
-    for (const FTSENT *found; is_well && (found = fts_read(walk));)
-        is_well = add_found(cargo, found, top, length);
+    bool ok = true;
+    for (const FTSENT *found; ok && (found = fts_read(walk));)
+        ok = add_found(files, found, top, length);
     fts_close(walk);
-    return is_well;
+    return ok;
 }
 
-bool cargo_add(struct cargo *cargo, const char *into, const char *argument)
+/* A file that really has '=' in its name is that file. */
+const char *volume_item_source(const char *argument)
 {
-    /* A file that really has '=' in its name is that file. */
-    const char *equals = access(argument, F_OK) == 0 ? NULL : strchr(argument, '=');
-    const char *source = equals ? equals + 1 : argument;
-    int length = equals ? (int)(equals - argument) : 0;
+    const char *equals = strchr(argument, '=');
+    return equals && access(argument, F_OK) != 0 ? equals + 1 : argument;
+}
+
+bool volume_items_add(struct volume_items *files, const char *into, const char *argument)
+{
+    const char *source = volume_item_source(argument);
+    int length = source == argument ? 0 : (int)(source - 1 - argument); /* of the PATH */
     char *copy = text_of("%s", source);
     const char *name = !length || argument[length - 1] == '/' ? basename(copy) : "";
     const char *slash = *into && into[strlen(into) - 1] != '/' ? "/" : "";
     char *top =
         text_of("%s%s%.*s%s", into, slash, length, argument, strcmp(name, "..") != 0 ? name : ".");
-    bool is_well = add_tree(cargo, source, top);
+    bool ok = add_tree(files, source, top);
     free(top);
     free(copy);
-    return is_well;
+    return ok;
 }
 
 static bool read_item(ob_volume_item *item, const char *source)
@@ -110,9 +104,7 @@ static bool read_item(ob_volume_item *item, const char *source)
     FILE *file = fopen(source, "r");
     if (!file)
         return complain("cannot read %s: %s", source, strerror(errno));
-    void *data = malloc(item->size + 1);
-    if (!data)
-        abort();
+    void *data = allocate(item->size + 1, 1);
     item->data = data;
     bool is_whole = fread(data, 1, item->size + 1, file) == item->size;
     if (!is_whole)
@@ -122,10 +114,10 @@ static bool read_item(ob_volume_item *item, const char *source)
     return is_whole;
 }
 
-bool cargo_read(struct cargo *cargo)
+bool volume_items_read(struct volume_items *files)
 {
-    for (size_t i = 0; i < cargo->count; i++)
-        if (cargo->items[i].size && !read_item(&cargo->items[i], cargo->sources[i]))
+    for (size_t i = 0; i < files->count; i++)
+        if (files->items[i].size && !read_item(&files->items[i], files->sources[i]))
             return false;
     return true;
 }

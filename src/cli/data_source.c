@@ -1,5 +1,6 @@
-#include "cli/source.h"
+#include "cli/data_source.h"
 
+#include "cli/messages.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,9 +32,7 @@ static enum form form_of(const char *text)
 
 static ob_status parse_as(ob_array *array, ob_type type, const char *values, ob_error *error)
 {
-    char *text;
-    if (asprintf(&text, "%s:%s", ob_type_name(type), values) < 0)
-        abort();
+    char *text = text_of("%s:%s", ob_type_name(type), values);
     ob_status status = ob_array_parse(array, text, error);
     free(text);
     return status;
@@ -138,8 +137,8 @@ static void warn_of_shape(const struct data_option *option, const ob_layout *giv
             option->file, shape_text(given).text, option->symbol, shape_text(own).text);
 }
 
-bool source_read(ob_array *array, const struct data_option *option, const ob_image *image,
-                 const ob_symbol *symbol)
+bool data_source_read(ob_array *array, const struct data_option *option, const ob_image *image,
+                      const ob_symbol *symbol)
 {
     const char *text = option->file;
     enum form form = form_of(text);
@@ -153,7 +152,7 @@ bool source_read(ob_array *array, const struct data_option *option, const ob_ima
                        : form == FORM_NUMBERS ? parse_as(array, own->type, text, &error)
                        : form == FORM_LITERAL ? ob_array_parse(array, text, &error)
                                               : ob_array_load(array, text, &error);
-    if (!went_well(option, status, &error) ||
+    if (!data_succeeded(option, status, &error) ||
         !fills(option, &array->layout, form != FORM_RAW_FILE, symbol, own))
         return false;
     if (!own)

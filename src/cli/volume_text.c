@@ -1,6 +1,6 @@
-#include "cli/volume.h"
+#include "cli/volume_text.h"
 
-#include "cli/summary.h"
+#include "cli/messages.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

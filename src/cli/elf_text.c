@@ -1,19 +1,11 @@
-#include "cli/summary.h"
+#include "cli/elf_text.h"
 
+#include "cli/messages.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { BAR_WIDTH = 40, SYMBOLS_WHEN_IT_FITS = 5 };
-
-struct number_text grouped(uint64_t value)
-{
-    struct number_text result = value < 1000 ? (struct number_text){0} : grouped(value / 1000);
-    size_t used = strlen(result.text);
-    snprintf(result.text + used, sizeof result.text - used, used ? ",%03u" : "%u",
-             (unsigned)(value % 1000));
-    return result;
-}
 
 /* ---- Memory ---- */
 

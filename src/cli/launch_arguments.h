@@ -1,12 +1,14 @@
 /* The ARGUMENTs of a launch. Everything that can be wrong with one is found before the run. */
-#ifndef CLI_OPERANDS_H
-#define CLI_OPERANDS_H
+#ifndef CLI_LAUNCH_ARGUMENTS_H
+#define CLI_LAUNCH_ARGUMENTS_H
 
-#include "cli/job.h"
+#include "cli/files.h"
+#include "cli/memory.h"
+#include <outboard/outboard.h>
 
 struct operand {
     const char *text; /* as the user typed it */
-    char *file;       /* NULL unless it is a buffer */
+    const char *file; /* NULL unless it is a buffer */
     bool saved;
     ob_array array; /* a buffer has data only until that is on the device */
 };
@@ -22,7 +24,7 @@ struct operands {
 bool is_operand(const char *word);
 
 /* Each complains and returns false if something is wrong. */
-bool operands_read(struct operands *operands, const struct list *words, const struct job *job);
+bool operands_read(struct operands *operands, const struct list *words, struct files *files);
 bool operands_place(struct operands *operands, ob_launcher *launcher);
 
 /* Only a launch that has run to its end has its buffers saved. */

@@ -1,0 +1,67 @@
+#include "cli/build.h"
+
+#include "cli/signals.h"
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+bool take_build_option(struct parser *parser, struct build *build)
+{
+    return take_flag(parser, "-v", &build->options.verbose) ||
+           take_positive(parser, "--stack", &build->options.stack_size) ||
+           take_positive(parser, "--heap", &build->options.heap_size);
+}
+
+static bool has_separate_value(const char *option)
+{
+    /* ORDER: toolchain/request.c */
+    static const char *const options[] = {
+        "-D",          "-U",       "-I",      "-L",         "-l",     "-T",      "-x",
+        "-e",          "-u",       "-z",      "-MF",        "-MT",    "-MQ",     "-include",
+        "-imacros",    "-isystem", "-iquote", "-idirafter", "-mllvm", "-Xclang", "-Xpreprocessor",
+        "-Xassembler", "-Xlinker",
+    };
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+        if (strcmp(option, options[i]) == 0)
+            return true;
+    return false;
+}
+
+const char *take_compiler_argument(struct parser *parser, struct build *build)
+{
+    const char *word = *parser->rest++;
+    /* The compiler would take -a.c for an option, and @a.c for a file of them. */
+    if (parser->past_options && (word[0] == '@' || (word[0] == '-' && word[1])))
+        word = text_of("./%s", word);
+    list_add(&build->arguments, word);
+    if (has_separate_value(word)) {
+        if (!*parser->rest)
+            refuse(parser, "%s needs a value", word);
+        list_add(&build->arguments, *parser->rest++);
+    }
+    return word;
+}
+
+static void print_line(void *context, const char *text)
+{
+    (void)context;
+    fprintf(stderr, "%s\n", text);
+}
+
+const ob_build_options *build_begin(struct build *build)
+{
+    struct list all = {0};
+    if (isatty(STDERR_FILENO)) /* the compiler itself sees only a pipe */
+        list_add(&all, "-fcolor-diagnostics");
+    list_add_all(&all, &build->arguments);
+    build->options.arguments = all.items;
+    build->options.notice = print_line;
+    build->options.interrupted = signals_hold();
+    return &build->options;
+}
+
+ob_status build_end(ob_status status)
+{
+    signals_release();
+    return status;
+}

@@ -1,0 +1,50 @@
+#include "cli/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void *or_abort(void *memory)
+{
+    if (memory)
+        return memory;
+    fputs("outboard: out of memory\n", stderr);
+    abort();
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return or_abort(calloc(count ? count : 1, size));
+}
+
+void *resize(void *items, size_t count, size_t size)
+{
+    return or_abort(reallocarray(items, count, size));
+}
+
+char *text_of_list(const char *format, va_list arguments)
+{
+    char *text;
+    return or_abort(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *text_of(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = text_of_list(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void list_add(struct list *list, const char *item)
+{
+    list->items = resize(list->items, list->count + 2, sizeof *list->items);
+    list->items[list->count++] = item;
+    list->items[list->count] = NULL;
+}
+
+void list_add_all(struct list *list, const struct list *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        list_add(list, more->items[i]);
+}
