@@ -2,9 +2,11 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct command *const commands[] = {
     &run_command,  &cc_command,    &launch_command, &tile_command,    &report_command,
@@ -34,13 +36,15 @@ static void print_usage(FILE *out)
 
 static const struct command *find_command(const char *word)
 {
-    const char *names[COMMAND_COUNT + 4] = {"help", "--help", "--version"};
+    struct list names = {0};
     for (size_t i = 0; i < COMMAND_COUNT; i++) {
         if (strcmp(word, commands[i]->name) == 0)
             return commands[i];
-        names[i + 3] = commands[i]->name;
+        list_add(&names, commands[i]->name);
     }
-    const char *meant = nearest_word(word, names);
+    list_add(&names, "--help");
+    list_add(&names, "--version");
+    const char *meant = nearest_word(word, names.items);
     if (meant)
         complain("there is no command '%s'; did you mean '%s'?", word, meant);
     else
@@ -48,8 +52,17 @@ static const struct command *find_command(const char *word)
     command_exit(NULL, STATUS_USAGE);
 }
 
+/* If stdout is closed, the next file to be opened would get its number, and the console's text. */
+static void reserve_standard_streams(void)
+{
+    for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++)
+        if (fcntl(number, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+}
+
 int main(int argc, char **argv)
 {
+    reserve_standard_streams();
     signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is then an error, as a full disk is */
     if (argc < 2) {
         print_usage(stderr);

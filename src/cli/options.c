@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 /* ---- Words ---- */
 
@@ -57,11 +58,11 @@ void refuse_next(const struct parser *parser)
     if (!next_is_option(parser))
         refuse(parser, "%s does not take '%s'; see outboard %s --help", command, word, command);
     const char *name = text_of("%.*s", (int)strcspn(word, "="), word);
+    if (name[1] != '-' && (strchr(name, '.') || access(word, F_OK) == 0))
+        refuse(parser, "%s has no option %s; if that is a file, write ./%s", command, word, word);
     const char *meant = nearest_word(name, parser->tried.items);
     if (meant)
         refuse(parser, "%s has no option %s; did you mean %s?", command, name, meant);
-    if (word[1] != '-' && strchr(word, '.'))
-        refuse(parser, "%s has no option %s; if that is a file, write ./%s", command, word, word);
     refuse(parser, "%s has no option %s; see outboard %s --help", command, name, command);
 }
 

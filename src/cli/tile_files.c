@@ -12,6 +12,8 @@ bool pictures_peek(struct pictures *pictures)
         ob_tiling_input *input = &pictures->described[i];
         ob_error error;
         input->name = pictures->inputs.items[i];
+        if (strcmp(input->name, "-") == 0)
+            return complain("tile cannot read stdin; name a .png or .npy file");
         if (!has_ending(input->name, ".png") && !has_ending(input->name, ".npy"))
             return complain("%s is not a .png or .npy file; %s", input->name,
                             strchr(input->name, '.')

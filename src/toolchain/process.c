@@ -129,6 +129,8 @@ static void relay(char *text, struct strings *held, const ob_build_options *opti
             strings_add(held, "%s", line);
         else if (options->notice)
             options->notice(options->context, line);
+        if (strstr(line, "IO failure on output stream"))
+            break; /* clang takes a full disk for a bug of its own, and goes on to dump its stack */
     }
 }
 
