@@ -4,11 +4,13 @@ import contextlib
 import functools
 import json
 import os
+import re
 import signal
 import socket
 import struct
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -83,6 +85,23 @@ def closed_port():
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         yield unheard.getsockname()[1]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+def qemu_of(process):
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            if re.search(rf"\(qemu.*\) . {process.pid} ", stat.read_text()):
+                return int(stat.parent.name)
+        except OSError:
+            pass
 
 
 # ---- Building ----

@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from conftest import (
     OUTBOARD, PROGRAMS, ROOT, build, callers, closed_port, compiled, line_with, once, outboard, read_json, result_of, write,
+    qemu_of,
+    wait_until,
 )  # fmt: skip
 from coral_bridge import serving
 from gdb_servers import FLASH, OpenOcd, frame, qemu_server
@@ -312,23 +314,6 @@ def state_of(process):
         return Path(f"/proc/{process}/stat").read_text().rsplit(")")[1].split()[0]
     except (FileNotFoundError, ProcessLookupError):
         return None
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
-
-
-def qemu_of(process):
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            if re.search(rf"\(qemu.*\) . {process.pid} ", stat.read_text()):
-                return int(stat.parent.name)
-        except OSError:
-            pass
 
 
 @pytest.mark.parametrize("victim, number", [("outboard", "KILL"), ("qemu", "KILL"), ("qemu", "STOP")])

@@ -1,6 +1,7 @@
 #include "cli/build.h"
 
 #include "cli/signals.h"
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -62,6 +63,10 @@ const ob_build_options *build_begin(struct build *build)
 
 ob_status build_end(ob_status status)
 {
+    /* With -E, it is the compiler that meets a closed pipe, and it says only that it failed. */
+    struct pollfd out = {STDOUT_FILENO};
+    if (status == OB_ERROR_BUILD && poll(&out, 1, 0) > 0 && (out.revents & POLLERR))
+        raise(SIGPIPE);
     signals_release();
     return status;
 }

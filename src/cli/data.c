@@ -72,8 +72,7 @@ const char *data_option_name(const struct data_option *option)
 
 bool data_succeeded(const struct data_option *option, ob_status status, const ob_error *error)
 {
-    return status == OB_OK ||
-           complain("%s %s: %s", roles[option->role].name, option->text, error->message);
+    return succeeded_for(data_option_name(option), option->text, status, error);
 }
 
 /* ---- Before the run ---- */
@@ -100,12 +99,12 @@ static bool choose_layout(ob_layout *layout, const struct data_option *option,
     } else if (!layout->rank && (symbol->size || option->role != DATA_PRINT)) {
         if (symbol->size % size)
             return complain("%s %s: '%s' has %llu bytes, which is not a whole number of %s",
-                            roles[option->role].name, option->text, option->symbol,
+                            data_option_name(option), option->text, option->symbol,
                             (unsigned long long)symbol->size, ob_type_name(layout->type));
         *layout = (ob_layout){layout->type, 1, {(size_t)symbol->room / size}};
     }
     return (ob_layout_bytes(layout) && ob_layout_bytes(layout) <= symbol->room) ||
-           complain("%s %s: '%s' has only %llu bytes", roles[option->role].name, option->text,
+           complain("%s %s: '%s' has only %llu bytes", data_option_name(option), option->text,
                     option->symbol, (unsigned long long)symbol->room);
 }
 

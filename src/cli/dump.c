@@ -7,14 +7,6 @@
 
 enum { ROW_BYTES = 16 };
 
-static ob_status reported(const char *option, const char *text, ob_status status,
-                          const ob_error *error)
-{
-    if (status != OB_OK)
-        complain("%s %s: %s", option, text, error->message);
-    return status;
-}
-
 /* ---- Hex ---- */
 
 static void print_row(uint64_t address, const uint8_t *bytes, size_t count)
@@ -69,7 +61,8 @@ static ob_status dump(const char *text, const ob_image *image, ob_session *sessi
         show("%s:", text);
         status = print_rows(range, image, session, &error);
     }
-    return reported("--dump", text, status, &error);
+    succeeded_for("--dump", text, status, &error);
+    return status;
 }
 
 ob_status dump_image(const ob_image *image, const char *text)
@@ -95,7 +88,7 @@ static bool check_dump(const char *text, const ob_image *image, const ob_machine
 {
     ob_range range;
     ob_error error;
-    if (reported("--dump", text, ob_image_range(&range, image, text, &error), &error) != OB_OK)
+    if (!succeeded_for("--dump", text, ob_image_range(&range, image, text, &error), &error))
         return false;
     if (!room_in_memory(machine, range.address) &&
         ob_session_map(&(void *){NULL}, session, range, NULL) == OB_OK)
@@ -146,5 +139,6 @@ ob_status disassemble_image(const ob_image *image, const char *text)
     ob_status status = ob_image_range(&range, image, text, &error);
     if (status == OB_OK)
         status = ob_image_disassemble(image, range, print_code_line, NULL, &error);
-    return reported("--disassemble", text, status, &error);
+    succeeded_for("--disassemble", text, status, &error);
+    return status;
 }

@@ -22,7 +22,7 @@ static const char help[] =
     "  --global X[,Y[,Z]]       the work-items in all\n"
     "  --local X[,Y[,Z]]        ... and in each work-group (default 1)\n"
     "  --offset X[,Y[,Z]]       the first one's global id (default 0)\n"
-    "  --abi wg|wi|slice        how the kernel is entered (default: as its code suggests)\n"
+    "  --abi auto|wg|wi|slice   how the kernel is entered; auto goes by its code\n"
     "  --threads N              host threads to run the harts on (default 1)\n"
     "  --stack SIZE             each hart's stack (default 512K)\n"
     "  -m MACHINE               (default: the one it was built for, or refsi)\n"

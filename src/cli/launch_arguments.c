@@ -12,12 +12,6 @@ bool is_operand(const char *word)
     return *word != '-' && word[length] == ':' && word[length + 1] != ':';
 }
 
-static bool operand_succeeded(const struct operand *operand, ob_status status,
-                              const ob_error *error)
-{
-    return status == OB_OK || complain("%s: %s", operand->text, error->message);
-}
-
 /* ---- Before the run ---- */
 
 /* What follows the prefix; NULL if the text has another. */
@@ -37,8 +31,8 @@ static bool read_output(struct operand *operand, const char *text)
                         operand->text);
     operand->file = output_path(text_of("%.*s", (int)(type - text), text));
     operand->saved = true;
-    return operand_succeeded(operand, ob_layout_parse(&operand->array.layout, type + 1, &error),
-                             &error);
+    return succeeded_for(NULL, operand->text,
+                         ob_layout_parse(&operand->array.layout, type + 1, &error), &error);
 }
 
 static bool read_input(struct operand *operand, const char *file, bool saved)
@@ -50,8 +44,8 @@ static bool read_input(struct operand *operand, const char *file, bool saved)
         return complain("%s: stdin cannot be replaced; name a file", operand->text);
     operand->file = input_path(file);
     operand->saved = saved;
-    return operand_succeeded(operand, ob_array_load(&operand->array, operand->file, &error),
-                             &error);
+    return succeeded_for(NULL, operand->text, ob_array_load(&operand->array, operand->file, &error),
+                         &error);
 }
 
 static bool read_local(const struct operand *operand, const char *size, ob_argument *argument)
@@ -89,10 +83,11 @@ static bool read_operand(struct operand *operand, ob_argument *argument)
 static bool can_be_saved(const struct operand *operand)
 {
     ob_error error;
-    return operand_succeeded(operand, ob_file_check_writable(operand->file, &error), &error) &&
-           operand_succeeded(operand,
-                             ob_array_file_accepts(operand->file, &operand->array.layout, &error),
-                             &error);
+    return succeeded_for(NULL, operand->text, ob_file_check_writable(operand->file, &error),
+                         &error) &&
+           succeeded_for(NULL, operand->text,
+                         ob_array_file_accepts(operand->file, &operand->array.layout, &error),
+                         &error);
 }
 
 bool operands_read(struct operands *operands, const struct list *words, struct files *files)
@@ -119,11 +114,11 @@ bool operands_place(struct operands *operands, ob_launcher *launcher)
         ob_error error;
         if (!operand->file)
             continue;
-        if (!operand_succeeded(
-                operand,
-                ob_launcher_allocate(&operands->arguments[i].address, launcher, operand->array.data,
-                                     ob_layout_bytes(&operand->array.layout), &error),
-                &error))
+        if (!succeeded_for(NULL, operand->text,
+                           ob_launcher_allocate(&operands->arguments[i].address, launcher,
+                                                operand->array.data,
+                                                ob_layout_bytes(&operand->array.layout), &error),
+                           &error))
             return false;
         ob_array_free(&operand->array);
     }
@@ -138,9 +133,9 @@ static bool save(const struct operand *operand, ob_session *session, uint64_t ad
     ob_range range = {address, ob_layout_bytes(&array.layout)};
     ob_error error;
     ob_session_check_range(session, operand->file, range);
-    return operand_succeeded(operand, ob_session_map(&array.data, session, range, &error),
-                             &error) &&
-           operand_succeeded(operand, ob_array_save(&array, operand->file, &error), &error);
+    return succeeded_for(NULL, operand->text, ob_session_map(&array.data, session, range, &error),
+                         &error) &&
+           succeeded_for(NULL, operand->text, ob_array_save(&array, operand->file, &error), &error);
 }
 
 bool operands_save(const struct operands *operands, ob_session *session, const ob_result *result)

@@ -32,14 +32,24 @@ bool complain(const char *format, ...)
     return false;
 }
 
+/* Whoever closed a pipe had read enough, and needs no telling. */
+static bool is_news(const ob_error *error)
+{
+    return signals_caught() != SIGPIPE || !strstr(error->message, strerror(EPIPE));
+}
+
 bool succeeded(ob_status status, const ob_error *error)
 {
-    if (status == OB_OK)
-        return true;
-    /* Whoever closed the pipe had read enough, and needs no telling. */
-    if (signals_caught() != SIGPIPE || !strstr(error->message, strerror(EPIPE)))
+    if (status != OB_OK && is_news(error))
         complain("%s", error->message);
-    return false;
+    return status == OB_OK;
+}
+
+bool succeeded_for(const char *option, const char *value, ob_status status, const ob_error *error)
+{
+    if (status != OB_OK && is_news(error))
+        complain("%s%s%s: %s", option ? option : "", option ? " " : "", value, error->message);
+    return status == OB_OK;
 }
 
 void print_notice(void *context, const char *text)

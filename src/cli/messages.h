@@ -13,6 +13,9 @@ bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Complains unless the status is OB_OK. */
 bool succeeded(ob_status status, const ob_error *error);
 
+/* The same, and says what was typed. `option` is NULL if the value stood alone. */
+bool succeeded_for(const char *option, const char *value, ob_status status, const ob_error *error);
+
 /* An ob_notice_fn that complains. */
 void print_notice(void *context, const char *text);
 
