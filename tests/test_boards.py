@@ -408,7 +408,8 @@ def babble(probe):
 BREAKAGES = [
     (b"qSupported", babble, "only other bytes"),
     (b"qSupported", lambda probe: probe.put(b"PacketSize=8"), "packets of only 8 bytes"),
-    (b"qXfer:features", lambda probe: probe.put(b'l<xi:include href="target.xml"/>'), "without end"),
+    (b"qXfer:features", lambda probe: probe.put(b'l<xi:include href="target.xml"/>'), "more files than the limit of 32"),
+    (b"qXfer:features", lambda probe: probe.put(b"m" + b" " * 16000), "limit of 1,048,576 bytes"),
     (b"qXfer:memory", lambda probe: probe.put(b'l<memory type="flash" start="0" length="9"/>'), "whole sectors"),
     (b"vFlashErase", lambda probe: probe.put(b"E05"), "cannot erase the flash at 0x8000000"),
     (b"vFlashWrite", lambda probe: probe.put(b"OK"), "does not keep what is written to 0x8000000"),

@@ -45,9 +45,7 @@ static ob_status receive(struct master *master, void *bytes, size_t size, ob_err
     return OB_OK;
 }
 
-/*
- * Version 1 takes what one read of its socket gives for the whole payload, so it goes in one piece.
- */
+/* Version 1 reads its socket only once for a payload, so that has to go in one piece. */
 static ob_status send_request(struct master *master, struct bridge_request request,
                               const void *payload, size_t size, ob_error *error)
 {

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 /* Version 1 cannot tell a full read buffer from an empty one. */
-enum { MOST_LINES = V1_BUFFER / LINE - 1 };
+enum { MAX_TRANSFER_LINES = V1_BUFFER / LINE - 1 };
 
 struct master {
     char address[300];
@@ -21,11 +21,11 @@ struct master {
     int32_t pairs[3]; /* what version 1's address and length hold; -1 if that is not known */
 };
 
-/* The caller has filled in the first three fields. It closes the master whatever comes of this. */
+/* The caller has filled in the first three fields. It closes the master, even on failure. */
 ob_status master_connect(struct master *master, ob_error *error);
 void master_close(struct master *master);
 
-/* Each moves 1 to MOST_LINES lines. */
+/* Each moves 1 to MAX_TRANSFER_LINES lines. */
 ob_status master_read(struct master *master, uint32_t address, void *data, unsigned lines,
                       ob_error *error);
 ob_status master_write(struct master *master, uint32_t address, const void *data, unsigned lines,

@@ -49,7 +49,7 @@ static void write_packed(struct slave *slave, uint32_t address, const uint8_t *d
 
 static size_t drain(struct slave *slave, struct bridge_reply *reply, uint8_t *data, uint32_t size)
 {
-    reply->success = size <= MOST_PAYLOAD;
+    reply->success = size <= MAX_PAYLOAD;
     for (uint32_t i = 0; reply->success && i < size; i++)
         data[i] = slave->to_drain[slave->drained++ % V1_BUFFER];
     return reply->success ? size : 0;
@@ -83,7 +83,7 @@ static size_t answer_v1(struct slave *slave, const struct bridge_request *reques
 static size_t answer_v2(struct slave *slave, const struct bridge_request *request,
                         struct bridge_reply *reply, uint8_t *data)
 {
-    reply->success = request->count < V2_MOST_LINES;
+    reply->success = request->count < V2_MAX_LINES;
     if (!reply->success)
         return 0;
     uint32_t lines = request->count + 1;
@@ -103,7 +103,7 @@ uint64_t slave_payload_size(const struct slave *slave, const struct bridge_reque
 }
 
 size_t slave_answer(struct slave *slave, const struct bridge_request *request,
-                    struct bridge_reply *reply, uint8_t data[MOST_PAYLOAD])
+                    struct bridge_reply *reply, uint8_t data[MAX_PAYLOAD])
 {
     unsigned version = request->type == V2_WRITE || request->type == V2_READ ? 2 : 1;
     *reply = (struct bridge_reply){0, true};

@@ -4,7 +4,7 @@
 
 #include "bridge/wire.h"
 
-enum { MOST_PAYLOAD = V2_MOST_LINES * LINE };
+enum { MAX_PAYLOAD = V2_MAX_LINES * LINE };
 
 /* Moves lines, and returns false after a bus error. A read gives zeros for what it cannot reach. */
 typedef bool slave_bus_fn(void *context, bool writes, uint32_t address, uint8_t *data,
@@ -21,13 +21,11 @@ struct slave {
     uint32_t written, filled, drained; /* counts of bytes, which wrap around those buffers */
 };
 
-/* How many bytes follow a request. The connection has to end if that is more than MOST_PAYLOAD. */
+/* How many bytes follow a request. The connection has to end if that is more than MAX_PAYLOAD. */
 uint64_t slave_payload_size(const struct slave *slave, const struct bridge_request *request);
 
-/*
- * Takes the request's payload from `data`, and leaves the reply's there. Returns the size of that.
- */
+/* Takes the request's payload from `data`, leaves the reply's there, and returns its size. */
 size_t slave_answer(struct slave *slave, const struct bridge_request *request,
-                    struct bridge_reply *reply, uint8_t data[MOST_PAYLOAD]);
+                    struct bridge_reply *reply, uint8_t data[MAX_PAYLOAD]);
 
 #endif

@@ -9,7 +9,7 @@
 #include "base/util.h"
 
 /* The bus moves whole lines, with every byte enabled. */
-enum { LINE = 16, V1_BUFFER = 4096, V2_MOST_LINES = 65536 };
+enum { LINE = 16, V1_BUFFER = 4096, V2_MAX_LINES = 65536 };
 
 enum request_type {
     V1_WRITE_REGISTER,

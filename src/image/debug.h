@@ -25,6 +25,9 @@ struct place {
     unsigned line;
 };
 
+/* The whole path of a place that has a file. */
+struct path place_path(const struct place *place);
+
 /* What lies deeper than these is not looked at. */
 enum { MAX_INLINED = 32, MAX_DWARF_DEPTH = 64 };
 

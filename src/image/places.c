@@ -127,6 +127,12 @@ size_t debug_places(struct debug *debug, uint64_t pc, struct place places[MAX_IN
     return MAX(nest.count, 1);
 }
 
+struct path place_path(const struct place *place)
+{
+    return place->folder && *place->file != '/' ? path_format("%s/%s", place->folder, place->file)
+                                                : path_format("%s", place->file);
+}
+
 /* The C library comes with debug information, so its folders have to give it away. */
 bool is_library_source(const char *file)
 {

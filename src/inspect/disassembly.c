@@ -3,13 +3,11 @@
 #include "image/debug.h"
 #include "inspect/code_map.h"
 #include "inspect/listing.h"
+#include "inspect/quote.h"
 #include <elf.h>
 #include <inttypes.h>
 #include <outboard/inspect.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-
-enum { MAX_SOURCE_SIZE = 16 << 20, MAX_QUOTED = 120 };
 
 struct disassembly {
     const ob_image *image;
@@ -19,35 +17,8 @@ struct disassembly {
 
     struct place place;  /* of the last instruction that had one */
     struct bytes source; /* that place's file; empty if it cannot be read */
-    char quoted[MAX_QUOTED + 1];
+    struct quote quote;
 };
-
-/* ---- Source ---- */
-
-static void open_source(struct bytes *source, const struct place *place)
-{
-    struct path path = place->folder && place->file[0] != '/'
-                           ? path_format("%s/%s", place->folder, place->file)
-                           : path_format("%s", place->file);
-    struct stat about;
-    free(source->data);
-    *source = (struct bytes){0};
-    if (stat(path.text, &about) == 0 && S_ISREG(about.st_mode))
-        file_read(source, path.text, MAX_SOURCE_SIZE, NULL);
-}
-
-static const char *quote(struct disassembly *disassembly, unsigned line)
-{
-    const char *text = (const char *)disassembly->source.data;
-    for (unsigned i = 1; i < line && text; i++)
-        text = (text = strchr(text, '\n')) ? text + 1 : NULL;
-    if (!text)
-        return NULL;
-    text += strspn(text, " \t");
-    snprintf(disassembly->quoted, sizeof disassembly->quoted, "%.*s", (int)strcspn(text, "\n"),
-             text);
-    return trim(disassembly->quoted);
-}
 
 static void add_source(ob_code_line *line, struct disassembly *disassembly)
 {
@@ -58,15 +29,16 @@ static void add_source(ob_code_line *line, struct disassembly *disassembly)
     bool same_file = last->file && strcmp(last->file, places->file) == 0;
     if (same_file && last->line == places->line && !line->label)
         return;
-    if (!same_file)
-        open_source(&disassembly->source, places);
+    if (!same_file) {
+        free(disassembly->source.data);
+        disassembly->source = quote_read_source(place_path(places).text);
+    }
     *last = *places;
     line->file = last->file;
     line->line = last->line;
-    line->source = quote(disassembly, last->line);
+    disassembly->quote = quote_line(&disassembly->source, last->line);
+    line->source = disassembly->quote.exists ? disassembly->quote.text : NULL;
 }
-
-/* ---- Lines ---- */
 
 /* A linker script's marks share addresses with functions, whose names say more. */
 static const char *label_at(const ob_image *image, uint64_t address)

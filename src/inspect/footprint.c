@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* The most that alignment is taken to leave between two sections that were linked as neighbours. */
-enum { MOST_PADDING = 256 };
+enum { MAX_PADDING = 256 };
 
 /* As our scripts and Coral's, picolibc's and CMSIS's name them. */
 static const struct bounds {
@@ -108,7 +108,7 @@ static struct trail follow(struct trail before, const ob_part *part, const ob_ma
 {
     const struct region *memory = machine ? machine_memory_at(machine, part->address) : NULL;
     bool follows = before.memory &&
-                   (part->address <= add_saturating(end_of(before.part), MOST_PADDING) ||
+                   (part->address <= add_saturating(end_of(before.part), MAX_PADDING) ||
                     (!memory && part->kind == OB_PART_STACK && before.part->kind == OB_PART_HEAP));
     if (follows && (before.spilled || !memory))
         return (struct trail){part, before.memory, true};

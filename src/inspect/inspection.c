@@ -65,7 +65,7 @@ static bool say_too_small(ob_error *reason, ob_error *settings, const struct pla
     bool enough = true;
     for (size_t i = 0; placement->memories[i]; i++) {
         const ob_memory_use *use = &placement->uses[i];
-        uint64_t needed = use->size + use->excess, kib = add_saturating(needed, 1023) / 1024;
+        uint64_t needed = use->size + use->excess, kib = divide_up(needed, 1024);
         if (!use->excess)
             continue;
         separate(reason, "; ");

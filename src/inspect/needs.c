@@ -191,7 +191,7 @@ static void read_claim(struct needs *needs, const char *claim, struct strings *o
     for (const char *word = claim; *word; word += strspn(word, "_")) {
         size_t length = strcspn(word, "_"), name = without_version(word, length);
         error_append(&text, "%s%.*s", word != claim && name > 1 ? "_" : "", (int)name, word);
-        if (has_vectors && strncmp(word, "zvl", 3) == 0)
+        if (has_vectors && starts_with(word, "zvl"))
             needs->claimed_vlen = MAX(needs->claimed_vlen, (unsigned)strtoul(word + 3, NULL, 10));
         word += length;
     }

@@ -1,7 +1,7 @@
 /* The source files that a profile holds, and whether they have changed since. */
 #include "profile/profile.h"
 
-#include "image/image.h"
+#include "image/debug.h"
 #include "profile/packing.h"
 #include <outboard/report.h>
 #include <stdlib.h>
@@ -30,9 +30,7 @@ uint32_t profile_add_source(ob_profile *profile, const char *folder, const char 
 {
     if (!file)
         return 0;
-    struct path given = folder && file[0] != '/' ? path_format("%s/%s", folder, file)
-                                                 : path_format("%s", file),
-                real;
+    struct path given = place_path(&(struct place){.file = file, .folder = folder}), real;
     const char *path =
         given.text[0] == '/' && realpath(given.text, real.text) ? real.text : given.text;
     struct source source = {profile_intern(profile, path)};

@@ -9,11 +9,11 @@
 
 enum {
     USUAL_PACKET_SIZE = 400, /* what GDB takes a server to have that does not say */
-    LEAST_PACKET_SIZE = 64,
+    MIN_PACKET_SIZE = 64,
     HEADER_ROOM = 40, /* for the frame, a command, an address and a length */
     MAX_OBJECT_SIZE = 1 << 20,
     QUOTED = 24,
-    MOST_AHEAD = 32, /* requests; a connection has room for their replies */
+    MAX_AHEAD = 32, /* requests; a connection has room for their replies */
 };
 
 /* In seconds. */
@@ -111,11 +111,12 @@ static ob_status await(struct client *client, ob_error *said, ob_error *error)
             *client->ending ? MIN(client->patience, ENDING_PATIENCE) : client->patience;
         double left = start + patience - seconds_now();
         if (left <= 0)
-            return client_fail(client, error,
-                               client->link.heard_at > start + patience / 2
-                                   ? "has sent no answer in %g s, only other bytes; is it one?"
-                                   : "has not answered for %g s",
-                               patience);
+            return client_fail(
+                client, error,
+                client->link.heard_at > start + patience / 2
+                    ? "has sent no answer in %g s, only other bytes; is it a GDB server?"
+                    : "has not answered for %g s",
+                patience);
         TRY(receive(client, &replied, MIN(left, TURN), said, error));
         if (replied)
             return OB_OK;
@@ -139,7 +140,7 @@ static struct packet *new_request(struct client *client)
     return &client->request;
 }
 
-static ob_status exchange(struct client *client, ob_error *error)
+ob_status client_exchange(struct client *client, ob_error *error)
 {
     client_send(client);
     return client_await(client, error);
@@ -153,7 +154,7 @@ ob_status client_ask(struct client *client, ob_error *error, const char *format,
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     packet_add(new_request(client), "%s", text);
-    return exchange(client, error);
+    return client_exchange(client, error);
 }
 
 ob_status client_monitor(struct client *client, const char *command, ob_error *said,
@@ -179,7 +180,7 @@ static bool is_stop_reply(const struct packet *reply)
 
 static ob_status negotiate(struct client *client, ob_error *error)
 {
-    bool needs_no_acks = false;
+    bool offers_no_acks = false;
     uint64_t size = USUAL_PACKET_SIZE;
     TRY(client_ask(client, error, "qSupported:swbreak+;hwbreak+"));
     if (is_stop_reply(&client->reply)) /* it was running, and the connection has stopped it */
@@ -189,21 +190,20 @@ static ob_status negotiate(struct client *client, ob_error *error)
             return client_puzzled(client, error);
         client->has_description |= fields_take(&fields, "qXfer:features:read+");
         client->has_memory_map |= fields_take(&fields, "qXfer:memory-map:read+");
-        needs_no_acks |= fields_take(&fields, "QStartNoAckMode+");
-        while (fields_left(&fields) && *fields.at++ != ';')
-            continue;
+        offers_no_acks |= fields_take(&fields, "QStartNoAckMode+");
+        fields_skip_item(&fields);
     }
-    if (size < LEAST_PACKET_SIZE)
+    if (size < MIN_PACKET_SIZE)
         return client_fail(client, error, "takes packets of only %" PRIu64 " bytes", size);
     client->packet_size = MIN(size, PACKET_LIMIT);
-    if (needs_no_acks) {
+    if (offers_no_acks) {
         TRY(client_ask(client, error, "QStartNoAckMode"));
         client->link.acknowledges = !client_heard(client, "OK");
     }
     TRY(client_ask(client, error, "qqemu.sstepbits"));
-    client->is_qemu = fields_take(
-        &(struct fields){client->reply.data, client->reply.data + client->reply.size}, "ENABLE=");
-    /* It has no word for doing without acknowledgements, but takes the next request for one. */
+    struct fields step_bits = fields_of(&client->reply);
+    client->is_qemu = fields_take(&step_bits, "ENABLE=");
+    /* QEMU does not offer to do without acknowledgements, but takes the next request for one. */
     client->link.acknowledges &= !client->is_qemu;
     TRY(client_ask(client, error, "?"));
     if (!is_stop_reply(&client->reply))
@@ -237,8 +237,12 @@ ob_status client_fetch(struct client *client, struct bytes *contents, const char
         bool is_last = reply->size && reply->data[0] == 'l';
         if (!is_last && (reply->size < 2 || reply->data[0] != 'm'))
             return client_puzzled(client, error);
-        if (contents->size > MAX_OBJECT_SIZE || seconds_now() - start > client->patience)
-            return client_fail(client, error, "sends its %s without end", object);
+        if (contents->size + reply->size - 1 > MAX_OBJECT_SIZE)
+            return client_fail(client, error, "sends more of its %s than the limit of %s bytes",
+                               object, grouped(MAX_OBJECT_SIZE).text);
+        if (seconds_now() - start > client->patience)
+            return client_fail(client, error, "has not finished sending its %s in %g s", object,
+                               client->patience);
         uint8_t *grown = realloc(contents->data, contents->size + reply->size);
         if (!grown)
             return OUT_OF_MEMORY(error);
@@ -268,10 +272,10 @@ static size_t most_in_hex(const struct client *client)
 /* QEMU's packets are small, and it answers any number of them in turn. A probe may not. */
 static size_t most_ahead(const struct client *client)
 {
-    return client->is_qemu ? MOST_AHEAD : 1;
+    return client->is_qemu ? MAX_AHEAD : 1;
 }
 
-/* Of requests that went ahead in vain. */
+/* Takes the replies to requests that were sent ahead, and are no longer of use. */
 static ob_status skip_replies(struct client *client, size_t *count, ob_error *error)
 {
     for (; *count; --*count)
@@ -302,7 +306,7 @@ ob_status client_read(struct client *client, uint64_t address, void *data, size_
             fields_left(&fields))
             return client_puzzled(client, error);
         done += part;
-        if (part < wanted) { /* which it may be */
+        if (part < wanted) { /* the protocol allows a short read */
             TRY(skip_replies(client, &ahead, error));
             asked = done;
         }
@@ -374,7 +378,7 @@ ob_status client_write_flash(struct client *client, uint64_t address, const void
         part = most_in_binary(client, bytes, size - done);
         packet_add(new_request(client), "vFlashWrite:%" PRIx64 ":", address + done);
         packet_add_bytes(&client->request, bytes, part);
-        TRY(exchange(client, error));
+        TRY(client_exchange(client, error));
         TRY(check_written(client, address + done, error));
     }
     return OB_OK;

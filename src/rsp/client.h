@@ -29,7 +29,8 @@ void client_close(struct client *client);
 ob_status client_ask(struct client *client, ob_error *error, const char *format, ...)
     PRINTF_LIKE(3);
 
-/* The same in two halves, for `client->request`. A server has to be told nothing in between. */
+/* The same for `client->request`: whole, or in halves with nothing else sent between them. */
+ob_status client_exchange(struct client *client, ob_error *error);
 void client_send(struct client *client);
 ob_status client_await(struct client *client, ob_error *error);
 

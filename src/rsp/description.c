@@ -2,6 +2,7 @@
 #include "rsp/description.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -18,7 +19,7 @@ struct value {
 static bool next_tag(const char **rest, struct tag *tag)
 {
     for (const char *open; (open = strchr(*rest, '<'));) {
-        bool is_comment = strncmp(open, "<!--", 4) == 0;
+        bool is_comment = starts_with(open, "<!--");
         const char *close = strstr(open, is_comment ? "-->" : ">");
         if (!close)
             break;
@@ -32,8 +33,7 @@ static bool next_tag(const char **rest, struct tag *tag)
 
 static bool tag_is(const struct tag *tag, const char *name)
 {
-    size_t length = strlen(name);
-    return strncmp(tag->start, name, length) == 0 && strchr(" \t\r\n/>", tag->start[length]);
+    return starts_with(tag->start, name) && strchr(" \t\r\n/>", tag->start[strlen(name)]);
 }
 
 /* It may go into a message or a request, so it ends at anything that is not part of a name. */
@@ -53,7 +53,7 @@ static struct value attribute(const struct tag *tag, const char *name)
 {
     size_t length = strlen(name);
     for (const char *at = tag->start + 1; at + length + 2 < tag->end; at++)
-        if (isspace((unsigned char)at[-1]) && strncmp(at, name, length) == 0 && at[length] == '=')
+        if (isspace((unsigned char)at[-1]) && starts_with(at, name) && at[length] == '=')
             return value_at(at + length + 2);
     return (struct value){0};
 }
@@ -92,7 +92,8 @@ static ob_status read_features(struct reader *reader, const char *annex, ob_erro
 {
     static const char standard[] = "org.gnu.gdb.";
     if (++reader->documents > MAX_DOCUMENTS)
-        return client_fail(reader->client, error, "describes its core in files without end");
+        return client_fail(reader->client, error,
+                           "describes its core in more files than the limit of %d", MAX_DOCUMENTS);
     struct bytes text;
     struct tag tag;
     ob_status status = client_fetch(reader->client, &text, "features", annex, error);
@@ -103,8 +104,7 @@ static ob_status read_features(struct reader *reader, const char *annex, ob_erro
             status = read_features(reader, attribute(&tag, "href").text, error);
         else if (tag_is(&tag, "architecture"))
             name_architecture(reader->description, value_at(rest).text);
-        else if (tag_is(&tag, "feature") &&
-                 strncmp(attribute(&tag, "name").text, standard, strlen(standard)) == 0)
+        else if (tag_is(&tag, "feature") && starts_with(attribute(&tag, "name").text, standard))
             name_architecture(reader->description, attribute(&tag, "name").text + strlen(standard));
     }
     free(text.data);

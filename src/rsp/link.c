@@ -11,7 +11,7 @@ enum {
     ESCAPE_FLIP = 0x20,
     RUN = '*',
     RUN_BIAS = 29, /* added to the count of repeats, which makes it a printable character */
-    MOST_RETRIES = 8,
+    MAX_RETRIES = 8,
 };
 
 /* In seconds. */
@@ -55,7 +55,7 @@ void link_send(struct link *link, const struct packet *packet)
     snprintf(ending, sizeof ending, "#%02x", sum);
     memcpy(out, ending, 3);
     link->sent_size = (size_t)(out + 3 - link->sent);
-    link->retries = link->acknowledges ? MOST_RETRIES : 0;
+    link->retries = link->acknowledges ? MAX_RETRIES : 0;
     transmit(link, link->sent, link->sent_size);
 }
 

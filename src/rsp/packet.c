@@ -41,6 +41,12 @@ void packet_add_hex(struct packet *packet, const void *bytes, size_t size)
     }
 }
 
+void fields_skip_item(struct fields *fields)
+{
+    while (fields_left(fields) && *fields->at++ != ';')
+        continue;
+}
+
 bool fields_take(struct fields *fields, const char *text)
 {
     size_t length = strlen(text);

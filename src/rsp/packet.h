@@ -6,6 +6,25 @@
 
 enum { PACKET_LIMIT = 16384 };
 
+/* The signals in a stop reply. These are GDB's own numbers, and no host's. */
+enum {
+    SIGNAL_INT = 2,
+    SIGNAL_QUIT = 3,
+    SIGNAL_ILL = 4,
+    SIGNAL_TRAP = 5,
+    SIGNAL_ABRT = 6,
+    SIGNAL_EMT = 7,
+    SIGNAL_BUS = 10,
+    SIGNAL_SEGV = 11,
+    SIGNAL_SYS = 12,
+    SIGNAL_ALRM = 14,
+    SIGNAL_STOP = 17,
+    SIGNAL_XCPU = 24,
+};
+
+/* The types of breakpoint and watchpoint, as Z and z requests number them. */
+enum point_type { POINT_SOFTWARE, POINT_HARDWARE, POINT_WRITE, POINT_READ, POINT_ACCESS };
+
 /* Any bytes at all. Running out of room is remembered, to be checked once. */
 struct packet {
     size_t size;
@@ -37,6 +56,9 @@ static inline size_t fields_left(const struct fields *fields)
 {
     return (size_t)(fields->end - fields->at);
 }
+
+/* Passes over the rest of an item in a list, and the semicolon after it. */
+void fields_skip_item(struct fields *fields);
 
 /* Each of these takes what comes next, and returns false if that is something else. */
 

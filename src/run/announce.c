@@ -3,11 +3,11 @@
 
 #include "image/sections.h"
 
-enum { MOST_HOST_CALLS = 128 };
+enum { MAX_HOST_CALLS = 128 };
 
 struct search {
     const ob_image *image;
-    uint64_t found[MOST_HOST_CALLS];
+    uint64_t found[MAX_HOST_CALLS];
     size_t count;
     bool has_marks;
 };
@@ -60,13 +60,13 @@ static void search_section(void *context, const struct section *section)
 {
     struct search *search = context;
     for (uint64_t offset = 0; section->code && section->bytes && offset + 2 <= section->size &&
-                              search->count < MOST_HOST_CALLS;
+                              search->count < MAX_HOST_CALLS;
          offset += 2)
         if (is_host_call(search, section, offset))
             search->found[search->count++] = section->address + offset;
 }
 
-/* It comes first in the flash or, in a program for RAM or for a boot loader, in the program. */
+/* Cortex-M's vector table is the first thing that is loaded, whether that is in flash or RAM. */
 static uint64_t find_vectors(const ob_image *image)
 {
     uint64_t lowest = UINT64_MAX;

@@ -84,14 +84,12 @@ static ob_status write_ahead(ob_session *session, const ob_symbol *symbol, const
 {
     static const char *const cleared[] = {".bss", ".sbss", NULL};
     const char *section = image_section_at(session->image, symbol->address);
-    if (section && word_index(cleared, section) >= 0 && session->options.notice) {
-        ob_error notice;
-        error_set(&notice, OB_OK,
-                  "'%s' is in %s, and %s has no main at which to write it again; if start-up code "
-                  "clears it, place it in .data",
-                  symbol->name, section, session->image->name);
-        session->options.notice(session->options.context, notice.message);
-    }
+    if (section && word_index(cleared, section) >= 0)
+        session_notice(
+            session,
+            "'%s' is in %s, and %s has no main at which to write it again; if start-up code "
+            "clears it, place it in .data",
+            symbol->name, section, session->image->name);
     return ob_session_write(session, image_stored_at(session->image, symbol->address), data, size,
                             error);
 }
@@ -168,14 +166,14 @@ void inputs_forget(ob_session *session)
     }
 }
 
-/* They go at the top of the stack, which then starts below them. ORDER: device/runtime/start.S. */
+/* Arguments go at the top of the stack, which starts below them. ORDER: device/runtime/start.S */
 ob_status arguments_apply(ob_session *session, ob_error *error)
 {
     const struct conventions *symbols = &session->symbols;
     if (!symbols->arguments || !symbols->stack_end)
         return OB_OK;
-    size_t word = session_word_size(session),
-           size = (guest_arguments_size(session, word) + 15) & ~(size_t)15;
+    size_t word = session_word_size(session);
+    size_t size = round_up(guest_arguments_size(session, word), 16);
     uint64_t address = (symbols->stack_end->address - size) & low_mask(session->image->xlen);
     uint64_t stack = symbols->stack.size ? symbols->stack.size : UINT64_MAX;
     if (size > stack / 2 && session->arguments.count == 1)

@@ -89,8 +89,8 @@ static uint64_t find_null_code(const ob_image *image)
     for (const struct symbol *at = image->symbols; at < image->symbols + image->symbol_count; at++)
         if (at->code && at->size && at->address < NULL_PAGE)
             end = MAX(end, at->address + at->size);
-    if (image->architecture == EM_ARM &&
-        !end) /* the flash shows there, and nothing of it is data */
+    /* On Cortex-M the start of the flash shows at address 0 too, and none of that is data. */
+    if (image->architecture == EM_ARM && !end)
         return NULL_PAGE;
     return image_function_at(image, 0) ? MIN(end, NULL_PAGE) : 0;
 }
@@ -99,7 +99,7 @@ static struct conventions find_conventions(const ob_session *session)
 {
     const ob_image *image = session->image;
     return (struct conventions){
-        /* ORDER: device/runner/runner.c, which is what an image that has a module is */
+        /* ORDER: device/runner/runner.c. An image with a module at its load is that runner. */
         .main = image_landmark(image, image->module ? "ob_runner_enter" : "main"),
         .abort = image_find(image, "abort"),
         .image_changed = session->options.profile && !session->options.sample_period

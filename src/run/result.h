@@ -1,4 +1,4 @@
-/* For those who have more to say than ob_result_save does. */
+/* A result as JSON, for callers that add keys to what ob_result_save would write. */
 #ifndef RUN_RESULT_H
 #define RUN_RESULT_H
 

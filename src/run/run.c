@@ -1,4 +1,4 @@
-/* A run: start the core, serve it until it stops for good, and keep an eye on the time. */
+/* A run: start the core, serve it until it stops for good, and make a result of that. */
 #include "run/session.h"
 
 #include "base/error.h"
@@ -6,106 +6,11 @@
 #include "run/diagnosis/diagnosis.h"
 #include "run/host/host.h"
 #include "run/profiler/profiler.h"
-#include <errno.h>
-#include <pthread.h>
-#include <semaphore.h>
-#include <signal.h>
+#include "run/watchdog.h"
 #include <stdlib.h>
 
 /* How long a program gets to store the other half of an HTIF command, in cycles. */
 enum { HTIF_GRACE = 32 };
-
-static void halt(ob_session *session, ob_limit reason)
-{
-    session->halt_reason = reason;
-    if (session->target.ops.halt)
-        session->target.ops.halt(session->target.self);
-}
-
-void ob_session_interrupt(ob_session *session)
-{
-    halt(session, OB_LIMIT_INTERRUPTED);
-}
-
-/* ---- The timeout, and progress ---- */
-
-#define PROGRESS_INTERVAL 0.25
-#define RING_INTERVAL 0.005
-
-static bool polls_ring(const ob_session *session)
-{
-    return session->symbols.sampler && session_is_polled(session);
-}
-
-/* Whether there is anything to do while the core runs. */
-static bool needs_looks(const ob_session *session)
-{
-    return session->target.ops.halt && (session->options.progress || polls_ring(session));
-}
-
-struct watchdog {
-    ob_session *session;
-    double deadline;
-    sem_t cancelled;
-    pthread_t thread;
-};
-
-/* Returns false if it is cancelled first. */
-static bool sleep_until(struct watchdog *watchdog, double time)
-{
-    struct timespec end = {(time_t)time, (long)((time - (double)(time_t)time) * 1e9)};
-    while (sem_clockwait(&watchdog->cancelled, CLOCK_MONOTONIC, &end) != 0)
-        if (errno != EINTR)
-            return true;
-    return false;
-}
-
-static void *watch(void *context)
-{
-    struct watchdog *watchdog = context;
-    ob_session *session = watchdog->session;
-    double interval = polls_ring(session) ? RING_INTERVAL : PROGRESS_INTERVAL;
-    for (double next, reported = seconds_now();
-         needs_looks(session) && (next = seconds_now() + interval) < watchdog->deadline;) {
-        if (!sleep_until(watchdog, next))
-            return NULL;
-        if (session->options.progress && next >= reported + PROGRESS_INTERVAL) {
-            session->progress_is_due = true;
-            reported = next;
-        }
-        session->target.ops.halt(session->target.self);
-    }
-    if (sleep_until(watchdog, watchdog->deadline))
-        halt(session, OB_LIMIT_TIME);
-    return NULL;
-}
-
-/* It leaves `watchdog->session` NULL if there is no need for one. */
-static ob_status watchdog_start(struct watchdog *watchdog, ob_session *session, double timeout,
-                                ob_error *error)
-{
-    *watchdog =
-        (struct watchdog){.deadline = seconds_now() + (timeout > 0 ? MIN(timeout, 1e9) : 1e9)};
-    if (timeout > 0 && !session->target.ops.halt)
-        return FAIL(error, OB_ERROR_UNSUPPORTED,
-                    "this target cannot be halted, so it cannot have a timeout");
-    if (timeout <= 0 && !needs_looks(session))
-        return OB_OK;
-    watchdog->session = session;
-    sem_init(&watchdog->cancelled, 0, 0);
-    if (pthread_create(&watchdog->thread, NULL, watch, watchdog) != 0)
-        return FAIL(error, OB_ERROR_SYSTEM, "cannot start a thread to keep the timeout");
-    return OB_OK;
-}
-
-static void watchdog_stop(struct watchdog *watchdog)
-{
-    if (!watchdog->session)
-        return;
-    sem_post(&watchdog->cancelled);
-    pthread_join(watchdog->thread, NULL);
-    sem_destroy(&watchdog->cancelled);
-}
 
 /* ---- Serving the program ---- */
 
@@ -113,7 +18,7 @@ ob_status session_set_breakpoints(ob_session *session, const uint64_t *addresses
                                   ob_error *error)
 {
     const struct target *target = &session->target;
-    enum { UNTIL_MAIN = 2 }; /* of these */
+    enum { UNTIL_MAIN = 2 }; /* a probe has few, so it gets these first ones back after main */
     const struct symbol *own[] = {session->symbols.constructors, session->symbols.main,
                                   session->symbols.abort, session->symbols.ring_full,
                                   session->symbols.image_changed};
@@ -146,8 +51,7 @@ ob_status session_instrument(ob_session *session, uint64_t *until, ob_error *err
         *until = next;
     if (target->ops.instrument)
         return target->ops.instrument(target->self, &instruments, error);
-    return instruments.checks ? FAIL(error, OB_ERROR_UNSUPPORTED, "only the simulator can check")
-                              : OB_OK;
+    return instruments.checks ? target_refuse_option("--check", "on this target", error) : OB_OK;
 }
 
 static bool serve_breakpoint(ob_session *session, const ob_stop *stop)
@@ -229,15 +133,14 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
                        ob_error *error)
 {
     const struct target *target = &session->target;
-    ob_wait wait = {0,
-                    step,
-                    serve,
-                    guest_transmit_byte,
-                    guest_receive_byte,
-                    session->options.commanded ? pass_command_on : NULL,
-                    tracer_write,
-                    findings_add,
-                    session};
+    ob_wait wait = {.step = step,
+                    .serve = serve,
+                    .transmit = guest_transmit_byte,
+                    .receive = guest_receive_byte,
+                    .commanded = session->options.commanded ? pass_command_on : NULL,
+                    .traced = tracer_write,
+                    .found = findings_add,
+                    .context = session};
     for (;;) {
         TRY(session_instrument(session, &wait.cycle_limit, error));
         wait.cycle_limit = MIN(wait.cycle_limit, cycle_limit);
@@ -250,7 +153,7 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
         TRY(target->ops.wait(target->self, &wait, stop, error));
         /* A reason that comes later has yet to reach the target, whose core may be running on. */
         bool is_ending = session->halt_reason;
-        if (polls_ring(session))
+        if (session_polls_ring(session))
             sampled_collect(session);
         TRY(check_target(session, error));
         report_progress(session);
@@ -272,14 +175,15 @@ ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_
     return OB_OK;
 }
 
+/* ---- From a start to a result ---- */
+
 static ob_status wait_for_end(ob_session *session, const ob_run_options *options, ob_stop *stop,
                               ob_error *error)
 {
     struct watchdog watchdog;
     uint64_t limit = options->max_cycles ? options->max_cycles : UINT64_MAX;
     if (options->gdb && !session->target.ops.get_register)
-        return FAIL(error, OB_ERROR_UNSUPPORTED,
-                    "this target cannot read registers, so --gdb cannot work on it");
+        return target_refuse_option("--gdb", "on this target", error);
     if (options->gdb && session_is_remote(session))
         return FAIL(
             error, OB_ERROR_UNSUPPORTED,
@@ -322,9 +226,9 @@ static ob_status proceed(const ob_result **result, ob_session *session,
     else
         profiler_end(session, NULL, NULL);
     session->halt_reason = OB_LIMIT_NONE;
-    if (session->files.refused && !was_refused && session->options.notice)
-        session->options.notice(
-            session->options.context,
+    if (session->files.refused && !was_refused)
+        session_notice(
+            session,
             session->files.folder < 0
                 ? "the program asked for a file and was refused; --dir gives it a folder"
                 : "the program asked for a file by a path that is absolute or leaves --dir, and "
@@ -350,8 +254,7 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
     const char *name = session->image->name, *slash = strrchr(name, '/');
     strings_free(&session->arguments);
     strings_add(&session->arguments, "%s", slash ? slash + 1 : name);
-    for (const char *const *argument = own.arguments; argument && *argument; argument++)
-        strings_add(&session->arguments, "%s", *argument);
+    strings_add_all(&session->arguments, own.arguments);
     if (session->arguments.failed)
         return OUT_OF_MEMORY(error);
 
@@ -369,7 +272,7 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
     return proceed(result, session, &own, error);
 }
 
-/* A debugger would have no name for that code, and no way to step through it. */
+/* A debugger would have no name for the launcher's stubs, and no way to step through them. */
 static ob_status leave_stubs(ob_session *session, ob_stop *stop, ob_error *error)
 {
     for (unsigned hart = 0; hart < session->machine->harts && session->symbols.stubs.size; hart++) {

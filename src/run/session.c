@@ -10,15 +10,25 @@
 #include "toolchain/toolchain.h"
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static void pass_notice_on(void *context, const char *text)
+void session_notice(const ob_session *session, const char *format, ...)
 {
-    const ob_session_options *options = &((ob_session *)context)->options;
-    if (options->notice)
-        options->notice(options->context, text);
+    char text[2 * PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (session->options.notice)
+        session->options.notice(session->options.context, text);
+}
+
+static void pass_notice_on(void *session, const char *text)
+{
+    session_notice(session, "%s", text);
 }
 
 static void add_to_perf_map(void *context, uint64_t pc, uintptr_t code, size_t size)
@@ -56,6 +66,7 @@ static ob_status adopt_target(ob_session *session, const struct target_options *
 static ob_status attach(ob_session *session, ob_error *error)
 {
     const ob_session_options *options = &session->options;
+    TRY(files_open(&session->files, options->folder, error)); /* first: it is always closed */
     if (options->thread_symbol && !options->profile)
         return FAIL(error, OB_ERROR_ARGUMENT,
                     "--thread-symbol is for a profile, and there is none; add --profile FILE");
@@ -67,7 +78,6 @@ static ob_status attach(ob_session *session, ob_error *error)
     bool is_exact = options->profile && !options->sample_period;
     if (options->profile)
         TRY(ob_file_check_writable(options->profile, error));
-    TRY(files_open(&session->files, options->folder, error));
     struct sim_options sim = {options->engine,
                               options->code_limit,
                               pass_notice_on,

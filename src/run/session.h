@@ -10,7 +10,7 @@
 #include "toolchain/fit.h"
 #include <stdatomic.h>
 
-/* Start-up code overwrites it, so it is written again at the constructors and at main. */
+/* An input that start-up code overwrites. It is written again at the constructors and at main. */
 struct deferred_input {
     uint64_t address;
     size_t size;
@@ -162,6 +162,9 @@ void tracer_write(void *context, const ob_step *step);
 
 /* ---- session.c ---- */
 
+/* Tells the user of something that does not end the run, if the session's options say how. */
+void session_notice(const ob_session *session, const char *format, ...) PRINTF_LIKE(2);
+
 /* The memory or device at an address, and how much of a range is memory, through any window. */
 const struct region *session_region_at(const ob_session *session, uint64_t address);
 uint64_t session_memory_run(const ob_session *session, uint64_t address, uint64_t size);
@@ -172,10 +175,10 @@ bool session_registers(ob_session *session, uint64_t x[32]);
 /* Each is OB_UNKNOWN if the target cannot count it. */
 ob_counters session_counters(const ob_session *session);
 
-/* There are none if the target keeps no record. */
+/* Empty if the target keeps no record of traps. */
 const ob_traps *session_traps(const ob_session *session);
 
-/* Each opens it on first need. */
+/* The image's debug information and its disassembler, each opened on first need. */
 struct debug *session_debug(ob_session *session);
 const struct listing *session_listing(ob_session *session);
 
@@ -196,6 +199,12 @@ static inline size_t session_word_size(const ob_session *session)
 static inline bool session_is_polled(const ob_session *session)
 {
     return session->target.ops.set_doorbell && !session->target.ops.set_breakpoints;
+}
+
+/* With no breakpoint to say that the sampler's ring is full, the host has to keep looking. */
+static inline bool session_polls_ring(const ob_session *session)
+{
+    return session->symbols.sampler && session_is_polled(session);
 }
 
 /* Whether it is behind a server, where bytes are slow to move and breakpoints are few. */

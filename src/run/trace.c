@@ -63,7 +63,7 @@ ob_status tracer_open(ob_session *session, const ob_run_options *options, ob_err
     if (!options->trace && !options->traced)
         return OB_OK;
     if (!session->target.ops.instrument)
-        return FAIL(error, OB_ERROR_UNSUPPORTED, "only the simulator can trace");
+        return target_refuse_option("--trace", "on this target", error);
     if (!session->tracer && !(session->tracer = calloc(1, sizeof *session->tracer)))
         return OUT_OF_MEMORY(error);
     return aim(session->tracer, session, options, error);

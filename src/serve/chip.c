@@ -6,25 +6,11 @@
 #include "run/host/host.h"
 #include "sim/hart.h"
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 /* The end of a turn drops the core out of native code, and it takes a while to get back. */
 #define TURN_SECONDS 0.01
 
 enum { SHORTEST_TURN = 1 << 12, LONGEST_TURN = 1 << 25 }; /* in cycles */
-
-void chip_notice(const struct chip *chip, const char *format, ...)
-{
-    const ob_session_options *options = &chip->session->options;
-    char text[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    if (options->notice)
-        options->notice(options->context, text);
-}
 
 ob_status chip_open(struct chip *chip, const ob_machine *machine, const ob_session_options *options,
                     ob_error *error)
@@ -53,10 +39,10 @@ static void warn_of_lost_entry(const struct chip *chip, const uint8_t *line)
     uint32_t wanted = (uint32_t)load_le(line + CORAL_PC_START, 4), kept = 0;
     ob_session_read(chip->session, chip->control->base + CORAL_PC_START, &kept, sizeof kept, NULL);
     if (wanted && wanted != kept)
-        chip_notice(chip,
-                    "PC_START stays 0x%" PRIx32 ", as in the RTL; to make it 0x%" PRIx32
-                    ", send the line to 0x%" PRIx64,
-                    kept, wanted, chip->control->base + CORAL_PC_START);
+        session_notice(chip->session,
+                       "PC_START stays 0x%" PRIx32 ", as in the RTL; to make it 0x%" PRIx32
+                       ", send the line to 0x%" PRIx64,
+                       kept, wanted, chip->control->base + CORAL_PC_START);
 }
 
 /* A register answers to its exact address, and has its own place in the line. */
@@ -95,14 +81,16 @@ bool chip_access(void *context, bool writes, uint32_t address, uint8_t *data, ui
     const ob_machine *machine = chip->session->machine;
     bool ok = true;
     if (writes && address % LINE && machine_memory_at(machine, address))
-        chip_notice(chip, "a write to 0x%" PRIx32 " lands at 0x%" PRIx32 ", where its line starts",
-                    address, address - address % LINE);
+        session_notice(chip->session,
+                       "a write to 0x%" PRIx32 " lands at 0x%" PRIx32 ", where its line starts",
+                       address, address - address % LINE);
     for (; lines--; address += LINE, data += LINE) {
         if (access_line(chip, writes, address, data))
             continue;
         if (ok)
-            chip_notice(chip, "bus error: %s has nothing for the bridge to %s at 0x%" PRIx32,
-                        machine->name, writes ? "write" : "read", address);
+            session_notice(chip->session,
+                           "bus error: %s has nothing for the bridge to %s at 0x%" PRIx32,
+                           machine->name, writes ? "write" : "read", address);
         ok = false;
     }
     if (writes) {
@@ -124,12 +112,12 @@ static void tell_of_stop(const struct chip *chip, const ob_stop *stop)
     if (first < traps->open + traps->depth)
         error_append(&trap, "; the first trap was: %s at pc 0x%" PRIx64 ", mtval 0x%" PRIx64,
                      trap_name(first->cause), first->pc, first->value);
-    chip_notice(chip, "the core %s at pc 0x%" PRIx64 " after %s cycles%s",
-                stop->reason == OB_STOP_FINISHED   ? "halted"
-                : stop->reason == OB_STOP_ASLEEP   ? "went to sleep for good"
-                : stop->reason == OB_STOP_SPINNING ? "came to a jump to itself"
-                                                   : "halted with a fault",
-                stop->pc, grouped(session_counters(chip->session).cycles).text, trap.message);
+    session_notice(chip->session, "the core %s at pc 0x%" PRIx64 " after %s cycles%s",
+                   stop->reason == OB_STOP_FINISHED   ? "halted"
+                   : stop->reason == OB_STOP_ASLEEP   ? "went to sleep for good"
+                   : stop->reason == OB_STOP_SPINNING ? "came to a jump to itself"
+                                                      : "halted with a fault",
+                   stop->pc, grouped(session_counters(chip->session).cycles).text, trap.message);
 }
 
 /* Turns start short after a write, as a program that has been answered may soon ask again. */

@@ -23,6 +23,4 @@ slave_bus_fn chip_access;
 /* Lets the core run for a few milliseconds at most. */
 void chip_take_turn(struct chip *chip);
 
-void chip_notice(const struct chip *chip, const char *format, ...) PRINTF_LIKE(2);
-
 #endif

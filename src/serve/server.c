@@ -18,9 +18,9 @@
 
 /* While the core runs, clients have this share of the time, and may save up so many seconds. */
 #define CLIENTS_SHARE (1.0 / 16)
-#define MOST_CREDIT 0.005
-#define LEAST_BURST 0.0005 /* seconds that a burst gets even without credit */
-#define LINGER 0.0002      /* seconds to wait for a client's next request */
+#define MAX_CREDIT 0.005
+#define MIN_BURST 0.0005 /* seconds that a burst gets even without credit */
+#define LINGER 0.0002    /* seconds to wait for a client's next request */
 
 enum { MAX_CLIENTS = 16 };
 
@@ -37,7 +37,7 @@ struct client {
             uint8_t unused[sizeof(struct bridge_request) - sizeof(struct bridge_reply)];
             struct bridge_reply reply;
         };
-        uint8_t bytes[sizeof(struct bridge_request) + MOST_PAYLOAD];
+        uint8_t bytes[sizeof(struct bridge_request) + MAX_PAYLOAD];
     } message;
 };
 
@@ -90,9 +90,11 @@ static bool receive_some(const ob_server *server, struct client *client)
     for (;;) {
         uint64_t payload =
             client->received < sizeof *request ? 0 : slave_payload_size(&client->slave, request);
-        if (payload > MOST_PAYLOAD) {
-            chip_notice(&server->chip, "dropped a client for a write of %s bytes; the most is %s",
-                        grouped(payload).text, grouped(MOST_PAYLOAD).text);
+        if (payload > MAX_PAYLOAD) {
+            session_notice(
+                server->chip.session,
+                "dropped a client for a write of %s bytes, which is past the limit of %s",
+                grouped(payload).text, grouped(MAX_PAYLOAD).text);
             return false;
         }
         size_t missing = sizeof *request + payload - client->received;
@@ -129,7 +131,8 @@ static struct client **make_room(ob_server *server)
         if ((*at)->heard_at < (*quietest)->heard_at)
             quietest = at;
     }
-    chip_notice(&server->chip, "dropped the quietest of %d clients for a new one", MAX_CLIENTS);
+    session_notice(server->chip.session, "dropped the quietest of %d clients for a new one",
+                   MAX_CLIENTS);
     drop(quietest);
     return quietest;
 }
@@ -185,12 +188,12 @@ static ob_status share_time(ob_server *server, ob_error *error)
     double began = seconds_now();
     bool heard;
     TRY(attend(&heard, server, 0, error));
-    while (heard && seconds_now() < began + MAX(server->credit, LEAST_BURST))
+    while (heard && seconds_now() < began + MAX(server->credit, MIN_BURST))
         TRY(attend(&heard, server, LINGER, error));
     double handed_over = seconds_now();
     chip_take_turn(&server->chip);
     double left = MAX(server->credit - (handed_over - began), 0);
-    server->credit = MIN(left + (seconds_now() - handed_over) * CLIENTS_SHARE, MOST_CREDIT);
+    server->credit = MIN(left + (seconds_now() - handed_over) * CLIENTS_SHARE, MAX_CREDIT);
     return OB_OK;
 }
 

@@ -12,7 +12,7 @@
 #define DEFAULT_PATIENCE 60.0 /* seconds; the slowest RTL simulators move a buffer in 20 */
 
 enum {
-    CHUNK = MOST_LINES * LINE,
+    CHUNK = MAX_TRANSFER_LINES * LINE,
     KEPT_LINES = 512,
     WORTH_CHECKING = 4, /* lines; the answer to a host call has fewer */
     NO_REGISTER = 12    /* in the control block's first line */
@@ -94,7 +94,8 @@ struct piece {
 static struct piece piece_at(uint64_t address, size_t size)
 {
     unsigned skip = address % LINE, part = (unsigned)MIN(size, CHUNK - skip);
-    return (struct piece){(uint32_t)address - skip, (skip + part + LINE - 1) / LINE, skip, part};
+    return (struct piece){(uint32_t)address - skip, (unsigned)divide_up(skip + part, LINE), skip,
+                          part};
 }
 
 static ob_status read_piece(struct bridge *bridge, struct piece piece, uint8_t *data,

@@ -28,7 +28,8 @@ ob_status target_open(struct target *target, const ob_machine *machine, const ch
 
 target_open_fn target_open_sim, target_open_bridge, target_open_gdb, target_open_qemu;
 
-/* Refuses what only the simulator can do. `where` is as in "on QEMU". */
+/* These refuse what only the simulator can do. `where` is as in "on QEMU". */
+ob_status target_refuse_option(const char *option, const char *where, ob_error *error);
 ob_status target_check_options(const ob_session_options *options, const char *where,
                                ob_error *error);
 

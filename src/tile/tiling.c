@@ -238,8 +238,8 @@ bool ob_tiling_output(ob_layout *layout, const ob_tiling *tiling, size_t index)
 
 static void give_notice(const ob_session *session, const char *name, bool is_due, const char *text)
 {
-    if (is_due && session->options.notice)
-        session->options.notice(session->options.context, path_format("%s: %s", name, text).text);
+    if (is_due)
+        session_notice(session, "%s: %s", name, text);
 }
 
 ob_status ob_tiling_write(ob_tiling *tiling, size_t index, const ob_array *array, ob_error *error)

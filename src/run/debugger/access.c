@@ -153,7 +153,7 @@ bool request_set_register(struct debugger *debugger, struct fields *fields)
     if (!fields_take_number(fields, &number) || !fields_take(fields, "="))
         return false;
     size_t size = debugger_register_size(debugger, number);
-    return size && set_words(debugger, fields, (unsigned)number, (size + 7) / 8, MIN(size, 8));
+    return size && set_words(debugger, fields, (unsigned)number, divide_up(size, 8), MIN(size, 8));
 }
 
 /* ---- Requests for memory ---- */
@@ -168,7 +168,7 @@ static bool take_range(struct fields *fields, ob_range *range, size_t most)
 bool request_memory(struct debugger *debugger, struct fields *fields)
 {
     ob_session *session = debugger->session;
-    uint8_t bytes[MOST_DATA];
+    uint8_t bytes[MAX_DATA];
     ob_range range;
     if (!take_range(fields, &range, sizeof bytes) || fields_left(fields) || !range.size)
         return false;
@@ -189,7 +189,7 @@ static bool set_memory(struct debugger *debugger, ob_range range, const void *by
 
 bool request_set_memory(struct debugger *debugger, struct fields *fields)
 {
-    uint8_t bytes[MOST_DATA];
+    uint8_t bytes[MAX_DATA];
     ob_range range;
     return take_range(fields, &range, sizeof bytes) && fields_take(fields, ":") &&
            fields_take_hex(fields, bytes, range.size) && !fields_left(fields) &&

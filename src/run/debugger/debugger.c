@@ -34,7 +34,7 @@ bool debugger_send_part(struct debugger *debugger, struct fields *fields, const 
     uint64_t offset, length;
     if (!fields_take_pair(fields, &offset, &length) || fields_left(fields) || offset > size)
         return false;
-    length = MIN(MIN(length, MOST_DATA - 1), size - offset);
+    length = MIN(MIN(length, MAX_DATA - 1), size - offset);
     packet_add(&debugger->reply, offset + length < size ? "m" : "l");
     packet_add_bytes(&debugger->reply, (const char *)document + offset, length);
     return true;
@@ -202,13 +202,8 @@ static void invite(const ob_session *session, int listener)
     struct path file = {0};
     if (session->image->file.size && !debugger_serves_program(session))
         file = path_format(" %s%s%s", quote, program, quote);
-    if (session->options.notice)
-        session->options.notice(
-            session->options.context,
-            path_format("waiting for GDB on %s; run: gdb-multiarch%s -ex 'target remote %s'%s",
-                        name.text, file.text, name.text,
-                        module_option(session->callers_modules).text)
-                .text);
+    session_notice(session, "waiting for GDB on %s; run: gdb-multiarch%s -ex 'target remote %s'%s",
+                   name.text, file.text, name.text, module_option(session->callers_modules).text);
 }
 
 /* The connection is -1 if the run is halted first. */

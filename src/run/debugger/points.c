@@ -1,6 +1,6 @@
 /*
  * Breakpoints and watchpoints. GDB takes them all out at each stop and puts them back to resume,
- * and a change can cost the compiled code. So the target is given only the outcome.
+ * and a change can cost the compiled code. So the target hears only of the net change.
  */
 #include "run/debugger/requests.h"
 
@@ -16,7 +16,7 @@ static bool has_room_for(const struct debugger *debugger, const struct point *po
     size_t alike = 0;
     for (size_t i = 0; i < debugger->point_count; i++)
         alike += is_watchpoint(&debugger->points[i]) == is_watchpoint(point);
-    return alike < (is_watchpoint(point) ? MOST_WATCHPOINTS : MOST_BREAKPOINTS);
+    return alike < (is_watchpoint(point) ? MAX_GDB_WATCHPOINTS : MAX_GDB_BREAKPOINTS);
 }
 
 static int compare(const struct point *a, const struct point *b)
@@ -26,7 +26,7 @@ static int compare(const struct point *a, const struct point *b)
     return memcmp(left, right, sizeof left);
 }
 
-/* They are kept in an order, so that the same set is the same list. Either may be asked twice. */
+/* Points are kept sorted, so the same set is the same list. GDB may repeat either request. */
 static bool change(struct debugger *debugger, const struct point *point, bool inserts)
 {
     struct point *at = debugger->points, *end = at + debugger->point_count;
@@ -78,8 +78,8 @@ bool request_remove(struct debugger *debugger, struct fields *fields)
 ob_status debugger_apply_points(struct debugger *debugger, bool step, ob_error *error)
 {
     const struct target *target = &debugger->session->target;
-    uint64_t breakpoints[MOST_BREAKPOINTS];
-    ob_watchpoint watchpoints[MOST_WATCHPOINTS];
+    uint64_t breakpoints[MAX_GDB_BREAKPOINTS];
+    ob_watchpoint watchpoints[MAX_GDB_WATCHPOINTS];
     size_t breakpoint_count = 0, watchpoint_count = 0;
     for (size_t i = 0; i < debugger->point_count; i++) {
         const struct point *point = &debugger->points[i];

@@ -62,7 +62,7 @@ bool request_read(struct debugger *debugger, struct fields *fields)
         !fields_take_pair(fields, &size, &offset) || fields_left(fields))
         return false;
     offset = MIN(offset, file->size);
-    send_data(debugger, file->data + offset, MIN(MIN(size, MOST_DATA - 8), file->size - offset));
+    send_data(debugger, file->data + offset, MIN(MIN(size, MAX_DATA - 8), file->size - offset));
     return true;
 }
 
@@ -70,8 +70,8 @@ bool request_read(struct debugger *debugger, struct fields *fields)
 bool request_status(struct debugger *debugger, struct fields *fields)
 {
     uint8_t status[STATUS_SIZE] = {0};
-    store_le(status + MODE_AT, 4, __builtin_bswap32(S_IFREG | S_IRUSR));
-    store_le(status + FILE_SIZE_AT, 8, __builtin_bswap64(debugger->session->image->file.size));
+    store_ordered(status + MODE_AT, 4, S_IFREG | S_IRUSR, true);
+    store_ordered(status + FILE_SIZE_AT, 8, debugger->session->image->file.size, true);
     send_data(debugger, status, sizeof status);
     return take_descriptor(fields) && !fields_left(fields);
 }

@@ -6,15 +6,12 @@
 #include "run/debugger/debugger.h"
 
 /* GDB is told at once when there are too many, though the target hears of them only later. */
-enum { MOST_BREAKPOINTS = 1000, MOST_WATCHPOINTS = 8 };
+enum { MAX_GDB_BREAKPOINTS = 1000, MAX_GDB_WATCHPOINTS = 8 };
 
 enum { CORE_REGISTERS = OB_REGISTER_PC + 1, CSR_COUNT = 4096 };
 
-/* Hex doubles it, and so may escapes. */
-enum { MOST_DATA = PACKET_LIMIT / 2 };
-
-/* By their numbers in the protocol. */
-enum point_type { POINT_SOFTWARE, POINT_HARDWARE, POINT_WRITE, POINT_READ, POINT_ACCESS };
+/* The bytes of data that fit in a packet, where hex or escapes may double them. */
+enum { MAX_DATA = PACKET_LIMIT / 2 };
 
 struct point {
     enum point_type type;
@@ -49,7 +46,7 @@ struct debugger {
     unsigned hart;         /* whose registers and memory GDB means */
     unsigned stepped_hart; /* which the packets that name none are to step */
 
-    struct point points[MOST_BREAKPOINTS + MOST_WATCHPOINTS];
+    struct point points[MAX_GDB_BREAKPOINTS + MAX_GDB_WATCHPOINTS];
     size_t point_count;
 
     ob_stop stop; /* the last */

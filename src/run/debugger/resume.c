@@ -2,8 +2,8 @@
 #include "run/debugger/requests.h"
 
 #include "base/error.h"
+#include "base/thread.h"
 #include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -25,6 +25,8 @@ static void forget_halt(ob_session *session)
 }
 
 /* ---- The thread that has the link while the program runs ---- */
+
+enum { LOOKOUT_STACK = 1 << 20 };
 
 struct lookout {
     struct debugger *debugger;
@@ -61,7 +63,7 @@ static ob_status lookout_start(struct lookout *lookout, struct debugger *debugge
 {
     *lookout = (struct lookout){debugger, eventfd(0, EFD_CLOEXEC)};
     if (lookout->dismissal >= 0 &&
-        pthread_create(&lookout->thread, NULL, keep_lookout, lookout) == 0)
+        thread_start(&lookout->thread, LOOKOUT_STACK, keep_lookout, lookout))
         return OB_OK;
     if (lookout->dismissal >= 0)
         close(lookout->dismissal);

@@ -5,21 +5,6 @@
 #include "sim/hart.h"
 #include <inttypes.h>
 
-/* By GDB's own numbers, which are no host's. */
-enum {
-    SIGNAL_INT = 2,
-    SIGNAL_ILL = 4,
-    SIGNAL_TRAP = 5,
-    SIGNAL_ABRT = 6,
-    SIGNAL_EMT = 7,
-    SIGNAL_BUS = 10,
-    SIGNAL_SEGV = 11,
-    SIGNAL_SYS = 12,
-    SIGNAL_ALRM = 14,
-    SIGNAL_STOP = 17,
-    SIGNAL_XCPU = 24,
-};
-
 void debugger_begin(struct debugger *debugger)
 {
     debugger_select(debugger, 0);
@@ -134,9 +119,7 @@ static void report_ending(struct debugger *debugger, bool stepped)
     report_signal(debugger, stepped && signal == SIGNAL_TRAP ? SIGNAL_EMT : signal);
 }
 
-/*
- * A call of one of the program's functions leaves it so again, and a repair by the user does not.
- */
+/* The registers are the same again after GDB has called a function, but not after a repair. */
 bool debugger_is_at_ending(struct debugger *debugger)
 {
     const struct ending *ending = &debugger->ending;

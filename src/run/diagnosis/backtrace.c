@@ -239,13 +239,11 @@ static const char *file_name(ob_session *session, const struct place *place)
     const char *file = place->file;
     if (!file)
         return NULL;
-    struct path whole = *file != '/' && place->folder ? path_format("%s/%s", place->folder, file)
-                                                      : path_format("%s", file),
-                real, here;
+    struct path whole = place_path(place), real, here;
     if (!realpath(whole.text, real.text) || !getcwd(here.text, sizeof here.text))
-        return notes_keep(session, file + (strncmp(file, "./", 2) == 0 ? 2 : 0));
+        return notes_keep(session, file + (starts_with(file, "./") ? 2 : 0));
     size_t length = strlen(here.text);
-    bool beneath = strncmp(real.text, here.text, length) == 0 && real.text[length] == '/';
+    bool beneath = starts_with(real.text, here.text) && real.text[length] == '/';
     return notes_keep(session, real.text + (beneath ? length + 1 : 0));
 }
 

@@ -427,7 +427,7 @@ void explain_overflow(struct scene *scene, uint64_t sp)
             grouped((backtrace_frame_top(scene) - bottom) & mask).text,
             grouped((symbols->stack.address + symbols->stack.size - bottom) & mask).text);
     if (below.text[0])
-        SAY(" Below it lies %s.", below.text + (strncmp(below.text, "in ", 3) == 0 ? 3 : 0));
+        SAY(" Below it lies %s.", below.text + (starts_with(below.text, "in ") ? 3 : 0));
     ADVISE("%s %s.",
            calls > 8 ? "Look for recursion that never ends, or get more stack"
                      : "Make large local arrays static, or get more stack",

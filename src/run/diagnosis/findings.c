@@ -73,7 +73,7 @@ ob_status findings_prepare(ob_session *session, ob_error *error)
     if (!session->options.check)
         return OB_OK;
     if (!target->ops.forget || !target->ops.find_undefined)
-        return FAIL(error, OB_ERROR_UNSUPPORTED, "only the simulator can check");
+        return target_refuse_option("--check", "on this target", error);
     session->findings = calloc(1, sizeof *session->findings);
     if (!session->findings)
         return OUT_OF_MEMORY(error);
@@ -144,7 +144,8 @@ const struct fence *findings_fence_at(const ob_session *session, uint64_t addres
 
 /* ---- What is worth telling ---- */
 
-/* These compare whole words, and look at single bytes only once a word has the string's end. */
+/* These routines compare whole words, and look at single bytes only once a word has the string's
+ * end. */
 static bool is_past_a_string(const ob_session *session, const ob_finding *finding)
 {
     static const char *const routines[] = {"strcmp", "strncmp", "strlen", "strnlen", "strcpy",
@@ -256,7 +257,7 @@ static bool find_undefined(ob_session *session, uint64_t address, uint64_t size,
            target->ops.find_undefined(target->self, (ob_range){address, size}, finding);
 }
 
-/* The core has stopped just after it. */
+/* The core has stopped just after the instruction that made a host call. */
 static uint64_t pc_of_request(ob_session *session)
 {
     uint64_t pc = 0;

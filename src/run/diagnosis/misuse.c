@@ -84,7 +84,7 @@ static void explain_constant(struct scene *scene, const ob_finding *finding, ob_
     const ob_image *image = scene->session->image;
     const struct symbol *object = image_object_at(image, finding->address);
     const char *section = image_section_at(image, finding->address);
-    bool is_code = object ? object->code : section && strncmp(section, ".text", 5) == 0;
+    bool is_code = object ? object->code : section && starts_with(section, ".text");
     error_append(cause, "a store overwrites %s", is_code ? "code" : "read-only data");
     error_append(&scene->detail, "It writes to ");
     append_address(&scene->detail, scene->session, finding->address);

@@ -116,7 +116,7 @@ static void describe_null_jump(ob_session *session, const ob_stop *stop)
 
 static bool is_assertion(const ob_frame *frame)
 {
-    return frame->function && strncmp(frame->function, "__assert", strlen("__assert")) == 0;
+    return frame->function && starts_with(frame->function, "__assert");
 }
 
 /* The place to show is the call of abort, or the assertion. */
@@ -338,7 +338,7 @@ static ob_outcome outcome_of(ob_session *session, const ob_stop *stop, int64_t *
     case OB_STOP_STACK: return OB_OUTCOME_FAULT;
     case OB_STOP_ASLEEP: return is_in_fault(stop) ? OB_OUTCOME_FAULT : OB_OUTCOME_LIMIT;
     case OB_STOP_SPINNING: return stop->in_trap ? OB_OUTCOME_FAULT : OB_OUTCOME_LIMIT;
-    default: return OB_OUTCOME_LIMIT; /* outcome_check has seen to that */
+    default: return OB_OUTCOME_LIMIT; /* outcome_check has refused any other stop */
     }
 }
 

@@ -2,14 +2,14 @@
 #include "run/diagnosis/scene.h"
 
 #include "base/error.h"
+#include "inspect/quote.h"
 #include "run/modules/modules.h"
 #include "sim/hart.h"
 #include <inttypes.h>
 #include <outboard/kernel_state.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
-enum { MAX_SOURCE_SIZE = 16 << 20, MAX_QUOTED = 120, MOST_REGISTERS = 8 };
+enum { MAX_SHOWN_REGISTERS = 8 };
 
 const char *notes_keep(ob_session *session, const char *text)
 {
@@ -95,7 +95,7 @@ static size_t find_operands(const struct scene *scene, unsigned *operands)
         char *end;
         unsigned long number = strtoul(at + 1, &end, 10);
         if ((*at == 'r' || *at == '$') && end == at + length && number < family->register_count &&
-            count < MOST_REGISTERS - 2)
+            count < MAX_SHOWN_REGISTERS - 2)
             operands[count++] = (unsigned)number;
     }
     return count;
@@ -107,12 +107,12 @@ static void choose_registers(struct scene *scene)
     ob_session *session = scene->session;
     const struct family *family = session->machine->family;
     ob_fault *fault = scene->fault;
-    unsigned wanted[MOST_REGISTERS];
+    unsigned wanted[MAX_SHOWN_REGISTERS];
     size_t count = find_operands(scene, wanted);
     wanted[count++] = family->sp;
     wanted[count++] = family->ra;
     ob_register *registers =
-        strings_adopt(&session->notes, calloc(MOST_REGISTERS, sizeof *registers));
+        strings_adopt(&session->notes, calloc(MAX_SHOWN_REGISTERS, sizeof *registers));
     uint32_t shown = 0;
     for (size_t i = 0; i < count && registers && scene->has_registers; i++) {
         uint64_t value = scene->at.x[wanted[i]];
@@ -133,18 +133,12 @@ static void choose_registers(struct scene *scene)
 
 static void write_source_line(FILE *out, const char *path, unsigned line)
 {
-    struct stat about;
-    struct bytes source;
-    if (!path || !line || stat(path, &about) != 0 || !S_ISREG(about.st_mode) ||
-        file_read(&source, path, MAX_SOURCE_SIZE, NULL) != OB_OK)
+    if (!path || !line)
         return;
-    char *text = (char *)source.data;
-    for (unsigned i = 1; i < line && text; i++)
-        text = (text = strchr(text, '\n')) ? text + 1 : NULL;
-    if (text) {
-        text[strcspn(text, "\n")] = '\0';
-        fprintf(out, "  %10u | %.*s\n", line, MAX_QUOTED, trim(text));
-    }
+    struct bytes source = quote_read_source(path);
+    struct quote quote = quote_line(&source, line);
+    if (quote.exists)
+        fprintf(out, "  %10u | %s\n", line, quote.text);
     free(source.data);
 }
 

@@ -1,7 +1,7 @@
 #include "run/host/files.h"
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/path.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -14,12 +14,36 @@
 
 enum { STANDARD_STREAMS = 3 };
 
+/* The kernel refuses any path that leaves the folder, be it by "..", a link or a leading slash. */
+static int open_beneath(struct guest_files *files, const char *path, int flags)
+{
+    files->refused |= files->folder < 0;
+    if (files->folder < 0)
+        return -EACCES;
+    struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC,
+                           .mode = flags & O_CREAT ? 0666 : 0,
+                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
+    int descriptor = (int)syscall(SYS_openat2, files->folder, path, &how, sizeof how);
+    files->refused |= descriptor < 0 && errno == EXDEV;
+    return descriptor >= 0 ? descriptor : errno == EXDEV ? -EACCES : -errno;
+}
+
 ob_status files_open(struct guest_files *files, const char *folder, ob_error *error)
 {
     files->folder = folder ? open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     if (folder && files->folder < 0)
         return FAIL(error, OB_ERROR_FILE, "cannot use the folder %s: %s", folder, strerror(errno));
     files_reset(files);
+    if (!folder)
+        return OB_OK;
+    int itself = open_beneath(files, ".", O_PATH);
+    if (itself >= 0)
+        close(itself);
+    if (itself == -ENOSYS || itself == -EPERM)
+        return FAIL(error, OB_ERROR_UNSUPPORTED,
+                    "cannot keep a program inside %s: that takes openat2, which is in Linux from "
+                    "5.6, and which a container has to allow",
+                    folder);
     return OB_OK;
 }
 
@@ -75,20 +99,6 @@ int64_t files_add_constant(struct guest_files *files, const void *data, size_t s
     return -EIO;
 }
 
-/* The kernel refuses any path that leaves the folder, be it by "..", a link or a leading slash. */
-static int open_beneath(struct guest_files *files, const char *path, int flags)
-{
-    files->refused |= files->folder < 0;
-    if (files->folder < 0)
-        return -EACCES;
-    struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC,
-                           .mode = flags & O_CREAT ? 0666 : 0,
-                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
-    int descriptor = (int)syscall(SYS_openat2, files->folder, path, &how, sizeof how);
-    files->refused |= descriptor < 0 && errno == EXDEV;
-    return descriptor >= 0 ? descriptor : errno == EXDEV ? -EACCES : -errno;
-}
-
 int64_t files_add_path(struct guest_files *files, const char *path, int flags)
 {
     /* A pipe or a terminal could make the host wait for ever. */
@@ -137,22 +147,56 @@ int64_t files_length(struct guest_files *files, uint64_t handle)
     return fstat(descriptor, &about) == 0 ? about.st_size : -errno;
 }
 
+/* ---- Removing and renaming ---- */
+
+/* The last name in a path, and the folder that it is in. */
+struct entry {
+    int folder; /* or an errno value, negated */
+    struct path name;
+};
+
+/*
+ * Only a regular file will do, or a name that is free. A link that moved, with its folder or alone,
+ * could come to stand where the host is about to write, and lead that out of the folder.
+ */
+static struct entry entry_open(struct guest_files *files, const char *path)
+{
+    struct path copy = path_format("%s", path);
+    struct entry entry = {open_beneath(files, path_folder(path).text, O_PATH | O_DIRECTORY),
+                          path_format("%s", basename(copy.text))};
+    struct stat about;
+    if (entry.folder >= 0 &&
+        fstatat(entry.folder, entry.name.text, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+        !S_ISREG(about.st_mode)) {
+        close(entry.folder);
+        entry.folder = -EACCES;
+    }
+    return entry;
+}
+
+static void entry_close(const struct entry *entry)
+{
+    if (entry->folder >= 0)
+        close(entry->folder);
+}
+
+int64_t files_remove(struct guest_files *files, const char *path)
+{
+    struct entry entry = entry_open(files, path);
+    int result = entry.folder;
+    if (result >= 0)
+        result = unlinkat(entry.folder, entry.name.text, 0) == 0 ? 0 : -errno;
+    entry_close(&entry);
+    return result;
+}
+
 int64_t files_rename(struct guest_files *files, const char *from, const char *to)
 {
-    struct path folders[] = {path_format("%s", from), path_format("%s", to ? to : from)};
-    struct path names[] = {folders[0], folders[1]};
-    int source = open_beneath(files, dirname(folders[0].text), O_PATH | O_DIRECTORY);
-    int destination = open_beneath(files, dirname(folders[1].text), O_PATH | O_DIRECTORY);
-    int result = MIN(source, destination);
+    struct entry old = entry_open(files, from), new = entry_open(files, to);
+    int result = MIN(old.folder, new.folder);
     if (result >= 0)
-        result =
-            (to ? renameat(source, basename(names[0].text), destination, basename(names[1].text))
-                : unlinkat(source, basename(names[0].text), 0)) == 0
-                ? 0
-                : -errno;
-    if (source >= 0)
-        close(source);
-    if (destination >= 0)
-        close(destination);
+        result = renameat(old.folder, old.name.text, new.folder, new.name.text) == 0 ? 0 : -errno;
+    entry_close(&old);
+    entry_close(&new);
     return result;
 }

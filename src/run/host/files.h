@@ -38,8 +38,7 @@ int64_t files_add_path(struct guest_files *files, const char *path, int flags);
 int64_t files_drop(struct guest_files *files, uint64_t handle);
 int64_t files_seek(struct guest_files *files, uint64_t handle, int64_t offset, int whence);
 int64_t files_length(struct guest_files *files, uint64_t handle);
-
-/* With `to` NULL, it removes the file. */
+int64_t files_remove(struct guest_files *files, const char *path);
 int64_t files_rename(struct guest_files *files, const char *from, const char *to);
 
 #endif

@@ -5,7 +5,6 @@
  */
 #include "run/host/host.h"
 
-#include "base/error.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -89,22 +88,18 @@ static void replace_acknowledgement(ob_session *session, uint64_t value)
 
 static void warn_of_command(ob_session *session, uint64_t command)
 {
-    if (session->progress.htif_warned || !session->options.notice)
+    if (session->progress.htif_warned)
         return;
-    ob_error notice;
-    error_set(&notice, OB_OK, "the program wrote 0x%" PRIx64 " to tohost, which is ignored: %s",
-              command,
-              command >> 48 == SYSTEM
-                  ? "an even value is a system call's address, and this one is outside memory; to "
-                    "exit, write status << 1 | 1"
-                  : "its top two bytes name no device and command that are served");
-    session->options.notice(session->options.context, notice.message);
+    session_notice(
+        session, "the program wrote 0x%" PRIx64 " to tohost, which is ignored: %s", command,
+        command >> 48 == SYSTEM
+            ? "an even value is a system call's address, and this one is outside memory; to "
+              "exit, write status << 1 | 1"
+            : "its top two bytes name no device and command that are served");
     session->progress.htif_warned = true;
 }
 
-/*
- * A 32-bit core stores a command in halves, in either order, and a character looks like a status.
- */
+/* A 32-bit core stores a command in halves, in either order. A character looks like a status. */
 static bool may_be_half(const ob_session *session, uint64_t command)
 {
     return session_word_size(session) == 4 && (command <= UINT8_MAX || (uint32_t)command == 0);

@@ -69,13 +69,21 @@ static int64_t open_file(const struct request *request)
     return files_add_path(files, path.text, flags[mode / 2]);
 }
 
-static int64_t rename_file(const struct request *request, bool removes)
+static int64_t remove_file(const struct request *request)
+{
+    struct path path;
+    if (!guest_read_path(request->session, request->at[0], request->at[1], &path))
+        return -EFAULT;
+    return files_remove(&request->session->files, path.text);
+}
+
+static int64_t rename_file(const struct request *request)
 {
     struct path from, to;
     if (!guest_read_path(request->session, request->at[0], request->at[1], &from) ||
-        (!removes && !guest_read_path(request->session, request->at[2], request->at[3], &to)))
+        !guest_read_path(request->session, request->at[2], request->at[3], &to))
         return -EFAULT;
-    return files_rename(&request->session->files, from.text, removes ? NULL : to.text);
+    return files_rename(&request->session->files, from.text, to.text);
 }
 
 /* Reads and writes answer with how much they did not move. */
@@ -180,8 +188,8 @@ static int64_t perform(const struct request *request, uint64_t operation)
         return MIN(position, 0);
     case SYS_FLEN: return files_length(files, at[0]);
     case SYS_TMPNAM: return temporary_name(request);
-    case SYS_REMOVE:
-    case SYS_RENAME: return rename_file(request, operation == SYS_REMOVE);
+    case SYS_REMOVE: return remove_file(request);
+    case SYS_RENAME: return rename_file(request);
     case SYS_CLOCK: return elapsed(session, 100);
     case SYS_TIME: return elapsed(session, 1);
     case SYS_SYSTEM: return -EPERM;

@@ -97,9 +97,8 @@ static int64_t perform(ob_session *session, const uint64_t *x)
     case UHI_PWRITE: return guest_send(session, a[0], a[1], a[2], (int64_t)a[3]);
     case UHI_LSEEK: return files_seek(files, a[0], (int32_t)a[1], (int)a[2]);
     case UHI_UNLINK:
-        return guest_read_path(session, a[0], UINT64_MAX, &path)
-                   ? files_rename(files, path.text, NULL)
-                   : -EFAULT;
+        return guest_read_path(session, a[0], UINT64_MAX, &path) ? files_remove(files, path.text)
+                                                                 : -EFAULT;
     case UHI_FSTAT: return describe_file(session, a[0], a[1]);
     case UHI_ARGC: return (int64_t)session->arguments.count;
     case UHI_ARGNLEN:

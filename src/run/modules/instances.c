@@ -71,12 +71,10 @@ static ob_image *search_folder(const char *path, const ob_module_header *header)
 
 ob_image *side_file_find(const ob_image *image, const ob_module_header *header)
 {
-    const char *slash = strrchr(image->name, '/');
     ob_image *found = NULL;
     for (size_t i = 0; i < image->side_folders.count && !found; i++)
         found = search_folder(image->side_folders.items[i], header);
-    if (!found && slash)
-        found = search_folder(path_format("%.*s/", (int)(slash - image->name), image->name).text,
-                              header);
+    if (!found)
+        found = search_folder(path_folder(image->name).text, header);
     return found ? found : search_folder(".", header);
 }

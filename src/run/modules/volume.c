@@ -43,8 +43,7 @@ ob_status ob_image_add_volume(ob_image *image, const ob_machine *machine, const 
         reallocarray(image->segments, image->segment_count + 1, sizeof *segments);
     if (segments)
         image->segments = segments;
-    for (; folders && *folders; folders++)
-        strings_add(&image->side_folders, "%s", *folders);
+    strings_add_all(&image->side_folders, folders);
     if (!segments || image->side_folders.failed || !(image->volume = malloc(size)))
         return OUT_OF_MEMORY(error);
     memcpy(image->volume, contents->image, size);

@@ -116,8 +116,7 @@ ob_status ob_profile_open_ring(ob_profile **profile, const char *path, const ob_
     *profile = NULL;
     TRY(file_read(&dump.file, path, MAX_DUMP_SIZE, error));
     dump.program.side_folders = (struct strings){0};
-    for (; folders && *folders; folders++)
-        strings_add(&dump.program.side_folders, "%s", *folders);
+    strings_add_all(&dump.program.side_folders, folders);
     ob_status status = read_rings(&dump, error);
     if (status == OB_OK)
         status = profile_adopt(profile, dump.reader.recorder, &(struct ending){dump.reader.horizon},

@@ -31,7 +31,7 @@ static bool takes_timer(const ob_image *image, const uint8_t *bytes, uint64_t ad
 /* On Coral, the sampler passes traps on to the handler that start-up code has installed. */
 static bool is_known(const ob_image *image, const struct symbol *function)
 {
-    return strncmp(function->name, STATE, strlen(STATE)) == 0 ||
+    return starts_with(function->name, STATE) ||
            (function->address == image->entry && image_find(image, "coralnpu_exception_handler"));
 }
 
@@ -175,17 +175,13 @@ uint64_t sampled_end(ob_session *session)
     if (!options->notice || session->failure.status != OB_OK)
         return profiler->reader.horizon;
     if (profiler->ring_damage.status != OB_OK)
-        options->notice(options->context,
-                        path_format("the profile ends early, since the sampler's ring %s",
-                                    profiler->ring_damage.message)
-                            .text);
+        session_notice(session, "the profile ends early, since the sampler's ring %s",
+                       profiler->ring_damage.message);
     else if (!profiler->reader.samples)
-        options->notice(options->context,
-                        profiler->reader.recorder
-                            ? "no sample was taken: the run was shorter than the period, or had "
-                              "interrupts off"
-                            : "no sample was taken: neither a constructor nor the program has set "
-                              "the sampler up");
+        session_notice(session, "no sample was taken: %s",
+                       profiler->reader.recorder
+                           ? "the run was shorter than the period, or had interrupts off"
+                           : "neither a constructor nor the program has set the sampler up");
     ring_warn(&profiler->reader, options->notice, options->context);
     return profiler->reader.horizon;
 }

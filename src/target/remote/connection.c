@@ -16,14 +16,13 @@ static ob_status refuse_core(const struct remote *remote, const char *theirs, ob
 /* With no description, the number of registers has to tell. QEMU has none for MIPS. */
 static ob_status check_core(struct remote *remote, ob_error *error)
 {
-    enum { FEWEST_MIPS = 38, MOST_MIPS = 90, MOST_RISCV = 33 };
+    enum { MIN_MIPS = 38, MAX_MIPS = 90, MAX_RISCV = 33 };
     const struct description *description = &remote->description;
     const struct core *core = remote->core;
     const struct described_register *pc = description_register(description, "pc");
     unsigned xlen = remote->machine->isa.xlen;
     if (*description->architecture &&
-        (strncmp(description->architecture, core->architecture, strlen(core->architecture)) != 0 ||
-         (pc && pc->bits != xlen)))
+        (!starts_with(description->architecture, core->architecture) || (pc && pc->bits != xlen)))
         return refuse_core(remote, description->architecture, error);
     if (core == &cortex_m_core && description_register(description, "cpsr"))
         return refuse_core(remote, "arm, but not Cortex-M", error);
@@ -34,8 +33,8 @@ static ob_status check_core(struct remote *remote, ob_error *error)
     size_t size = remote->client.reply.size, count = size * 4 / xlen;
     if (size < 8)
         return client_puzzled(&remote->client, error);
-    bool may_be_mips = size / 8 >= FEWEST_MIPS && size / 8 <= MOST_MIPS;
-    if (count >= core->count && (core == &mips_core ? may_be_mips : count <= MOST_RISCV))
+    bool may_be_mips = size / 8 >= MIN_MIPS && size / 8 <= MAX_MIPS;
+    if (count >= core->count && (core == &mips_core ? may_be_mips : count <= MAX_RISCV))
         return OB_OK;
     return refuse_core(remote, may_be_mips ? "MIPS, by its registers" : "by its registers", error);
 }
@@ -48,7 +47,7 @@ static ob_status meet(struct remote *remote, int connection, ob_error *error)
     return check_core(remote, error);
 }
 
-/* One that has never run may have been told to quit at a reset. */
+/* A QEMU that has never run needs no reset, and with -no-reboot it would quit at one. */
 static ob_status reset_foreign_qemu(struct client *client, ob_error *error)
 {
     ob_error state = {0};
@@ -103,7 +102,7 @@ ob_status remote_launch(struct remote *remote, ob_error *error)
     return boot(remote, error);
 }
 
-/* A MIPS core starts in its boot ROM. */
+/* A MIPS core starts in its boot ROM, so the pc that it has at a reset gives its order away. */
 ob_status remote_check_byte_order(struct remote *remote, ob_error *error)
 {
     if (remote->core != &mips_core || !remote->is_fresh)

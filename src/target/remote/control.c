@@ -8,9 +8,6 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-/* GDB's own numbers for them. */
-enum { SIGNAL_INTERRUPT = 2, SIGNAL_QUIT = 3, SIGNAL_TRAP = 5 };
-
 /* In seconds: between looks at whether it hangs, and at the input for its UART. */
 #define FIRST_LOOK 0.05
 #define RAREST_LOOK 1.0
@@ -43,8 +40,7 @@ static ob_status parse_halt(struct remote *remote, struct halt *halt, ob_error *
         if ((loads || fields_take(&fields, "watch:")) &&
             fields_take_number(&fields, &halt->watched))
             halt->watch = loads ? WATCH_LOAD : WATCH_STORE;
-        while (fields_left(&fields) && *fields.at++ != ';')
-            continue;
+        fields_skip_item(&fields);
     }
     return OB_OK;
 }
@@ -83,7 +79,7 @@ ob_status remote_run_to(struct remote *remote, uint64_t address, ob_error *error
     return client_ask(&remote->client, error, "z1,%" PRIx64 ",4", address);
 }
 
-/* A step over a wfi does not end, so none is made for a point that is no longer wanted. */
+/* It steps off a point only if that is still wanted, since a step over a wfi would never end. */
 static ob_status resume(struct remote *remote, ob_error *error)
 {
     TRY(remote_flush(remote, error));
@@ -158,11 +154,11 @@ static ob_status stop_again(struct remote *remote, const ob_wait *wait, struct h
 static ob_status halt_core(struct remote *remote, const ob_wait *wait, struct halt *halt,
                            ob_error *error)
 {
-    enum { MOST_TRIES = 16 }; /* a core that is asleep gets to no breakpoint */
+    enum { MAX_TRIES = 16 }; /* a core that is asleep gets to no breakpoint */
     TRY(interrupt(remote, wait, halt, error));
     if (!remote->qemu || remote->core != &cortex_m_core)
         return OB_OK;
-    for (int i = 0; i < MOST_TRIES && halt->signal == SIGNAL_INTERRUPT; i++) {
+    for (int i = 0; i < MAX_TRIES && halt->signal == SIGNAL_INT; i++) {
         TRY(registers_fetch(remote, error));
         uint64_t pc = remote_pc(remote);
         if (!points_stop_at(remote, pc) && !is_near_stack_guard(remote))
@@ -170,7 +166,7 @@ static ob_status halt_core(struct remote *remote, const ob_wait *wait, struct ha
         TRY(stop_again(remote, wait, halt, error));
         TRY(registers_fetch(remote, error));
         if (halt->signal == SIGNAL_TRAP && remote_pc(remote) == pc) {
-            halt->signal = SIGNAL_INTERRUPT;
+            halt->signal = SIGNAL_INT;
             break;
         }
     }
@@ -234,7 +230,7 @@ static void begin_trap(struct remote *remote, ob_trap *trap)
            remote->machine->family->register_count * sizeof *trap->x);
 }
 
-/* The first one is the one to tell of. */
+/* A trap inside a handler does not replace the one that led there. */
 static ob_status enter_handler(struct remote *remote, ob_stop *stop, ob_error *error)
 {
     uint64_t pc = stop->pc;
@@ -302,7 +298,7 @@ static void stop_at_instruction(struct remote *remote, const struct halt *halt, 
     stop->reason = OB_STOP_TRAPPED;
 }
 
-/* That vector has only a deret, which leads back to the sdbbp. */
+/* On MIPS an sdbbp leads to the debug vector, where a step over our deret leads back to it. */
 static ob_status find_pc(struct remote *remote, struct halt *halt, ob_error *error)
 {
     TRY(registers_fetch(remote, error));
@@ -339,7 +335,7 @@ static ob_status interpret(struct remote *remote, struct halt *halt, ob_stop *st
         registers_set(remote, core->pc, stop->pc);
     } else if (halt->watch) {
         return take_watch(remote, halt, stop, error);
-    } else if (halt->signal != SIGNAL_INTERRUPT) {
+    } else if (halt->signal != SIGNAL_INT) {
         stop_at_instruction(remote, halt, stop);
     } else if (core->jumps_to_itself(remote, pc) && !core->can_be_interrupted(remote)) {
         stop->reason = OB_STOP_SPINNING;

@@ -221,7 +221,8 @@ static bool is_host_call(struct remote *remote, uint64_t pc)
     return read_or(remote, pc, 2, 0) == THUMB_HOST_CALL;
 }
 
-/* Or to a wfi just before it. A core that sleeps there has its pc at the jump. */
+/* A jump back to a wfi just before it counts too. A core that sleeps there has its pc at the jump.
+ */
 static bool jumps_to_itself(struct remote *remote, uint64_t pc)
 {
     enum { B_DOT = 0xe7fe, B_BACK = 0xe7fd, WFI = 0xbf30 };
@@ -244,13 +245,15 @@ static bool has_left_handler(struct remote *remote)
     return !is_fault(exception_of(remote));
 }
 
-const struct core cortex_m_core = {"arm",
-                                   PC,
-                                   XPSR + 1,
-                                   2,
-                                   start,
-                                   read_trap,
-                                   is_host_call,
-                                   jumps_to_itself,
-                                   can_be_interrupted,
-                                   has_left_handler};
+const struct core cortex_m_core = {
+    .architecture = "arm",
+    .pc = PC,
+    .count = XPSR + 1,
+    .instruction_size = 2,
+    .start = start,
+    .read_trap = read_trap,
+    .is_host_call = is_host_call,
+    .jumps_to_itself = jumps_to_itself,
+    .can_be_interrupted = can_be_interrupted,
+    .has_left_handler = has_left_handler,
+};

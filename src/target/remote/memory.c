@@ -184,7 +184,7 @@ static ob_status check_flash_reply(const struct remote *remote, const char *verb
                 remote->client.name, verb, sector.address);
 }
 
-/* One that would not change is spared the wear. */
+/* A sector that would not change is spared the wear. */
 static ob_status program_sector(struct remote *remote, ob_range sector, uint8_t *bytes,
                                 ob_error *error)
 {
@@ -197,7 +197,7 @@ static ob_status program_sector(struct remote *remote, ob_range sector, uint8_t 
     size_t used = sector.size;
     while (used && bytes[used - 1] == ERASED)
         used--;
-    used = MIN((used + 7) & ~(size_t)7, sector.size);
+    used = MIN(round_up(used, 8), sector.size);
 
     report(remote, (ob_transit){sector, 0, true});
     TRY(client_ask(client, error, "vFlashErase:%" PRIx64 ",%" PRIx64, sector.address, sector.size));
@@ -210,7 +210,7 @@ static ob_status program_sector(struct remote *remote, ob_range sector, uint8_t 
     return same ? OB_OK : verify(remote, sector.address, bytes, sector.size, error);
 }
 
-/* The first one of the area, from `from` on, that a pending write touches. It may be empty. */
+/* The first sector of the area, from `from` on, that a pending write touches. It may be empty. */
 static ob_range next_sector(const struct remote *remote, const struct flash_area *area,
                             uint64_t from)
 {

@@ -112,7 +112,7 @@ static bool is_host_call(struct remote *remote, uint64_t pc)
     return instruction_at(remote, pc) == MIPS_HOST_CALL;
 }
 
-/* By b or by j, with nothing in the delay slot. */
+/* The jump may be a b or a j, with nothing in the delay slot. */
 static bool jumps_to_itself(struct remote *remote, uint64_t pc)
 {
     enum { B_DOT = 0x1000ffff, J = 0x08000000 };
@@ -131,13 +131,15 @@ static bool can_be_interrupted(struct remote *remote)
     return status & STATUS_IE && status & STATUS_MASKS && has_left_handler(remote);
 }
 
-const struct core mips_core = {"mips",
-                               PC,
-                               PC + 1,
-                               4,
-                               start,
-                               read_trap,
-                               is_host_call,
-                               jumps_to_itself,
-                               can_be_interrupted,
-                               has_left_handler};
+const struct core mips_core = {
+    .architecture = "mips",
+    .pc = PC,
+    .count = PC + 1,
+    .instruction_size = 4,
+    .start = start,
+    .read_trap = read_trap,
+    .is_host_call = is_host_call,
+    .jumps_to_itself = jumps_to_itself,
+    .can_be_interrupted = can_be_interrupted,
+    .has_left_handler = has_left_handler,
+};

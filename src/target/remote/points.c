@@ -34,7 +34,7 @@ static uint64_t watched_by(uint64_t patch)
     return (patch + 4) & ~(uint64_t)3;
 }
 
-static ob_status ask(struct remote *remote, bool inserts, unsigned type, uint64_t address,
+static ob_status ask(struct remote *remote, bool inserts, enum point_type type, uint64_t address,
                      uint64_t size, ob_error *error)
 {
     struct client *client = &remote->client;
@@ -43,12 +43,11 @@ static ob_status ask(struct remote *remote, bool inserts, unsigned type, uint64_
     if (client_heard(client, "OK") || !inserts)
         return OB_OK;
     return FAIL(error, OB_ERROR_UNSUPPORTED, "%s has no %spoint to spare for 0x%" PRIx64,
-                client->name, type < 2 ? "break" : "watch", address);
+                client->name, type < POINT_WRITE ? "break" : "watch", address);
 }
 
 static ob_status patch(struct remote *remote, struct point *point, bool inserts, ob_error *error)
 {
-    enum { LOADS = 3 };
     uint8_t bytes[8];
     store_ordered(bytes, point->size, is_thumb(remote) ? THUMB_LOAD_NEXT : MIPS_SDBBP,
                   remote->program.big_endian);
@@ -56,15 +55,15 @@ static ob_status patch(struct remote *remote, struct point *point, bool inserts,
         TRY(client_read(&remote->client, point->address, point->covered, point->size, error));
     TRY(client_write(&remote->client, point->address, inserts ? bytes : point->covered, point->size,
                      error));
-    return is_thumb(remote) ? ask(remote, inserts, LOADS, watched_by(point->address), 1, error)
+    return is_thumb(remote) ? ask(remote, inserts, POINT_READ, watched_by(point->address), 1, error)
                             : OB_OK;
 }
 
 static ob_status apply(struct remote *remote, struct point *point, bool inserts, ob_error *error)
 {
-    static const unsigned types[] = {
-        [POINT_SOFTWARE] = 0, [POINT_HARDWARE] = 1, [POINT_STORES] = 2};
-    return point->kind == POINT_PATCH
+    static const enum point_type types[] = {
+        [BY_SOFTWARE] = POINT_SOFTWARE, [BY_HARDWARE] = POINT_HARDWARE, [BY_WATCH] = POINT_WRITE};
+    return point->kind == BY_PATCH
                ? patch(remote, point, inserts, error)
                : ask(remote, inserts, types[point->kind], point->address, point->size, error);
 }
@@ -81,7 +80,7 @@ ob_status points_lift(struct remote *remote, ob_range range, ob_error *error)
     bool is_all = range.size == UINT64_MAX;
     for (size_t i = remote->point_count; i-- > 0;) {
         const struct point *point = &remote->points[i];
-        if (is_all || (point->kind != POINT_STORES &&
+        if (is_all || (point->kind != BY_WATCH &&
                        ranges_overlap(point->address, point->size, range.address, range.size)))
             TRY(lift(remote, i, error));
     }
@@ -91,7 +90,7 @@ ob_status points_lift(struct remote *remote, ob_range range, ob_error *error)
 bool points_stop_at(const struct remote *remote, uint64_t address)
 {
     for (const struct point *at = remote->points; at < remote->points + remote->point_count; at++)
-        if (at->kind != POINT_STORES && at->address == address)
+        if (at->kind != BY_WATCH && at->address == address)
             return true;
     return false;
 }
@@ -99,7 +98,7 @@ bool points_stop_at(const struct remote *remote, uint64_t address)
 void points_hide(const struct remote *remote, uint64_t address, uint8_t *data, size_t size)
 {
     for (const struct point *at = remote->points; at < remote->points + remote->point_count; at++)
-        for (size_t i = 0; at->kind == POINT_PATCH && i < at->size; i++)
+        for (size_t i = 0; at->kind == BY_PATCH && i < at->size; i++)
             if (range_holds(address, size, at->address + i, 1))
                 data[at->address + i - address] = at->covered[i];
 }
@@ -107,10 +106,10 @@ void points_hide(const struct remote *remote, uint64_t address, uint8_t *data, s
 ob_status points_unpatch(struct remote *remote, uint64_t watched, ob_error *error)
 {
     for (struct point *at = remote->points; at < remote->points + remote->point_count; at++) {
-        if (at->kind != POINT_PATCH || watched_by(at->address) != watched)
+        if (at->kind != BY_PATCH || watched_by(at->address) != watched)
             continue;
         TRY(apply(remote, at, false, error));
-        at->kind = POINT_HARDWARE;
+        at->kind = BY_HARDWARE;
         TRY(apply(remote, at, true, error));
     }
     return OB_OK;
@@ -129,7 +128,7 @@ static struct point breakpoint_at(const struct remote *remote, uint64_t address,
     bool patches =
         remote->qemu && is_code && memory &&
         (!is_thumb(remote) || (!is_ram && machine_memory_at(remote->machine, watched_by(address))));
-    return (struct point){patches ? POINT_PATCH : POINT_HARDWARE, address,
+    return (struct point){patches ? BY_PATCH : BY_HARDWARE, address,
                           remote->core->instruction_size};
 }
 
@@ -150,19 +149,17 @@ static size_t list_wanted(const struct remote *remote, struct point *wanted)
     if (has_debug_vector)
         wanted[count++] = breakpoint_at(remote, MIPS_DEBUG_VECTOR, false);
     if (remote->doorbell.size)
-        wanted[count++] =
-            (struct point){POINT_STORES, remote->doorbell.address, remote->doorbell.size};
+        wanted[count++] = (struct point){BY_WATCH, remote->doorbell.address, remote->doorbell.size};
     if (remote->stack_guard.size)
         wanted[count++] =
-            (struct point){POINT_STORES, remote->stack_guard.address, remote->stack_guard.size};
+            (struct point){BY_WATCH, remote->stack_guard.address, remote->stack_guard.size};
     return count;
 }
 
 static bool has_point(const struct point *points, size_t count, const struct point *point)
 {
     for (const struct point *at = points; at < points + count; at++)
-        if (at->address == point->address &&
-            (at->kind == POINT_STORES) == (point->kind == POINT_STORES))
+        if (at->address == point->address && (at->kind == BY_WATCH) == (point->kind == BY_WATCH))
             return true;
     return false;
 }
@@ -170,9 +167,9 @@ static bool has_point(const struct point *points, size_t count, const struct poi
 static ob_status insert(struct remote *remote, struct point point, ob_error *error)
 {
     ob_status status = apply(remote, &point, true, error);
-    if (status == OB_ERROR_UNSUPPORTED && point.kind == POINT_HARDWARE &&
+    if (status == OB_ERROR_UNSUPPORTED && point.kind == BY_HARDWARE &&
         !description_flash(&remote->description, point.address, point.size)) {
-        point.kind = POINT_SOFTWARE;
+        point.kind = BY_SOFTWARE;
         status = apply(remote, &point, true, error);
     }
     if (status == OB_OK)

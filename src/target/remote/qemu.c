@@ -238,8 +238,8 @@ void qemu_explain(const struct qemu *qemu, ob_error *error)
 /* A program may print without end, so there is a limit to one turn. */
 static bool pass_output_on(int from, const ob_wait *wait)
 {
-    enum { MOST_AT_ONCE = 1 << 16 };
-    uint8_t bytes[MOST_AT_ONCE];
+    enum { MAX_AT_ONCE = 1 << 16 };
+    uint8_t bytes[MAX_AT_ONCE];
     ssize_t count = read(from, bytes, sizeof bytes);
     for (ssize_t i = 0; i < count; i++)
         wait->transmit(wait->context, bytes[i]);
@@ -295,7 +295,7 @@ static bool execute(struct qemu *qemu, const char *command, struct line *answer,
            await_line(qemu, answer, "\"return\"", seconds_now() + seconds);
 }
 
-/* Any other reset is the program's way to end. */
+/* A reset is allowed only for this moment: any other is the program's way to end. */
 ob_status qemu_reset(struct qemu *qemu, double seconds, ob_error *error)
 {
     struct line line;

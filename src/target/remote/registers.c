@@ -55,12 +55,11 @@ void registers_set(struct remote *remote, unsigned index, uint64_t value)
     registers->values[index] = value;
 }
 
-static ob_status exchange(struct client *client, ob_error *error)
+static ob_status send_values(struct client *client, ob_error *error)
 {
     if (client->request.overflowed)
         return client_fail(client, error, "has more registers than a packet holds");
-    client_send(client);
-    TRY(client_await(client, error));
+    TRY(client_exchange(client, error));
     return client_heard(client, "OK")
                ? OB_OK
                : client_fail(client, error, "cannot set the core's registers");
@@ -76,7 +75,7 @@ static ob_status store_all(struct remote *remote, ob_error *error)
     for (unsigned i = 0; i < remote->core->count; i++)
         add_word(remote, request, registers->values[i]);
     packet_add_bytes(request, registers->all.data + known, registers->all.size - known);
-    return exchange(&remote->client, error);
+    return send_values(&remote->client, error);
 }
 
 /* The packet has them in the order of their numbers, which may have gaps. */
@@ -108,7 +107,7 @@ ob_status registers_store(struct remote *remote, ob_error *error)
         packet_clear(request);
         packet_add(request, "P%x=", number_of(&remote->description, i));
         add_word(remote, request, registers->values[i]);
-        TRY(exchange(&remote->client, error));
+        TRY(send_values(&remote->client, error));
     }
     return OB_OK;
 }
@@ -148,5 +147,6 @@ ob_status registers_borrow(struct remote *remote, uint64_t *value, uint32_t inst
     registers_set(remote, remote->core->pc, pc);
     remote->uncounted++;
     return has_run ? OB_OK
-                   : FAIL(error, OB_ERROR_UNSUPPORTED, "the code at 0x%" PRIx64 " is fixed", pc);
+                   : FAIL(error, OB_ERROR_UNSUPPORTED,
+                          "the code at 0x%" PRIx64 " cannot be changed", pc);
 }

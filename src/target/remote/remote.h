@@ -25,7 +25,7 @@ struct kept_block {
 
 /* A breakpoint or a watchpoint, as it has been placed. */
 struct point {
-    enum { POINT_HARDWARE, POINT_SOFTWARE, POINT_PATCH, POINT_STORES } kind;
+    enum { BY_HARDWARE, BY_SOFTWARE, BY_PATCH, BY_WATCH } kind;
     uint64_t address, size;
     uint8_t covered[4]; /* what a patch lies over */
 };
@@ -102,7 +102,7 @@ ob_status remote_connect(struct remote *remote, const char *address, ob_error *e
 ob_status remote_launch(struct remote *remote, ob_error *error);
 ob_status remote_reset(struct remote *remote, ob_error *error);
 
-/* Fails if the core has the other one, as far as that shows. */
+/* Fails if the core's byte order is not the program's, as far as that shows. */
 ob_status remote_check_byte_order(struct remote *remote, ob_error *error);
 void remote_disconnect(struct remote *remote);
 
@@ -180,7 +180,7 @@ ob_status remote_wait(struct remote *remote, const ob_wait *wait, ob_stop *stop,
 
 #define MIPS_DEBUG_VECTOR 0xbfc00480U
 
-/* Has QEMU's boot loader set the board up, and makes that vector a way back to any sdbbp. */
+/* Has QEMU's boot loader set the board up, and makes the debug vector return to any sdbbp. */
 ob_status mips_boot(struct remote *remote, ob_error *error);
 
 #endif

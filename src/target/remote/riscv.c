@@ -58,13 +58,15 @@ static bool has_left_handler(struct remote *remote)
     return false;
 }
 
-const struct core riscv_core = {"riscv",
-                                PC,
-                                PC + 1,
-                                4,
-                                start,
-                                read_trap,
-                                is_host_call,
-                                jumps_to_itself,
-                                can_be_interrupted,
-                                has_left_handler};
+const struct core riscv_core = {
+    .architecture = "riscv",
+    .pc = PC,
+    .count = PC + 1,
+    .instruction_size = 4,
+    .start = start,
+    .read_trap = read_trap,
+    .is_host_call = is_host_call,
+    .jumps_to_itself = jumps_to_itself,
+    .can_be_interrupted = can_be_interrupted,
+    .has_left_handler = has_left_handler,
+};

@@ -2,12 +2,13 @@
 #include "target/remote/remote.h"
 
 #include "base/error.h"
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #define DEFAULT_PATIENCE 60.0 /* seconds; erasing flash is the slowest thing that a probe does */
-#define LEAST_FOR_QEMU 5.0    /* to start in, however short the program's time is */
+#define MIN_QEMU_PATIENCE 5.0 /* to start in, however short the program's time is */
 
 enum { STACK_GUARD_SIZE = 64 };
 
@@ -203,9 +204,10 @@ static ob_status open_remote(struct target *target, const ob_machine *machine, c
     remote->client.ending = options->ending;
     remote->client.patience = session->patience <= 0 ? DEFAULT_PATIENCE
                               : address              ? session->patience
-                                                     : MAX(session->patience, LEAST_FOR_QEMU);
+                                                     : MAX(session->patience, MIN_QEMU_PATIENCE);
     remote->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    ob_status status = remote->bell < 0 ? FAIL(error, OB_ERROR_SYSTEM, "too many files are open")
+    ob_status status = remote->bell < 0 ? FAIL(error, OB_ERROR_SYSTEM, "cannot open the target: %s",
+                                               strerror(errno))
                        : address        ? remote_connect(remote, address, error)
                                         : OB_OK;
     if (status == OB_OK)

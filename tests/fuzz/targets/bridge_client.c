@@ -12,7 +12,7 @@ static struct recording {
     struct chip chip;
     struct slave slave;
     struct packer replies;
-    uint8_t payload[MOST_PAYLOAD];
+    uint8_t payload[MAX_PAYLOAD];
 } recording;
 
 static void answer(const uint8_t *message, size_t size)
