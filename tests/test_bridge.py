@@ -394,6 +394,17 @@ def test_says_so_if_a_loader_sets_the_entry_point_in_vain():
     assert "PC_START stays 0x0" in server.err and "to make it 0x40, send the line to 0x30004" in server.err
 
 
+def test_a_server_with_both_versions_steers_our_client_to_the_second(elf, server):
+    def relay(connection, number, reply):
+        connection.sendall(REPLY.pack(offer, 1) if number == 1 else reply)
+
+    assert Client(server.port).ask(IDLE, 0, 0, 20) == 0
+    offer = Client(server.port).ask(IDLE, 0, int.from_bytes(b"ob"), 20)
+    mock = Mock(2, PaperChip(), relay)
+    outboard("run", elf("foreign"), mock.target)
+    assert {kind for kind, _, _ in mock.requests} == {IDLE, V2_READ, V2_WRITE}
+
+
 def test_only_version_1_reports_a_bus_error():
     with serving("--bridge=0") as server:
         client = Client(server.port)

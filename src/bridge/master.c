@@ -199,9 +199,11 @@ static ob_status conclude(const struct master *master, ob_error *error)
 /* Version 1 finds its idle status, and version 2 answers a poll with 0. A read would hang one. */
 static ob_status find_version(struct master *master, ob_error *error)
 {
-    uint64_t idle;
-    TRY(tell(master, (struct bridge_request){IDLE_CLOCKS, .count = WAKING_CLOCKS}, NULL, 0, error));
-    TRY(poll_for(&idle, master, V1_READ_STATUS, V1_IDLE, TRIES, error));
+    const struct bridge_request wake = {IDLE_CLOCKS, 0, WHICH_IS_BEST, WAKING_CLOCKS};
+    uint64_t best, idle = false;
+    TRY(ask(&best, master, wake, 2, error));
+    if (best != 2)
+        TRY(poll_for(&idle, master, V1_READ_STATUS, V1_IDLE, TRIES, error));
     master->version = idle ? 1 : 2;
     return OB_OK;
 }

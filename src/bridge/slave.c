@@ -107,6 +107,8 @@ size_t slave_answer(struct slave *slave, const struct bridge_request *request,
 {
     unsigned version = request->type == V2_WRITE || request->type == V2_READ ? 2 : 1;
     *reply = (struct bridge_reply){0, true};
+    if (request->type == IDLE_CLOCKS && request->data == WHICH_IS_BEST && !slave->version)
+        reply->data = 2;
     if (slave->version && slave->version != version)
         return 0;
     return (version == 1 ? answer_v1 : answer_v2)(slave, request, reply, data);

@@ -24,6 +24,12 @@ enum request_type {
     V2_READ,  /* as many follow a reply that says success */
 };
 
+/*
+ * Our own addition. The RTL ignores the data of IDLE_CLOCKS, and replies with 0. A server of ours
+ * that has both versions replies to this data with 2, since that one takes far fewer round trips.
+ */
+enum { WHICH_IS_BEST = 0x6f62 };
+
 struct __attribute__((packed)) bridge_request {
     uint8_t type;
     uint32_t address; /* on the bus, or of a register */
