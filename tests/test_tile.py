@@ -193,6 +193,14 @@ def test_a_kernel_that_does_not_keep_to_its_tile_is_told_the_rule(statement, wor
     assert words in text and "as its .halo_x and .halo_y say" in text
 
 
+def test_rows_that_a_kernel_leaves_out_are_one_finding_and_no_line_of_a_librarys():
+    skipping = kernel(each_pixel("if (tile->y + y > 2) out[x] = in[x]"))
+    text = outboard("tile", skipping, "a.npy", "--check", "--json", "result.json", status=126).stderr
+    assert "outboard: mine.c: 'row 0 of output 1' depends on memory that was never written" in text
+    (finding,) = read_json()["findings"]
+    assert (finding["pc"], finding["file"], finding["backtrace"]) == (None, None, [])
+
+
 def test_a_halo_past_the_limit_is_refused():
     too_wide = kernel("return 0;", ".inputs = {OB_TILE_U8}, .halo_x = 256")
     assert "mine.c needs halos of 0 to 255" in outboard("tile", too_wide, "a.npy", status=125).stderr

@@ -274,13 +274,15 @@ ob_status ob_tiling_read(ob_tiling *tiling, size_t index, void *data, ob_error *
     const struct ob_frames_image *image = &tiling->job.images[tiling->input_count + index];
     size_t pixel = ob_tile_type_size((ob_tile_type)image->type), row = layout.shape[1] * pixel;
     size_t rim = tiling->unwritten_x * pixel;
+    const size_t *findings = &tiling->session->result.finding_count, found_before = *findings;
     memset(data, 0, ob_layout_bytes(&layout));
     for (size_t y = tiling->unwritten_y; y + tiling->unwritten_y < layout.shape[0] && 2 * rim < row;
          y++) {
         ob_range range = {image->address + y * image->stride + rim, row - 2 * rim};
         char name[64];
         snprintf(name, sizeof name, "row %zu of output %zu", y, index + 1);
-        ob_session_check_range(tiling->session, name, range);
+        if (*findings == found_before) /* one row tells as much as all */
+            ob_session_check_range(tiling->session, name, range);
         TRY(ob_session_read(tiling->session, range.address, (uint8_t *)data + y * row + rim,
                             range.size, error));
     }

@@ -199,12 +199,10 @@ static void open_scene(struct scene *scene, ob_session *session, const ob_findin
     scene_open(scene, session, fault, afterwards ? &past : NULL, finding->pc, finding->hart);
     scene->has_registers &= !afterwards;
     /* A transfer is found as its instance ends, and the rest once the whole launch has. */
-    bool after_launch =
-        afterwards && session->buffer.size && finding->misuse != OB_MISUSE_UNFINISHED;
-    if (after_launch)
+    if (afterwards && session->buffer.size && finding->misuse != OB_MISUSE_UNFINISHED)
         fault->dimensions = 0;
-    if (after_launch && finding->origin_pc == OB_UNKNOWN)
-        *fault = (ob_fault){0}; /* kernels have no one place where they end */
+    if (finding->pc == OB_UNKNOWN)
+        *fault = (ob_fault){.pc = OB_UNKNOWN};
     if (finding->misuse >= OB_MISUSE_OUTPUT)
         fault->address = finding->address;
 }
@@ -274,10 +272,10 @@ void findings_check_output(ob_session *session, uint64_t address, uint64_t size)
     add(session, &finding, NULL);
 }
 
-/* If no instruction has touched the bytes, the place to blame is where the program ended. */
+/* If no instruction has touched the bytes, there is no place to blame. */
 static void add_for_variable(ob_session *session, ob_finding *finding, const char *name)
 {
-    finding->pc = finding->origin_pc == OB_UNKNOWN ? pc_of_request(session) : finding->origin_pc;
+    finding->pc = finding->origin_pc;
     add(session, finding, name);
 }
 
