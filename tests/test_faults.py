@@ -66,6 +66,15 @@ def test_less_information_gives_the_same_calls(machine):
         assert callers(fault)[:3] == names
 
 
+def test_the_backtrace_from_a_path_that_makes_no_frame():
+    source = """volatile int sink;
+    __attribute__((noinline)) int odd(int n);
+    __attribute__((noinline)) int even(int n) { return (n ? odd(n - 1) : *(volatile int *)0x5000000) + sink; }
+    int odd(int n) { return even(n - 1) + sink; }
+    int main(void) { return even(2 + sink) + sink; }"""
+    assert callers(result_of(build(source), status=126)["fault"]) == ["even", "odd", "even", "main"]
+
+
 def test_the_backtrace_passes_alloca_and_spilled_vectors():
     source = """
     #include <riscv_vector.h>
@@ -119,6 +128,18 @@ def alike(elf, *options, status=126):
         del result["seconds"], result["engine"]
     assert results[0] == results[1]
     return results[0]
+
+
+def test_a_handler_that_sleeps_while_the_timer_is_due_has_given_up():
+    source = """
+    __attribute__((aligned(4))) void handler(void) { for (;;) __asm__("wfi"); }
+    int main(void) {
+        *(volatile long long *)0x2004000 = 100000;
+        __asm__ volatile("csrw mtvec, %0; csrw mie, %1; csrsi mstatus, 8" : : "r"(handler), "r"(128));
+        return *(volatile int *)0x5000000;
+    }"""
+    fault = alike(build(source), "--max-cycles", "1M")["fault"]
+    assert (fault["cause"], fault["function"]) == ("load access fault", "main") and "gave up" in fault["detail"]
 
 
 def choose(case):

@@ -112,6 +112,21 @@ static bool is_credible(ob_session *session, const struct activation *callee, bo
            caller->registers[sp] + innermost > callee->registers[sp];
 }
 
+/*
+ * Compilers make a frame only on the paths that need one, and clang's rules do not say so. But if
+ * ra follows a call in another function, this one has made no call since, and has to return there.
+ * On Arm that does not hold, since a callee may return without restoring lr.
+ */
+static bool contradicts_ra(ob_session *session, const struct activation *innermost,
+                           const struct activation *caller)
+{
+    const struct family *family = session->machine->family;
+    const struct symbol *function = image_function_at(session->image, innermost->pc);
+    uint64_t ra = innermost->registers[family->ra];
+    return family->kind != FAMILY_ARM && caller->pc != ra && function && function->size &&
+           image_function_at(session->image, ra - 1) != function && follows_call(session, ra);
+}
+
 /* After a jump to nowhere, or in an epilogue that the rules leave out, ra alone leads back. */
 static bool step_out(ob_session *session, struct activation *at, bool innermost)
 {
@@ -122,7 +137,8 @@ static bool step_out(ob_session *session, struct activation *at, bool innermost)
         ((debug_unwind(session_debug(session), callee.pc - !innermost, &callee, &reader, at) &&
           is_credible(session, &callee, innermost, at)) ||
          (unwind_by_prologue(session, &callee, innermost, at) &&
-          is_credible(session, &callee, innermost, at))))
+          is_credible(session, &callee, innermost, at))) &&
+        !(innermost && contradicts_ra(session, &callee, at)))
         return true;
     *at = callee;
     at->pc = callee.registers[session->machine->family->ra];

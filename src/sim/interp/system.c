@@ -33,6 +33,22 @@ static bool execute_ebreak(struct hart *hart, const struct site *site)
     return true;
 }
 
+/*
+ * With interrupts off, as in a handler, one that is pending ends a wfi and is never taken. A loop
+ * around that wfi is then as good as a jump to itself.
+ */
+static void execute_wfi(struct hart *hart, const struct site *site)
+{
+    hart->state = HART_ASLEEP;
+    if (hart->csrs.mie || !(hart_pending_interrupts(hart) & hart->csrs.enabled))
+        return;
+    struct insn next = code_peek(hart, site_next_pc(site, hart->isa.xlen));
+    if (next.kind == KIND_JAL && next.imm == -(int64_t)site->insn.length) {
+        hart->state = HART_RUNNING;
+        hart_stop(hart, OB_STOP_SPINNING);
+    }
+}
+
 bool execute_system(struct hart *hart, struct site *site)
 {
     struct csrs *csrs = &hart->csrs;
@@ -41,7 +57,7 @@ bool execute_system(struct hart *hart, struct site *site)
     case FN_EBREAK: return execute_ebreak(hart, site);
     case FN_FENCE_I: engine_revalidate_code(hart->engine); return true;
     case FN_MPAUSE: hart_stop(hart, OB_STOP_FINISHED); return true;
-    case FN_WFI: hart->state = HART_ASLEEP; break;
+    case FN_WFI: execute_wfi(hart, site); break;
     default: /* mret */
         hart->pc = csrs->mepc;
         csrs->mie = csrs->mpie;
