@@ -50,11 +50,11 @@ target_link_libraries(driver_calls refsidrv PkgConfig::CMOCKA Threads::Threads)
 add_test(NAME driver_calls COMMAND driver_calls)
 
 # Those that feed the host's C broken files, peers and guests have the label "hostile".
-set(hostile boards bridge data driver fat faults gdb host inspect launch loader machines profile report)
+set(hostile boards bridge data driver fat faults folder gdb host inspect launch loader machines profile report)
 set(OUTBOARD_TEST_CACHE ${CMAKE_CURRENT_BINARY_DIR} CACHE PATH "Where the tests keep compiled libraries")
 file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
 if(OUTBOARD_SANITIZE) # these test nothing of the host's C, or cap its memory
-    list(FILTER command_tests EXCLUDE REGEX "/test_(architecture|page|install|report_limits).py$")
+    list(FILTER command_tests EXCLUDE REGEX "/test_(architecture|page|install|(file|report|run)_limits).py$")
 endif()
 foreach(source ${command_tests})
     get_filename_component(name ${source} NAME_WE)

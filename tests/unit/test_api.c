@@ -1,6 +1,7 @@
 /* The public API, as a test harness uses it. */
 #include "set_up.h"
 
+#include <fcntl.h>
 #include <fenv.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -342,6 +343,19 @@ static void four_functions_make_a_target(void **state)
     close_rig(rig);
 }
 
+static void a_session_that_is_refused_closes_no_file_of_the_callers(void **state)
+{
+    ob_machine *machine = open_machine("virt32", NULL);
+    ob_session_options options = OB_SESSION_OPTIONS_INIT;
+    ob_session *session;
+    (void)state;
+    options.sample_period = 1000;
+    assert_int_equal(dup2(STDERR_FILENO, STDIN_FILENO), STDIN_FILENO);
+    assert_int_equal(ob_session_open(&session, machine, &options, NULL), OB_ERROR_ARGUMENT);
+    assert_true(fcntl(STDIN_FILENO, F_GETFD) >= 0);
+    ob_machine_free(machine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -355,6 +369,7 @@ int main(void)
         cmocka_unit_test(the_hosts_line_is_the_plics_first_source),
         cmocka_unit_test(the_hosts_rounding_mode_and_the_guests_do_not_meet),
         cmocka_unit_test(errors_come_back_as_values),
+        cmocka_unit_test(a_session_that_is_refused_closes_no_file_of_the_callers),
         cmocka_unit_test(four_functions_make_a_target),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
