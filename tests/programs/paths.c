@@ -23,6 +23,8 @@ static int works(const char *call, const char *path, const char *other)
 #ifdef HAS_RENAME
     if (strcmp(call, "rename") == 0)
         return sys_semihost_rename(path, other) == 0;
+#else
+    (void)other;
 #endif
     return opens(path, strcmp(call, "read") == 0     ? O_RDONLY
                        : strcmp(call, "append") == 0 ? O_WRONLY | O_CREAT | O_APPEND

@@ -194,7 +194,7 @@ int64_t files_rename(struct guest_files *files, const char *from, const char *to
 {
     struct entry old = entry_open(files, from), new = entry_open(files, to);
     int result = MIN(old.folder, new.folder);
-    if (result >= 0)
+    if (old.folder >= 0 && new.folder >= 0)
         result = renameat(old.folder, old.name.text, new.folder, new.name.text) == 0 ? 0 : -errno;
     entry_close(&old);
     entry_close(&new);
