@@ -28,6 +28,9 @@ struct place {
 /* The whole path of a place that has a file. */
 struct path place_path(const struct place *place);
 
+/* The same as a message shows it: from the current folder, if it is beneath that. */
+struct path place_shown_path(const struct place *place);
+
 /* What lies deeper than these is not looked at. */
 enum { MAX_INLINED = 32, MAX_DWARF_DEPTH = 64 };
 

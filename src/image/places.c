@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 void debug_open(struct debug *debug, const ob_image *image)
 {
@@ -131,6 +132,16 @@ struct path place_path(const struct place *place)
 {
     return place->folder && *place->file != '/' ? path_format("%s/%s", place->folder, place->file)
                                                 : path_format("%s", place->file);
+}
+
+struct path place_shown_path(const struct place *place)
+{
+    struct path whole = place_path(place), real, here;
+    if (!realpath(whole.text, real.text) || !getcwd(here.text, sizeof here.text))
+        return path_format("%s", place->file + (starts_with(place->file, "./") ? 2 : 0));
+    size_t length = strlen(here.text);
+    bool beneath = starts_with(real.text, here.text) && real.text[length] == '/';
+    return path_format("%s", real.text + (beneath ? length + 1 : 0));
 }
 
 /* The C library comes with debug information, so its folders have to give it away. */

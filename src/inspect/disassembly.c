@@ -17,6 +17,7 @@ struct disassembly {
 
     struct place place;  /* of the last instruction that had one */
     struct bytes source; /* that place's file; empty if it cannot be read */
+    struct path name;    /* of that file */
     struct quote quote;
 };
 
@@ -32,9 +33,10 @@ static void add_source(ob_code_line *line, struct disassembly *disassembly)
     if (!same_file) {
         free(disassembly->source.data);
         disassembly->source = quote_read_source(place_path(places).text);
+        disassembly->name = place_shown_path(places);
     }
     *last = *places;
-    line->file = last->file;
+    line->file = disassembly->name.text;
     line->line = last->line;
     disassembly->quote = quote_line(&disassembly->source, last->line);
     line->source = disassembly->quote.exists ? disassembly->quote.text : NULL;

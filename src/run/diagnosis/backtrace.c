@@ -5,7 +5,6 @@
 #include "sim/code.h"
 #include "sim/hart.h"
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     MAX_CALLS = 1 << 20,
@@ -249,23 +248,10 @@ uint64_t backtrace_frame_top(const struct scene *scene)
 
 /* ---- Frames ---- */
 
-/* From the current folder, if it is beneath that. */
-static const char *file_name(ob_session *session, const struct place *place)
-{
-    const char *file = place->file;
-    if (!file)
-        return NULL;
-    struct path whole = place_path(place), real, here;
-    if (!realpath(whole.text, real.text) || !getcwd(here.text, sizeof here.text))
-        return notes_keep(session, file + (starts_with(file, "./") ? 2 : 0));
-    size_t length = strlen(here.text);
-    bool beneath = starts_with(real.text, here.text) && real.text[length] == '/';
-    return notes_keep(session, real.text + (beneath ? length + 1 : 0));
-}
-
 static ob_frame frame_for(ob_session *session, uint64_t pc, const struct place *place)
 {
-    return (ob_frame){pc, place->function, file_name(session, place), place->line};
+    const char *file = place->file ? notes_keep(session, place_shown_path(place).text) : NULL;
+    return (ob_frame){pc, place->function, file, place->line};
 }
 
 size_t frames_at(ob_session *session, uint64_t pc, ob_frame frames[MAX_INLINED])
