@@ -54,7 +54,7 @@ set(hostile boards bridge data driver fat faults folder gdb host inspect launch 
 set(OUTBOARD_TEST_CACHE ${CMAKE_CURRENT_BINARY_DIR} CACHE PATH "Where the tests keep compiled libraries")
 file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
 if(OUTBOARD_SANITIZE) # these test nothing of the host's C, or cap its memory
-    list(FILTER command_tests EXCLUDE REGEX "/test_(architecture|page|install|(file|report|run)_limits).py$")
+    list(FILTER command_tests EXCLUDE REGEX "/test_(architecture|manual|page|install|(file|report|run)_limits).py$")
 endif()
 foreach(source ${command_tests})
     get_filename_component(name ${source} NAME_WE)

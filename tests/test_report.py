@@ -320,7 +320,7 @@ def test_a_long_timeline_keeps_its_sums(program):
 
 
 def read_as_documented(path):
-    """By docs/reports.md alone. Row 0 of each table is None."""
+    """By docs/formats.md alone. Row 0 of each table is None."""
     data = Path(path).read_bytes()
     assert data.startswith(HEADER)
     body = iter(gzip.decompress(data[len(HEADER) :]))

@@ -40,7 +40,7 @@ def saved(body):
 
 
 def profile(**tables):
-    """By docs/reports.md, with one event and one string. A table is its rows, or a count to promise."""
+    """By docs/formats.md, with one event and one string. A table is its rows, or a count to promise."""
     body = packed(1, 1) + b"f\0" + packed(*[0] * 7)
     for name in TABLES:
         rows = {"events": [[1]], **tables}.get(name, [])

@@ -221,7 +221,7 @@ def test_chains_and_frames_past_their_limits():
 
 
 def test_the_manuals_kernel_is_its_plain_loop():
-    blocks = re.findall(r"```c\n(.*?)```", (ROOT / "docs/tiling.md").read_text(), re.S)
+    blocks = re.findall(r"```c vision\n(.*?)```", (ROOT / "docs/tiling.md").read_text(), re.S)
     write("blur.c", next(block for block in blocks if "OB_TILE_KERNEL(blur" in block))
     assert np.array_equal(tiled("blur.c a.npy --check"), correlated(A, [[1, 2, 1]]) // 4)
 

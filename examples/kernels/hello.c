@@ -1,4 +1,8 @@
-/* outboard launch examples/kernels/hello.c hello --global 8 --local 2 */
+/*
+ * Each work-item says where it runs.
+ *
+ *     outboard launch examples/kernels/hello.c hello --global 8 --local 2
+ */
 #include <outboard/kernel.h>
 
 OB_KERNEL(hello)

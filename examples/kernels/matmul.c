@@ -2,8 +2,8 @@
  * Multiplies square matrices. Each group works through them in tiles, which its items fetch
  * together.
  *
- * outboard launch examples/kernels/matmul.c matmul --global 64,64 --local 4,4 \
- *     in:a.npy in:b.npy out:c.npy:f32:64x64
+ *     outboard launch examples/kernels/matmul.c matmul --global 64,64 --local 4,4 \
+ *         in:a.npy in:b.npy out:c.npy:f32:64x64
  */
 #include <outboard/kernel.h>
 

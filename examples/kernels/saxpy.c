@@ -1,6 +1,8 @@
 /*
- * outboard launch examples/kernels/saxpy.c saxpy --global 1024 --local 64 \
- *     f32:2.5 in:x.npy inout:y.npy
+ * Adds a multiple of one vector to another.
+ *
+ *     outboard launch examples/kernels/saxpy.c saxpy --global 1024 --local 64 \
+ *         f32:2.5 in:x.npy inout:y.npy
  */
 #include <outboard/kernel.h>
 

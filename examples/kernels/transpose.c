@@ -2,8 +2,8 @@
  * Transposes an image of bytes. Each item has DMA fetch a block to local memory, turns it there,
  * and sends it to its new place.
  *
- * outboard launch examples/kernels/transpose.c transpose --global 20,15 \
- *     in:wide.png out:tall.png:u8:640x480 local:2K
+ *     outboard launch examples/kernels/transpose.c transpose --global 20,15 \
+ *         in:examples/tiles/boat.png out:tall.png:u8:640x480 local:2K
  */
 #include <outboard/kernel.h>
 

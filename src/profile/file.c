@@ -1,5 +1,5 @@
 /*
- * The profile file, as docs/reports.md gives it: a header, and then the tables as unsigned LEB128
+ * The profile file, as docs/formats.md gives it: a header, and then the tables as unsigned LEB128
  * numbers in a gzip stream. One list of columns drives both writing and reading.
  */
 #include "profile/profile.h"

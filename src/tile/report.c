@@ -1,4 +1,4 @@
-/* A report as JSON. docs/tiling.md lists the keys. */
+/* A report as JSON. docs/formats.md lists the keys. */
 #include "run/result.h"
 
 #include <outboard/tiling.h>

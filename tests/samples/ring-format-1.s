@@ -1,4 +1,4 @@
-# A ring of format 1, word for word as docs/sampling.md has it, and an RV32 program that it is from.
+# A ring of format 1, word for word as docs/formats.md has it, and an RV32 program that it is from.
         .macro  function name
         .globl  \name
         .type   \name, @function

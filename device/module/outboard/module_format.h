@@ -1,6 +1,6 @@
 /*
  * The module file, which `outboard pack` writes and the loader reads.
- * docs/modules.md describes it.
+ * docs/formats.md describes it.
  *
  *     header | code and constants | data | fixups | exports | names | CRC
  *

@@ -1,5 +1,5 @@
 /*
- * The ring that the sampler fills and Outboard reads. For C and for assembly. docs/sampling.md
+ * The ring that the sampler fills and Outboard reads. For C and for assembly. docs/formats.md
  * describes it.
  *
  * Numbers are in the CPU's byte order. After the header come slots of three words, each as wide as
