@@ -1,4 +1,4 @@
-/* A result as an exit status, and as JSON. docs/command-line.md lists the keys. */
+/* A result as an exit status, and as JSON. docs/formats.md lists the keys. */
 #include "run/result.h"
 
 #include "base/error.h"
