@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, SAMPLES, outboard, write
+from conftest import OUTBOARD, SAMPLES, outboard, read_json, write
 from scripted import EVENTS, SOURCE, Program, Scene, foreign_program, pipeline, record, report
 
 pytest_plugins = ["scripted"]
@@ -340,6 +340,16 @@ def read_as_documented(path):
     tables["lanes"] = [None, *((numbers(3), [numbers(6) for _ in range(number())]) for _ in range(number()))]
     assert next(body, None) is None
     return tables
+
+
+def test_the_json_keeps_every_key_of_format_1():
+    def kept(released, now):
+        if isinstance(released, dict):
+            return {key: kept(item, now[key]) for key, item in released.items()}
+        return [kept(*pair) for pair in zip(released, now, strict=True)] if isinstance(released, list) else now
+
+    released = read_json(SAMPLES / "report-format-1.json")
+    assert kept(released, report(SAMPLES / "profile-format-1.prof")) == released
 
 
 def test_format_1_is_as_documented_and_still_opens():
