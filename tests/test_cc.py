@@ -148,6 +148,19 @@ def test_side_files(options, output, side, start):
     assert Path(side).read_text().startswith(start)
 
 
+def test_an_object_depends_on_the_users_machine_files():
+    write("base.ini", "[machine]\nextends = coral")
+    write("mine.ini", "[machine]\nextends = base.ini")
+    outboard("cc", "-m", "mine.ini", "-c", "-MMD", write("a.c", "int a;"))
+    assert {Path(word).name for word in Path("a.d").read_text().split()} == {"a.o:", "a.c", "mine.ini", "base.ini"}
+    assert "would overwrite" in outboard("cc", "-m", "mine.ini", "-c", "a.c", "-o", "base.ini", status=2).stderr
+
+
+def test_an_output_may_be_named_after_a_built_in_machine():
+    outboard("cc", "-m", "coral", write("a.c", "int main(void) { return 3; }"), "-o", write("coral", "old"))
+    outboard("run", "coral", status=3)
+
+
 def test_it_answers_as_a_compiler_does():
     version = outboard("cc", "--version").stdout
     assert version.startswith("outboard ") and "clang version 19" in version

@@ -80,7 +80,7 @@ def test_machines_that_extend_one_another():
     "text, expected",
     [
         ("[a]\n" + "".join(f"key{i} = 1\n" for i in range(257)), "mine.ini:258: a machine has at most 256 keys"),
-        ("".join(f"[m{i}]\nbase = {16 * i}\nsize = 16\n" for i in range(17)), "mine.ini:50: a machine has at most 16 memories"),
+        ("".join(f"[m{i}]\nbase = {16 * i}\nsize = 16\n" for i in range(33)), "mine.ini:98: a machine has at most 32 memories"),
         ("[machine]\nname = " + "x" * 189, "mine.ini:2: a key and its value must be on one line, and have at most 192"),
         ("[machine]\nname" + " " * 500_000 + "= x", "mine.ini:2: a line has at most 198"),
         (f"[{'m' * 32}]\nbase = 0", "up to 31 letters"),

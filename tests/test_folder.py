@@ -8,9 +8,9 @@ from conftest import PROGRAMS, compiled, once, outboard
 
 OPENS = ["read", "create", "append"]
 HOSTS = {
-    "semihosting": (["-m", "virt32", "-DHAS_REMOVE", "-DHAS_RENAME"], [*OPENS, "remove", "rename"]),
-    "htif": (["-m", "coral-highmem"], OPENS),
-    "uhi": (["-m", "malta", "-DHAS_REMOVE"], [*OPENS, "remove"]),
+    "semihosting": (["-m", "virt32", "-DHAS_RENAME"], [*OPENS, "remove", "rename"]),
+    "htif": (["-m", "coral-highmem"], [*OPENS, "remove"]),
+    "uhi": (["-m", "malta"], [*OPENS, "remove"]),
 }
 
 

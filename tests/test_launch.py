@@ -175,6 +175,11 @@ def test_conventions(built, program, words):
     assert len(cycles) == 1
 
 
+def test_a_machine_from_a_pipe_gets_more_harts_too():
+    elf = build("#include <outboard/kernel.h>\nOB_KERNEL(meet) { ob_barrier(); }", "-m", "refsi")
+    outboard("launch", "-m", "-", elf, "meet", "--global", 16, "--local", 16, stdin=outboard("machines", "refsi").stdout)
+
+
 def test_groups_take_turns_with_static_local_variables(built):
     launch(built("upstream"), "by_turns --global 6 u8:0 out:o.npy:u32:6")
     assert np.load("o.npy").tolist() == list(range(6))

@@ -1,10 +1,11 @@
 """Machine files, and `outboard machines`."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
-from conftest import SAMPLES, assemble, build, outboard, write
+from conftest import SAMPLES, assemble, build, outboard, output_of, write
 
 SMALL = """[core]
 isa = rv32imc
@@ -66,12 +67,20 @@ def test_a_file_as_people_save_it_means_the_same(old, new):
     assert shown(SMALL.replace(old, new).encode()) == shown(SMALL.encode())
 
 
-@pytest.mark.parametrize("name", ["mine.INI", "mine.ini.txt", "mine"])
-def test_a_machine_is_named_after_its_file(name):
-    assert "name = mine\n" in shown(SMALL.encode(), name)
+@pytest.mark.parametrize("ending", [".INI", ".ini.txt", ""])
+def test_a_machine_is_named_after_its_file(ending):
+    assert "name = mine.initial\n" in shown(SMALL.encode(), "mine.initial" + ending)
 
 
-@pytest.mark.parametrize("size", ["64k", "64 KiB", "64kB", "0X10000", "65536"])
+@pytest.mark.parametrize("machine", ["virt32", "coral"])
+def test_the_isa_string_of_a_program_can_be_pasted(machine):
+    elf = build("int main(void) { return 7; }", "-m", machine)
+    isa = re.search(r'Tag_RISCV_arch: "(.*)"', output_of("readelf", "-A", elf))[1]
+    assert "zmmul" in isa
+    outboard("run", elf, "--set", f"core.isa={isa}", status=7)
+
+
+@pytest.mark.parametrize("size", ["64k", "64 KiB", "64kB", "0X10000", "0x1_0000", "65536"])
 def test_ways_to_write_a_size(size):
     assert "(0x0 to 0xffff)" in outboard("machines", "coral", "--set", "itcm.size=" + size, "--set", "dtcm.base=16", status=1).stderr
 
@@ -95,6 +104,7 @@ def test_utf_16_is_refused():
         ("size = 64K", "size = big", ["mine.ini:6", "not a number"]),
         ("access = rx", "access = x", ["mine.ini:7", "rwx, rw, rx, r"]),
         ("rv32imc", "rv32imc_zfh", ["mine.ini:2", "zfh", "zba"]),
+        ("rv32imc", "rv32ic_zmmul", ["mine.ini:2", "zmmul only as a part of m"]),
         ("rv32imc", "rv32imcv\nvlen = 96", ["mine.ini:3", "128, 256, 512, 1024"]),
         ("[core]", "[kore]", ["mine.ini:2", "kore", "core"]),
         ("0x20000000", "0x2000", ["mine.ini:11", "[sram]", "overlaps [flash]"]),
@@ -108,7 +118,7 @@ def test_utf_16_is_refused():
         ("[core]\n", "[core] ", ["mine.ini:1", "line of its own"]),
         ("[core]", "// mine\n[core]", ["mine.ini:1", "comment after ; or #"]),
         ("[sram]", "[flash]", ["mine.ini:10", "line 5"]),
-        ("64K", "0x1_0000", ["mine.ini:6", "write it as"]),
+        ("64K", "0x1 0000", ["mine.ini:6", "write it as"]),
         ("64K", "65,536", ["mine.ini:6", "write it as"]),
         ("64K", "1.5M", ["mine.ini:6", "write it as"]),
         ("64K", "64K// fast", ["mine.ini:6", "write it as"]),

@@ -8,7 +8,15 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { CALL_OPENAT = 56, CALL_CLOSE = 57, CALL_LSEEK = 62, CALL_READ = 63, CALL_WRITE = 64 };
+enum { AT_CURRENT_FOLDER = -100 };
+enum {
+    CALL_UNLINKAT = 35,
+    CALL_OPENAT = 56,
+    CALL_CLOSE = 57,
+    CALL_LSEEK = 62,
+    CALL_READ = 63,
+    CALL_WRITE = 64
+};
 
 #define MAILBOX __attribute__((section(".htif"), aligned(16)))
 
@@ -144,18 +152,18 @@ static long checked(long result)
 
 REPLACEABLE int open(const char *path, int flags, ...)
 {
-    enum {
-        AT_CURRENT_FOLDER = -100,
-        LINUX_CREAT = 0100,
-        LINUX_EXCL = 0200,
-        LINUX_TRUNC = 01000,
-        LINUX_APPEND = 02000
-    };
+    enum { LINUX_CREAT = 0100, LINUX_EXCL = 0200, LINUX_TRUNC = 01000, LINUX_APPEND = 02000 };
     long theirs = (flags & O_ACCMODE) | (flags & O_CREAT ? LINUX_CREAT : 0) |
                   (flags & O_EXCL ? LINUX_EXCL : 0) | (flags & O_TRUNC ? LINUX_TRUNC : 0) |
                   (flags & O_APPEND ? LINUX_APPEND : 0);
     return (int)checked(
         call(CALL_OPENAT, AT_CURRENT_FOLDER, (long)path, (long)strlen(path) + 1, theirs));
+}
+
+REPLACEABLE int unlink(const char *path)
+{
+    return (int)checked(
+        call(CALL_UNLINKAT, AT_CURRENT_FOLDER, (long)path, (long)strlen(path) + 1, 0));
 }
 
 REPLACEABLE int close(int file)

@@ -53,7 +53,7 @@ typedef struct ob_range {
 /* Receives something worth telling the user that is not a failure. There is no final newline. */
 typedef void ob_notice_fn(void *context, const char *text);
 
-/* Reads a number as Outboard spells them: decimal or 0x hex, with an optional K, M or G. */
+/* Reads a number as Outboard spells them: 4096, 0x4000_0000 or 64K, and likewise M and G. */
 OB_API bool ob_number_parse(uint64_t *value, const char *text);
 
 /*

@@ -25,6 +25,10 @@ OB_API ob_status ob_machine_open(ob_machine **machine, const char *name,
 OB_API ob_status ob_machine_for_image(ob_machine **machine, const ob_image *image,
                                       const char *const *settings, ob_error *error);
 
+/* Opens a copy of a machine, with further settings. No file is read again. */
+OB_API ob_status ob_machine_vary(ob_machine **variant, const ob_machine *machine,
+                                 const char *const *settings, ob_error *error);
+
 OB_API void ob_machine_free(ob_machine *machine);
 
 /* Calls `visit` with each built-in machine, in order of name. */
@@ -39,6 +43,9 @@ OB_API unsigned ob_machine_vlen(const ob_machine *machine); /* 0 without vectors
 
 /* The machine as one self-contained file, with its settings applied. */
 OB_API const char *ob_machine_text(const ob_machine *machine);
+
+/* The index-th file that it was read from, not counting built-in ones; NULL past the last. */
+OB_API const char *ob_machine_file(const ob_machine *machine, size_t index);
 
 /* Describes the index-th region. Returns false past the last. */
 OB_API bool ob_machine_region(ob_region *region, const ob_machine *machine, size_t index);

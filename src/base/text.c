@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,9 +14,16 @@ bool ob_number_parse(uint64_t *value, const char *text)
 {
     if (!isdigit((unsigned char)*text))
         return false;
-    char *end;
+    char joined[64], *end = joined;
+    for (const char *at = text; *at; at++) {
+        if (end == joined + sizeof joined - 1)
+            return false;
+        if (*at != '_' || !isxdigit((unsigned char)at[1]))
+            *end++ = *at;
+    }
+    *end = '\0';
     errno = 0;
-    uint64_t number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    uint64_t number = strtoull(joined, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
     if (errno)
         return false;
 
@@ -31,6 +39,14 @@ bool ob_number_parse(uint64_t *value, const char *text)
         return false;
     *value = number << shift;
     return true;
+}
+
+double real_parse(const char *text, char **end)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    double number = strtod_l(text, end, plain);
+    freelocale(plain);
+    return number;
 }
 
 struct short_text grouped(uint64_t value)

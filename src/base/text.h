@@ -5,6 +5,9 @@
 #include "base/util.h"
 #include <outboard/base.h>
 
+/* As strtod, with a decimal point whatever the locale of the program that we are in. */
+double real_parse(const char *text, char **end);
+
 /* Returned by value, so that `grouped(n).text` can be an argument to printf. */
 struct short_text {
     char text[32];

@@ -39,16 +39,17 @@ static int perform(struct parser *parser)
             take_compiler_argument(parser, &build);
     }
 
+    ob_machine *machine;
+    ob_error error;
+    if (ob_machine_open(&machine, choice.name, choice.settings.items, &error) != OB_OK)
+        return command_failure(&error);
+
     struct files files = {0}; /* the library looks after the sources */
-    files_add(&files, FILE_INPUT, choice.name, NULL);
+    files_add_machine(&files, machine);
     files_add(&files, FILE_OUTPUT, build.options.output, "-o");
     if (!files_are_apart(&files))
         return STATUS_USAGE;
-
-    ob_machine *machine;
-    ob_error error;
-    if (ob_machine_open(&machine, choice.name, choice.settings.items, &error) != OB_OK ||
-        build_end(ob_build(machine, build_begin(&build), &error)) != OB_OK)
+    if (build_end(ob_build(machine, build_begin(&build), &error)) != OB_OK)
         return command_failure(&error);
     return 0;
 }

@@ -31,6 +31,12 @@ void files_add(struct files *files, enum file_role role, const char *path, const
     files->items[files->count++] = (struct file_use){role, path, option};
 }
 
+void files_add_machine(struct files *files, const ob_machine *machine)
+{
+    for (size_t i = 0; ob_machine_file(machine, i); i++)
+        files_add(files, FILE_INPUT, ob_machine_file(machine, i), NULL);
+}
+
 static bool is_written(const struct file_use *file)
 {
     return file->role == FILE_DATA_OUT || file->role == FILE_OUTPUT;

@@ -2,8 +2,7 @@
 #ifndef CLI_FILES_H
 #define CLI_FILES_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include <outboard/machine.h>
 
 /* "-" is stdin or stdout. Any other path is itself. */
 const char *input_path(const char *path);
@@ -32,6 +31,8 @@ struct files {
 
 /* It ignores a path that is NULL. */
 void files_add(struct files *files, enum file_role role, const char *path, const char *option);
+
+void files_add_machine(struct files *files, const ob_machine *machine);
 
 /* Complains and returns false if an output would overwrite an input, or another output. */
 bool files_are_apart(const struct files *files);

@@ -137,7 +137,7 @@ static bool check_files(struct job *job)
 {
     struct files *files = &job->files;
     ob_error error;
-    files_add(files, FILE_INPUT, job->choice.name, NULL);
+    files_add_machine(files, job->machine);
     for (size_t i = 0; i < job->build.arguments.count; i++)
         files_add(files, FILE_INPUT, job->build.arguments.items[i], NULL);
     data_add_files(&job->data, files);

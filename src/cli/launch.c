@@ -4,6 +4,7 @@
 #include "cli/messages.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -154,16 +155,19 @@ static bool open_program(struct job *job, ob_image **image)
 }
 
 /* The new number comes first among the settings, so that one of the user's overrides it. */
-static bool add_harts(struct job *job, const ob_image *image, unsigned harts)
+static bool add_harts(struct job *job, unsigned harts)
 {
     if (harts <= ob_machine_harts(job->machine))
         return true;
     struct list settings = {0};
     list_add(&settings, text_of("core.harts=%u", harts));
     list_add_all(&settings, &job->choice.settings);
-    job->choice.settings = settings;
-    ob_machine_free(job->machine);
-    return open_machine(job, image);
+    ob_machine *smaller = job->machine;
+    ob_error error;
+    ob_status status = ob_machine_vary(&job->machine, smaller, settings.items, &error);
+    ob_machine_free(smaller);
+    free(settings.items);
+    return succeeded(status, &error);
 }
 
 static int perform(struct parser *parser)
@@ -185,7 +189,7 @@ static int perform(struct parser *parser)
     if (!open_program(job, &image) ||
         !succeeded(ob_kernel_find(&kernel, image, request.kernel, &error), &error) ||
         !succeeded(ob_launch_check(&harts, &request.launch, &error), &error) ||
-        !add_harts(job, image, harts))
+        !add_harts(job, harts))
         return STATUS_CANNOT_RUN;
 
     ob_launcher *launcher;

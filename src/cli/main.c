@@ -30,7 +30,9 @@ static void print_usage(FILE *out)
         "run, launch and tile exit with the program's status, or with 124 to 126. The others exit\n"
         "with 0, 1 on failure and 2 on wrong usage.\n"
         "\n"
-        "`outboard COMMAND --help` says more. Its example runs in the folder that has examples/.\n",
+        "`outboard COMMAND --help` says more, with an example to run beside a copy of examples/.\n"
+        "That folder and the manual are in the checkout, and are installed in "
+        "share/doc/outboard.\n",
         out);
 }
 

@@ -61,23 +61,25 @@ static int perform(struct parser *parser)
         if (!take_option(parser, &request))
             take_compiler_argument(parser, &request.build);
 
+    ob_machine *machine;
+    ob_error error;
+    if (ob_machine_open(&machine, request.choice.name, request.choice.settings.items, &error) !=
+        OB_OK)
+        return command_failure(&error);
+
     struct files files = {0}; /* the library looks after the sources */
-    files_add(&files, FILE_INPUT, request.choice.name, NULL);
+    files_add_machine(&files, machine);
     files_add(&files, FILE_INPUT, request.firmware, NULL);
     files_add(&files, FILE_OUTPUT, request.build.options.output, "-o");
     if (!files_are_apart(&files))
         return STATUS_USAGE;
 
-    ob_machine *machine;
     ob_image *firmware = NULL;
-    ob_error error;
     if (request.firmware && ob_image_open(&firmware, request.firmware, &error) != OB_OK)
         return command_failure(&error);
     request.pack.exports = request.exports.items;
     request.pack.firmware = firmware;
-    if (ob_machine_open(&machine, request.choice.name, request.choice.settings.items, &error) !=
-            OB_OK ||
-        build_end(ob_pack(machine, build_begin(&request.build), &request.pack, &error)) != OB_OK)
+    if (build_end(ob_pack(machine, build_begin(&request.build), &request.pack, &error)) != OB_OK)
         return command_failure(&error);
     return 0;
 }

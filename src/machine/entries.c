@@ -227,7 +227,8 @@ static ob_status read_named(struct entries *entries, const char *name, const cha
 /* Without its folder or its ending, and with nothing that could not be written as a value. */
 static void name_after_file(char name[MAX_VALUE], const char *path)
 {
-    const char *file = basename(path), *ending = strcasestr(file, ".ini");
+    const char *file = basename(path);
+    const char *ending = ends_with(file, ".ini") ? strrchr(file, '.') : strcasestr(file, ".ini.");
     snprintf(name, MAX_VALUE / 2, "%.*s", ending ? (int)(ending - file) : MAX_VALUE, file);
     ob_text_make_printable(name, "");
     for (char *quote = name; (quote = strchr(quote, '"'));)
@@ -322,18 +323,20 @@ void builtin_machine_names(struct strings *names)
 }
 
 /* A built-in machine's name comes first; anything else is a path, from `folder` if there is one. */
-static ob_status locate(struct path *path, const struct entries *entries, const char *name,
+static ob_status locate(struct path *path, struct entries *entries, const char *name,
                         const char *folder, ob_error *error)
 {
     struct strings builtin = {0};
     builtin_machine_names(&builtin);
     const char *const *names = (const char *const *)builtin.items;
     int index = names ? word_index(names, name) : -1;
-    if (index >= 0)
+    if (index >= 0) {
         *path = path_format("%s/%s.ini", path_of_resource("machines").text, names[index]);
-    else
+    } else {
         *path =
             folder && *name != '/' ? path_format("%s/%s", folder, name) : path_format("%s", name);
+        strings_add(&entries->files, "%s", path->text);
+    }
 
     ob_status status = OB_OK;
     struct stat about;
@@ -401,8 +404,10 @@ ob_status entries_set(struct entries *entries, const char *setting, ob_error *er
 
 void entries_free(struct entries *entries)
 {
-    if (entries)
-        strings_free(&entries->sources);
+    if (!entries)
+        return;
+    strings_free(&entries->sources);
+    strings_free(&entries->files);
     free(entries);
 }
 

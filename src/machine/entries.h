@@ -23,7 +23,8 @@ struct entries {
     size_t count;
     unsigned age;
     struct strings sources;
-    bool is_recorded; /* in a program, which must not make us read other files */
+    struct strings files; /* those that were read, but for the built-in ones */
+    bool is_recorded;     /* in a program, which must not make us read other files */
 };
 
 /* `name` is a built-in machine or a path. */

@@ -1,6 +1,7 @@
 #include "machine/isa.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,8 @@ const char *const quirk_names[] = {
 static const struct extension_row {
     const char *name;
     unsigned bit, implies;
+    unsigned
+        part_of; /* compilers list such a subset beside the whole, and we have only the whole */
 } extensions[] = {
     {"i", EXT_I, EXT_ZICSR}, /* machine mode cannot do without CSRs */
     {"m", EXT_M, 0},
@@ -34,6 +37,12 @@ static const struct extension_row {
     {"zicntr", 0, EXT_ZICSR},
     {"zicsr", EXT_ZICSR, 0},
     {"zifencei", EXT_ZIFENCEI, 0},
+    {"zmmul", .part_of = EXT_M},
+    {"zaamo", .part_of = EXT_A},
+    {"zalrsc", .part_of = EXT_A},
+    {"zca", .part_of = EXT_C},
+    {"zcd", .part_of = EXT_C},
+    {"zcf", .part_of = EXT_C},
     {"zba", EXT_ZBA, 0},
     {"zbb", EXT_ZBB, 0},
     {"zbc", EXT_ZBC, 0},
@@ -66,10 +75,11 @@ static const char *skip_version(const char *text)
 }
 
 /* Reads the extension at `text`. Returns what follows it, or NULL if it is not one of ours. */
-static const char *parse_extension(struct isa *isa, const char *text)
+static const char *parse_extension(struct isa *isa, const char *text,
+                                   const struct extension_row **row)
 {
     bool is_word = *text == 'z';
-    if (strncmp(text, "zvl", 3) == 0) {
+    if (starts_with(text, "zvl")) {
         char *end;
         unsigned long bits = strtoul(text + 3, &end, 10);
         if (*end != 'b' || !is_power_of_two(bits) || bits > MAX_VLEN)
@@ -85,6 +95,7 @@ static const char *parse_extension(struct isa *isa, const char *text)
         if (is_word && *end && *end != '_')
             continue;
         isa->extensions |= extensions[i].bit | extensions[i].implies;
+        *row = &extensions[i];
         return end;
     }
     return NULL;
@@ -98,21 +109,26 @@ ob_status isa_parse(struct isa *isa, const char *text, ob_error *error)
     for (size_t i = 0; text[i]; i++)
         lower[i] = (char)tolower((unsigned char)text[i]);
 
-    bool narrow = strncmp(lower, "rv32", 4) == 0;
-    if ((!narrow && strncmp(lower, "rv64", 4) != 0) || (lower[4] != 'i' && lower[4] != 'g'))
+    bool narrow = starts_with(lower, "rv32");
+    if ((!narrow && !starts_with(lower, "rv64")) || (lower[4] != 'i' && lower[4] != 'g'))
         return FAIL(error, OB_ERROR_FORMAT, "'%s' must start with rv32i, rv32g, rv64i or rv64g",
                     text);
     isa->xlen = narrow ? 32 : 64;
     isa->extensions = isa->vlen = 0;
 
     for (const char *at = lower + 4; *(at += strspn(at, "_"));) {
-        const char *next = parse_extension(isa, at);
+        const struct extension_row *row = NULL;
+        const char *next = parse_extension(isa, at, &row);
+        if (row && row->part_of & ~isa->extensions)
+            return FAIL(error, OB_ERROR_FORMAT, "a core can have %s only as a part of %s; add that",
+                        row->name, extension_name(row->part_of));
         if (!next) {
             int length = strchr("zsx", *at) ? (int)strcspn(at, "_") : 1;
             error_set(error, OB_ERROR_FORMAT, "unknown extension '%.*s'; the choices are ", length,
                       at);
             for (size_t i = 0; i < COUNT_OF(extensions); i++)
-                error_append(error, "%s, ", extensions[i].name);
+                if (!extensions[i].part_of)
+                    error_append(error, "%s, ", extensions[i].name);
             error_append(error, "zvl%db to zvl%db", MIN_VLEN, MAX_VLEN);
             return OB_ERROR_FORMAT;
         }

@@ -90,7 +90,7 @@ static void get_hertz(struct section *section, const char *key, uint64_t *value,
     if (!entry)
         return;
     char *end;
-    double number = strtod(entry->value, &end);
+    double number = real_parse(entry->value, &end);
     int unit = word_index(units, end + strspn(end, " "));
     double hertz = unit < 0 ? NAN : round(number * factors[unit / 2]);
     if (hertz >= (double)least && hertz <= (double)most)

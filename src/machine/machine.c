@@ -17,6 +17,8 @@ static ob_status open_machine(ob_machine **result, const char *text, const char 
         status = entries_set(entries, *settings, error);
     if (status == OB_OK)
         status = entries_interpret(machine, entries, error);
+    if (status == OB_OK)
+        strings_extend(&machine->files, &entries->files);
     entries_free(entries);
     if (status != OB_OK) {
         ob_machine_free(machine);
@@ -38,10 +40,20 @@ ob_status ob_machine_open(ob_machine **machine, const char *name, const char *co
     return open_machine(machine, NULL, name, settings, error);
 }
 
+ob_status ob_machine_vary(ob_machine **variant, const ob_machine *machine,
+                          const char *const *settings, ob_error *error)
+{
+    TRY(open_machine(variant, machine->text, machine->name, settings, error));
+    strings_extend(&(*variant)->files, &machine->files);
+    return OB_OK;
+}
+
 void ob_machine_free(ob_machine *machine)
 {
-    if (machine)
-        free(machine->text);
+    if (!machine)
+        return;
+    strings_free(&machine->files);
+    free(machine->text);
     free(machine);
 }
 
@@ -90,6 +102,11 @@ unsigned ob_machine_vlen(const ob_machine *machine)
 const char *ob_machine_text(const ob_machine *machine)
 {
     return machine->text;
+}
+
+const char *ob_machine_file(const ob_machine *machine, size_t index)
+{
+    return index < machine->files.count ? machine->files.items[index] : NULL;
 }
 
 bool ob_machine_region(ob_region *region, const ob_machine *machine, size_t index)

@@ -2,12 +2,13 @@
 #ifndef MACHINE_MACHINE_H
 #define MACHINE_MACHINE_H
 
+#include "base/text.h"
 #include "machine/family.h"
 #include "machine/isa.h"
 #include "machine/timing.h"
 #include <outboard/machine.h>
 
-enum { MACHINE_FORMAT = 1, MAX_REGIONS = 16, MAX_HARTS = 64, MAX_NAME = 32, MAX_VALUE = 200 };
+enum { MACHINE_FORMAT = 1, MAX_REGIONS = 32, MAX_HARTS = 64, MAX_NAME = 32, MAX_VALUE = 200 };
 
 /* ORDER: region_type_names. */
 enum region_type {
@@ -92,6 +93,7 @@ struct ob_machine {
     struct toolchain toolchain;
     struct qemu_board qemu;
     char *text;
+    struct strings files; /* the user's own, that it was read from */
 };
 
 /* Opens the machine that a program has recorded in `text`. Messages call it `origin`. */

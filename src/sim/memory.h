@@ -23,7 +23,7 @@ struct span {
     bool per_hart; /* nothing but `host` and `physical` ever differs between the harts' maps */
 };
 
-enum { MAX_SPANS = 46, MAX_WATCHPOINTS = 8 };
+enum { MAX_SPANS = 62, MAX_WATCHPOINTS = 8 };
 
 typedef uint64_t span_set;
 

@@ -170,6 +170,10 @@ static ob_status add_options(struct strings *command, struct build *build, ob_er
         ADD(command, "-Wl,--gc-sections");
     if (request->links) /* or lld wants the constructors' table and .tdata side by side */
         ADD(command, "-Wl,-z,norelro");
+    for (size_t i = 0; i < build->machine->files.count; i++) /* so that make sees an edit */
+        if (file_is_regular(build->machine->files.items[i]))
+            ADD(command, "-Xclang",
+                path_format("-fdepfile-entry=%s", build->machine->files.items[i]).text);
     request_pass_on(command, build->options.arguments, request->own_libraries);
     if (request->links || request->combines)
         TRY(add_linker(command, build, error));

@@ -36,6 +36,7 @@ static const struct part {
     {"streams.c", PART_LIBRARY, USE_IF_CALLED, WITH_PICOLIBC},
     {"clock.c", PART_HTIF, USE_AS_SUPPORT},
     {"clock.c", PART_LIBRARY, USE_AS_SUPPORT, ON_MIPS},
+    {"rename.c", PART_SEMIHOSTING, USE_AS_SUPPORT, WITH_PICOLIBC},
     {"atomics.c", PART_LIBRARY, USE_AS_SUPPORT},
     {"cxx.c", PART_LIBRARY, USE_AS_SUPPORT},
     {"containers.c", PART_LIBRARY, USE_AS_SUPPORT},

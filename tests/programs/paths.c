@@ -4,10 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#ifdef HAS_RENAME
-#include <semihost.h>
-#endif
-
 static int opens(const char *path, int flags)
 {
     int file = open(path, flags, 0666);
@@ -16,13 +12,11 @@ static int opens(const char *path, int flags)
 
 static int works(const char *call, const char *path, const char *other)
 {
-#ifdef HAS_REMOVE
     if (strcmp(call, "remove") == 0)
-        return unlink(path) == 0;
-#endif
+        return remove(path) == 0;
 #ifdef HAS_RENAME
     if (strcmp(call, "rename") == 0)
-        return sys_semihost_rename(path, other) == 0;
+        return rename(path, other) == 0;
 #else
     (void)other;
 #endif

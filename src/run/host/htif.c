@@ -13,6 +13,7 @@
 enum { SYSTEM = 0x0000, CONSOLE_READ = 0x0100, CONSOLE_WRITE = 0x0101 };
 
 enum call {
+    CALL_UNLINKAT = 35,
     CALL_OPENAT = 56,
     CALL_CLOSE = 57,
     CALL_LSEEK = 62,
@@ -33,9 +34,18 @@ static int64_t open_file(ob_session *session, const uint64_t *at)
                           (int)at[3] & (O_ACCMODE | O_CREAT | O_EXCL | O_TRUNC | O_APPEND));
 }
 
+static int64_t remove_file(ob_session *session, const uint64_t *at)
+{
+    struct path path;
+    if (!guest_read_path(session, at[1], at[2], &path))
+        return -EFAULT;
+    return files_remove(&session->files, path.text);
+}
+
 static int64_t perform(ob_session *session, uint64_t number, const uint64_t *at)
 {
     switch (number) {
+    case CALL_UNLINKAT: return remove_file(session, at);
     case CALL_OPENAT: return open_file(session, at);
     case CALL_CLOSE: return files_drop(&session->files, at[0]);
     case CALL_LSEEK: return files_seek(&session->files, at[0], (int64_t)at[1], (int)at[2]);

@@ -223,7 +223,7 @@ static ptrdiff_t give_input(void *context, void *bytes, size_t size, double seco
 #define HTIF_CALLS                                                                       \
     "h38 0 new # 42\nh40 3 text #\nh44 3 text # 9\nh3e 3 0 0\nh3f 3 80001000 20\n"       \
     "h43 3 80001000 4 1\nh39 3\nh38 0 link # 0\nh3f 3 80001000 20\nh38 0 ../new # 241\n" \
-    "h7db 80001000 100\nt101000000000041\nt100000000000000\nt2\n"
+    "h23 0 out/secret #\nh23 0 new #\nh7db 80001000 100\nt101000000000041\nt100000000000000\nt2\n"
 
 static void prepare(void)
 {
