@@ -78,9 +78,16 @@ def test_the_man_page_has_an_example_for_each_command(prefix):
     assert re.findall(r"^\.SS (\w+)$(?s:.*?)^example: ", page, re.M) == commands != []
 
 
+def test_the_installed_manual_has_all_that_it_links_to(prefix):
+    pages = list(prefix.glob("share/doc/outboard/**/*.md"))
+    links = [page.parent / link for page in pages for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())]
+    assert links and [link for link in links if not link.exists()] == []
+
+
 def test_pkg_config_finds_it(prefix):
     files = next(prefix.glob("lib/**/pkgconfig"))
-    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "outboard", PKG_CONFIG_PATH=str(files)))
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "outboard", "refsidrv", PKG_CONFIG_PATH=str(files)))
+    assert "-lrefsidrv" in flags
     run("cc", ROOT / "examples/harness.c", *flags, "-o", "harness")
     try_harness(prefix / "bin/outboard", "./harness", LD_LIBRARY_PATH=str(files.parent))
 
@@ -98,6 +105,9 @@ def test_fetch_content_builds_it_from_a_git_url():
         run(*git, *step)
     url = Path("upstream").resolve().as_uri()
     build_harness(SNIPPETS[1], f"-DOUTBOARD_URL={url}", "-DOUTBOARD_TAG=main", "-DOUTBOARD_JIT=OFF", "-DCMAKE_BUILD_TYPE=None")
+    # That type, which has no options, saves time. With no type at all, it has to be optimised.
+    run("cmake", "-B", "build", "-DCMAKE_BUILD_TYPE=")
+    assert " -O2 " in run("ninja", "-C", "build", "-t", "commands", "outboard_core")
 
 
 @pytest.mark.parametrize("machine", ["coral", "stm32f4"])
@@ -114,3 +124,21 @@ def test_ctest_runs_firmware_tests_and_shows_a_fault(prefix, machine):
     said = subprocess.run("ctest --test-dir build -j 2 --output-on-failure".split(), capture_output=True, text=True).stdout
     assert dict(re.findall(r"#\d: (\w+) \.+\W+(\w+)", said)) == dict(empty="Passed", digits="Passed", crash="Failed", wrong="Failed")
     assert "crash.cc:2" in said
+
+
+def test_firmware_is_rebuilt_when_its_machine_changes(prefix):
+    def memory_after_build():
+        run("cmake", "--build", "my build")
+        run("ctest", "--test-dir", "my build", "--no-tests=error")
+        return re.search(r"DTCM.* of ([\d,]+) bytes", run(OUTBOARD, "inspect", "my build/crc_test.elf"))[1]
+
+    board = Path(write("my board.ini", "[machine]\nextends = coral\n[dtcm]\nsize = 64K\n")).resolve()
+    options = ["--toolchain", next(prefix.glob("lib/**/toolchain.cmake")), f"-DOUTBOARD_MACHINE={board}"]
+    run("cmake", "-S", ROOT / "examples/firmware", "-B", "my build", "-G", "Ninja", *options)
+    assert memory_after_build() == "65,536"
+    board.write_text(board.read_text().replace("64K", "128K"))
+    assert memory_after_build() == "131,072"
+    run("cmake", "my build", "-DOUTBOARD_SETTINGS=dtcm.size=16K")
+    assert memory_after_build() == "16,384"
+    run("cmake", "my build")
+    assert "no work to do" in run("cmake", "--build", "my build")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from conftest import FROM_FLASH, PROGRAMS, build, outboard, write
+from conftest import FROM_FLASH, PROGRAMS, SAMPLES, build, outboard, output_of, write
 
 
 @pytest.mark.parametrize("machine", ["virt32", "virt64", "coral-highmem"])
@@ -157,3 +157,9 @@ def test_a_stripped_program_keeps_its_last_words_and_its_stack_check(machine):
     int main(int count, char **words) { printf("so far"); return descend(count); }"""
     done = outboard("run", build(source, "-m", machine, "-s", "--stack", "2K"), status=126)
     assert done.stdout == "so far" and "stack overflow" in done.stderr
+
+
+def test_the_first_format_of_the_landmarks():
+    link = "clang-19 --target=riscv32 -nostdlib --ld-path=ld.lld-19 -s -Wl,-N,-Ttext=0x80000000 -o a.elf"
+    output_of(*link.split(), SAMPLES / "landmarks-format-1.s")
+    outboard("run", "a.elf", status=7)
