@@ -382,6 +382,33 @@ def test_a_signal_stops_a_build(line, number):
     assert Path("old").read_text() == "old"
 
 
+@contextlib.contextmanager
+def compiling_as_a_job(**options):
+    """The job, and the pipe from which its compiler is waiting to read a header."""
+    os.mkfifo("never.h")
+    write("slow.c", '#include "never.h"')
+    with started("cc -c slow.c", process_group=0, **options) as job, wait_until(lambda: open_if_read("never.h")) as header:
+        yield job, header
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_to_the_job_reaches_the_compiler(number):
+    """SIGKILL cannot be passed on, so it stands for all of job control. It leaves the scratch folder."""
+    with compiling_as_a_job(env=os.environ | {"TMPDIR": os.getcwd()}) as (job, header):
+        os.killpg(job.pid, number)
+        assert ended(job, -number) == ""
+        assert has_no_reader(header)
+    assert not Path("slow.o").exists()
+
+
+def test_a_build_under_nohup_outlasts_a_hangup():
+    with compiling_as_a_job(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)) as (job, header):
+        os.killpg(job.pid, signal.SIGHUP)
+        header.close()
+        assert ended(job, 0) == ""
+    assert Path("slow.o").read_bytes().startswith(b"\x7fELF")
+
+
 @pytest.mark.parametrize(
     "line, number",
     [

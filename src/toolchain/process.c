@@ -61,12 +61,21 @@ static bool is_interrupted(const struct build *build)
 }
 
 /*
- * The compiler starts processes of its own, and only as a group can they be stopped. But one that
- * reads the terminal has to stay in the caller's group, where Ctrl-C reaches it anyway.
+ * With SIGXFSZ blocked, a limit on the size of files is an error, and not a crash. LLVM catches
+ * even the signals that it is told to ignore, as by nohup, so those are blocked too.
  */
-static bool has_own_group(const struct build *build)
+static sigset_t signals_to_block(void)
 {
-    return build->options.interrupted && !(build->request.reads_stdin && isatty(STDIN_FILENO));
+    static const int from_terminal[] = {SIGHUP, SIGINT, SIGQUIT};
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGXFSZ);
+    for (size_t i = 0; i < COUNT_OF(from_terminal); i++) {
+        struct sigaction action;
+        if (sigaction(from_terminal[i], NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            sigaddset(&blocked, from_terminal[i]);
+    }
+    return blocked;
 }
 
 /* Its temporary files go in the scratch folder, so that none outlasts the build. */
@@ -85,14 +94,11 @@ static int spawn(pid_t *child, const struct strings *command, const char *folder
     if (folder)
         posix_spawn_file_actions_addchdir_np(&actions, folder);
 
-    sigset_t blocked; /* a limit on the size of files is then an error, and not a crash */
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGXFSZ);
+    sigset_t blocked = signals_to_block();
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK |
-                                              (has_own_group(build) ? POSIX_SPAWN_SETPGROUP : 0));
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
     int failure = variables.failed ? ENOMEM
                                    : posix_spawn(child, command->items[0], &actions, &attributes,
@@ -103,6 +109,30 @@ static int spawn(pid_t *child, const struct strings *command, const char *folder
     return failure;
 }
 
+static struct path link_text(const char *link)
+{
+    struct path text = {0};
+    return readlink(link, text.text, sizeof text.text - 1) > 0 ? text : (struct path){0};
+}
+
+/*
+ * The tools stay in the caller's process group, for job control to reach them, so they cannot be
+ * signalled as a group. Those that the compiler has started are known by having our pipe as stderr.
+ */
+static void stop_tools(int messages, pid_t child)
+{
+    struct path ours = link_text(path_format("/proc/self/fd/%d", messages).text);
+    glob_t links;
+    kill(child, SIGTERM);
+    path_glob(&links, "/proc", "[1-9]*/fd/2");
+    for (size_t i = 0; *ours.text && i < links.gl_pathc; i++) {
+        pid_t process = (pid_t)strtol(links.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+        if (process != getpid() && strcmp(link_text(links.gl_pathv[i]).text, ours.text) == 0)
+            kill(process, SIGTERM);
+    }
+    globfree(&links);
+}
+
 /* Returns all that the child and its own children say, once they have ended. NULL on failure. */
 static char *hear_out(int messages, pid_t child, const struct build *build)
 {
@@ -111,7 +141,7 @@ static char *hear_out(int messages, pid_t child, const struct build *build)
     FILE *out = open_memstream(&text, &size);
     for (ssize_t count = -1; out && count;) {
         if (is_interrupted(build))
-            kill(has_own_group(build) ? -child : child, SIGTERM);
+            stop_tools(messages, child);
         if (poll(&(struct pollfd){messages, POLLIN}, 1, GLANCE) > 0 &&
             (count = read(messages, piece, sizeof piece)) > 0)
             fwrite(piece, 1, (size_t)count, out);
