@@ -190,9 +190,21 @@ def test_a_dash_is_stdin_or_stdout():
     elf = piped("cc -x c - -o -", b"int a = 5; int main(void) { return 0; }")
     assert piped("run - --out a=-", elf) == b"\5\0\0\0"
     assert json.loads(piped("report - --format json -o -", piped("run - --profile -", elf)))
-    assert piped("run app.elf --in in=- --out out=-", bytes(256)) == b"ready\n" + np.arange(64, dtype="<i4").tobytes()
+    assert piped("run app.elf --in in=- --out out=-", bytes(256)) == np.arange(64, dtype="<i4").tobytes()
     assert piped("machines -", Path("mine.ini").read_bytes()) == Path("mine.ini").read_bytes()
     assert not Path("-").exists()
+
+
+@pytest.mark.parametrize("option", ["--profile=", "--json=", "--out=out="])
+def test_a_file_has_stdout_to_itself(option):
+    with open("saved", "w") as saved, started(f"run app.elf {option}- --print in", stdout=saved) as process:
+        assert ended(process, 0).startswith("ready\nin = 0 0 ")
+    if option == "--profile=":
+        assert "main" in shell("report saved").stdout
+    elif option == "--json=":
+        assert read_json("saved")["outcome"] == "exit"
+    else:
+        assert np.array_equal(np.fromfile("saved", "<i4"), np.arange(64))
 
 
 def test_the_console_and_a_trace_share_a_file():
@@ -310,7 +322,7 @@ def unread_pipe():
 )
 def test_a_closed_pipe_ends_it_quietly(line):
     with unread_pipe() as pipe, started(line, stdout=pipe) as process:
-        assert ended(process, -signal.SIGPIPE) == ""
+        assert ended(process, -signal.SIGPIPE) == ("ready\n" if "--out" in line else "")
 
 
 def test_a_closed_pipe_for_the_compilers_messages():

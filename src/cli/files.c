@@ -42,6 +42,15 @@ static bool is_written(const struct file_use *file)
     return file->role == FILE_DATA_OUT || file->role == FILE_OUTPUT;
 }
 
+bool files_take_stdout(const struct files *files)
+{
+    for (const struct file_use *file = files->items; file < files->items + files->count; file++)
+        if (is_written(file) &&
+            (strcmp(file->path, "/dev/stdout") == 0 || strcmp(file->path, "/dev/fd/1") == 0))
+            return true;
+    return false;
+}
+
 /* A file's inode or, if it is yet to be made, its folder's and the name that it will have there. */
 struct identity {
     struct stat about;

@@ -34,6 +34,9 @@ void files_add(struct files *files, enum file_role role, const char *path, const
 
 void files_add_machine(struct files *files, const ob_machine *machine);
 
+/* Whether one of the outputs goes there. */
+bool files_take_stdout(const struct files *files);
+
 /* Complains and returns false if an output would overwrite an input, or another output. */
 bool files_are_apart(const struct files *files);
 

@@ -25,7 +25,7 @@ static void flush_console(void *context)
 static bool has_room_for_progress(void)
 {
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    return isatty(STDERR_FILENO) && !(mid_line && isatty(STDOUT_FILENO)) &&
+    return isatty(STDERR_FILENO) && !(mid_line && isatty(fileno(stdout))) &&
            !(foreground > 0 && foreground != getpgrp());
 }
 
@@ -82,4 +82,10 @@ void terminal_attach(ob_session_options *options, ob_session **session)
     options->progress = show_progress;
     options->moving = show_transit;
     options->context = session;
+}
+
+/* The library writes to the descriptor, which stays as it is. */
+void terminal_leave_stdout(void)
+{
+    stdout = stderr;
 }

@@ -10,4 +10,7 @@
  */
 void terminal_attach(ob_session_options *options, ob_session **session);
 
+/* Keeps stdout for a file. From here on, whatever would be printed there goes to stderr. */
+void terminal_leave_stdout(void);
+
 #endif
