@@ -214,6 +214,21 @@ def test_the_console_and_a_trace_share_a_file():
     assert Path("both").read_text().replace("ready\n", "") == Path("alone").read_text()
 
 
+@pytest.mark.parametrize("name", ["/dev/stderr", "/dev/fd/2"])
+def test_a_trace_and_the_stats_share_a_file(name):
+    line = "run app.elf --stats --trace-cycles :3 --trace"
+    shell(f"{line} alone")
+    with open("both", "w") as both, started(f"{line} {name}", stderr=both) as process:
+        ended(process, 0)
+    assert Path("both").read_text().startswith(Path("alone").read_text() + "cycles ")
+
+
+def test_a_descriptor_for_reading_is_not_written():
+    with open(write("old", "old")) as old, started("run app.elf --json /dev/fd/0", stdin=old) as process:
+        assert "cannot write /dev/fd/0: Bad file descriptor" in ended(process, 125)
+    assert Path("old").read_text() == "old"
+
+
 # ---- Paths ----
 
 

@@ -85,12 +85,24 @@ bool file_peek(void *start, size_t size, const char *path)
     return is_whole;
 }
 
-/* Whether the path names a pipe, a device or one of our own descriptors: none can be replaced. */
-static bool is_stream(const char *path)
+/* Which of our own descriptors a path that exists stands for, or -1. */
+static int descriptor_named(const char *path)
+{
+    static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    for (size_t i = 0; i < COUNT_OF(standard); i++)
+        if (strcmp(path, standard[i]) == 0)
+            return (int)i;
+    if (!starts_with(path, "/dev/fd/"))
+        return -1;
+    char *end;
+    int number = (int)strtol(path + strlen("/dev/fd/"), &end, 10);
+    return *end ? -1 : number;
+}
+
+bool file_is_stream(const char *path)
 {
     struct stat about;
-    return stat(path, &about) == 0 && (!S_ISREG(about.st_mode) || starts_with(path, "/dev/std") ||
-                                       starts_with(path, "/dev/fd/"));
+    return stat(path, &about) == 0 && (!S_ISREG(about.st_mode) || descriptor_named(path) >= 0);
 }
 
 ob_status ob_file_check_writable(const char *path, ob_error *error)
@@ -103,7 +115,8 @@ ob_status ob_file_check_writable(const char *path, ob_error *error)
     } else if (errno != ENOENT || !*path) {
         return cannot("write", path, error);
     }
-    if (!is_stream(path) && access(path_folder(path_resolved(path).text).text, W_OK | X_OK) != 0)
+    if (!file_is_stream(path) &&
+        access(path_folder(path_resolved(path).text).text, W_OK | X_OK) != 0)
         return cannot("write", path, error);
     return OB_OK;
 }
@@ -122,11 +135,16 @@ static int create_draft(struct draft *draft, mode_t mode)
                      : open(draft->scratch.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-/* Opened anew, stdout would have a second position, and its other writers would overwrite ours. */
+/* Opened anew, a descriptor would have a second position, and its writers would overwrite ours. */
 static int open_stream(const char *path)
 {
-    return strcmp(path, "/dev/stdout") == 0 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                            : open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    int own = descriptor_named(path);
+    if (own < 0)
+        return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if ((fcntl(own, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        return fcntl(own, F_DUPFD_CLOEXEC, 0);
+    errno = EBADF;
+    return -1;
 }
 
 ob_status draft_open(struct draft *draft, const char *path, mode_t mode, ob_error *error)
@@ -134,7 +152,7 @@ ob_status draft_open(struct draft *draft, const char *path, mode_t mode, ob_erro
     *draft = (struct draft){.path = path};
     TRY(ob_file_check_writable(path, error));
     struct stat old;
-    int file = is_stream(path) ? open_stream(path) : create_draft(draft, mode);
+    int file = file_is_stream(path) ? open_stream(path) : create_draft(draft, mode);
     if (file < 0)
         return cannot("write", path, error);
     if (draft->scratch.text[0] && stat(path, &old) == 0)

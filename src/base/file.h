@@ -17,6 +17,9 @@ ob_status file_read(struct bytes *contents, const char *path, size_t limit, ob_e
 /* Not a pipe or a device, where reading may wait for ever, and takes the bytes away. */
 bool file_is_regular(const char *path);
 
+/* A pipe, a device or one of our own descriptors, none of which can be replaced. */
+bool file_is_stream(const char *path);
+
 /* Reads the start of a regular file. False for any other, or if it is shorter. */
 bool file_peek(void *start, size_t size, const char *path);
 

@@ -86,8 +86,8 @@ const char *file_with(const void *data, size_t size)
         file = memfd_create("input", MFD_CLOEXEC);
         path = path_format("/dev/fd/%d", file);
     }
-    bool written =
-        ftruncate(file, (off_t)size) == 0 && pwrite(file, data, size, 0) == (ssize_t)size;
+    bool written = ftruncate(file, (off_t)size) == 0 && lseek(file, 0, SEEK_SET) == 0 &&
+                   pwrite(file, data, size, 0) == (ssize_t)size;
     assert(written);
     return path.text;
 }
