@@ -229,6 +229,12 @@ def test_a_descriptor_for_reading_is_not_written():
     assert Path("old").read_text() == "old"
 
 
+def test_the_side_files_of_a_stream_go_in_the_current_folder():
+    """This is what `-o -` means, but by this name a mistake cannot leave a file in /dev."""
+    assert shell("cc -MD app.c -o /dev/fd/1").stdout.startswith("\x7fELF")
+    assert "app.c" in Path("a.d").read_text() and not Path("a.elf").exists()
+
+
 # ---- Paths ----
 
 

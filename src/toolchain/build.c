@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#define DEFAULT_OUTPUT "a.elf"
+
 /*
  * Other files are named after the output or name it, so the compiler has to be given the real one.
  * If it fails it removes that, which is then put back with its old time, for make to see. The
@@ -59,22 +61,26 @@ static ob_status copy_side_files(const char *drafts, const char *output, ob_erro
 /* A program that links may still be refused, so it is a draft until it has been checked. */
 static ob_status link_in_place(struct build *build, const char *output, ob_error *error)
 {
+    /* Nothing can lie beside a stream, so its side files are those of a build without -o. */
+    const char *namesake = file_is_stream(output) ? DEFAULT_OUTPUT : output;
     struct path drafts = path_format("%s/drafts", build->scratch.text);
-    struct path draft = path_format("%s/%s", drafts.text, basename(output));
+    struct path draft = path_format("%s/%s", drafts.text, basename(namesake));
     TRY(file_make_folder(drafts.text, error));
     ob_image *image = NULL;
     build->name = output;
     ob_status status = link_program(&image, build, draft.text, error);
     ob_image_free(image);
     TRY(status);
-    TRY(copy_side_files(drafts.text, output, error));
+    TRY(copy_side_files(drafts.text, namesake, error));
     return file_copy(draft.text, output, 0777, error);
 }
 
 static ob_status build_file(struct build *build, ob_error *error)
 {
     bool links = build->request.links;
-    const char *output = build->options.output ? build->options.output : links ? "a.elf" : NULL;
+    const char *output = build->options.output ? build->options.output
+                         : links               ? DEFAULT_OUTPUT
+                                               : NULL;
     if (!links && (!output || strcmp(output, "-") == 0))
         return build_compile(build, output, NULL, error);
     if (strcmp(output, "-") == 0)
