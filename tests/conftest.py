@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import re
+import resource
 import signal
 import socket
 import struct
@@ -55,6 +56,17 @@ def outboard(*arguments, status=0, stdin="", **options):
     )
     assert done.returncode in ([status] if isinstance(status, int) else status), done.stderr
     return done
+
+
+def capped(seconds, memory=None):
+    """A `preexec_fn` that limits CPU time and, if that is given, the bytes of address space."""
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        if memory:
+            resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+
+    return cap
 
 
 def result_of(*arguments, status=0):

@@ -7,20 +7,16 @@ import zlib
 from pathlib import Path
 
 import pytest
-from conftest import SAMPLES, assemble, once, outboard, write
+from conftest import SAMPLES, assemble, capped, once, outboard, write
 
 GIB = 1 << 30
 RAM = 0x80000000
 BUFFER = "j .\n.data\nbuffer: .zero 16\n.size buffer, 16"
-
-
-def cap():
-    resource.setrlimit(resource.RLIMIT_AS, (GIB, GIB))
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+CAP = capped(20, GIB)
 
 
 def refusal(*arguments):
-    return outboard(*arguments, status=(1, 125), preexec_fn=cap).stderr
+    return outboard(*arguments, status=(1, 125), preexec_fn=CAP).stderr
 
 
 def as_input(path):
@@ -156,7 +152,7 @@ def test_the_text_in_a_picture_is_not_unpacked():
     """This has 7 GB of it."""
     picture = png(16, 1, *[b"zTXtComment\0\0" + zlib.compress(b"x" * 7_000_000)] * 999)
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
-    outboard(*as_input(picture), "--max-cycles", 10, status=124, preexec_fn=cap)
+    outboard(*as_input(picture), "--max-cycles", 10, status=124, preexec_fn=CAP)
     assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before < 100_000
 
 

@@ -1,23 +1,16 @@
 """Guests that ask for ever more code, threads or transfers. docs/limits.md has the caps."""
 
 import json
-import resource
-from pathlib import Path
 
 import pytest
-from conftest import assemble, build, outboard
+from conftest import FINISH, assemble, build, capped, outboard, read_json
 
-FINISH = "li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)"
 BNE_TO_NEXT = 0x00001263
 
 
-def limit_time():
-    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-
-
 def run(*arguments, status=0):
-    outboard("run", "--json", "result.json", *arguments, status=status, preexec_fn=limit_time)
-    return json.loads(Path("result.json").read_text())
+    outboard("run", "--json", "result.json", *arguments, status=status, preexec_fn=capped(30))
+    return read_json()
 
 
 def test_more_code_than_is_kept_changes_no_count():

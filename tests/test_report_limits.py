@@ -2,26 +2,20 @@
 
 import gzip
 import json
-import resource
 import struct
 import zlib
 from pathlib import Path
 
 import pytest
-from conftest import SAMPLES, outboard
+from conftest import SAMPLES, capped, outboard
 from scripted import record
 
 HEADER = b"OUTBOARD PROFILE\1\0\0\0"
 TABLES = "events images sources functions frames locations stacks threads counts lanes".split()
 
 
-def caps():
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-
-
 def report(*arguments, status=1):
-    return outboard("report", *arguments, status=status, preexec_fn=caps)
+    return outboard("report", *arguments, status=status, preexec_fn=capped(10, 1 << 30))
 
 
 def packed(*numbers):

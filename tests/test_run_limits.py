@@ -1,22 +1,14 @@
 """Runs past the limits in docs/limits.md. Each is refused or cut short, in little memory and time."""
 
 import os
-import resource
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAMS, assemble, build, compiled, once, outboard, read_json
-
-GIB = 1 << 30
-
-
-def cap():
-    resource.setrlimit(resource.RLIMIT_AS, (GIB, GIB))
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+from conftest import PROGRAMS, assemble, build, capped, compiled, once, outboard, read_json
 
 
 def run(*arguments, **options):
-    return outboard("run", "--engine=interp", *arguments, preexec_fn=cap, **options)
+    return outboard("run", "--engine=interp", *arguments, preexec_fn=capped(20, 1 << 30), **options)
 
 
 # ---- What a user gives ----

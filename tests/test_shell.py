@@ -282,7 +282,6 @@ WRITERS = [
     "launch kernels.elf twice --global 1 out:{}:i32:64",
     "report app.prof -o {}",
 ]
-BUILDERS = ["cc app.c -o {}", "cc -c app.c -o {}", "pack module.c -o {}"]
 PRINTERS = ["--help", "run --help", "machines", "inspect app.elf", "report app.prof", "serve --bridge 0", "run app.elf"]
 
 
@@ -290,10 +289,26 @@ def limited_to(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
-@pytest.mark.parametrize("line", WRITERS + BUILDERS)
+@pytest.mark.parametrize("line", [*WRITERS, "cc -c app.c -o {}"])
 def test_an_old_file_outlasts_a_failed_write(line):
     said = shell(line.format(write("old", "old")), status=failure_status(line), preexec_fn=limited_to(64)).stderr
     assert "File too large" in said and "Stack dump" not in said
+    assert Path("old").read_text() == "old"
+
+
+def test_an_old_program_outlasts_a_link_that_lacks_one_byte():
+    shell("cc -c app.c")
+    shell("cc app.o -o old")
+    limit = limited_to(os.path.getsize("old") - 1)
+    said = shell(f"cc app.o -o {write('old', 'old')}", status=1, preexec_fn=limit).stderr
+    assert "File too large" in said and "Stack dump" not in said
+    assert Path("old").read_text() == "old"
+
+
+def test_an_old_module_outlasts_a_failed_write_of_its_side_file():
+    os.symlink("/dev/full", "old.debug")
+    said = shell(f"pack module.c -o {write('old', 'old')}", status=1).stderr
+    assert "cannot write old.debug: No space left on device" in said
     assert Path("old").read_text() == "old"
 
 
