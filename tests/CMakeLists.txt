@@ -38,7 +38,7 @@ target_include_directories(device_tile PUBLIC ../device/board ../device/dma ../d
 target_link_libraries(device_tile PUBLIC m)
 file(GLOB trial_sources CONFIGURE_DEPENDS tiles/*.c)
 add_executable(tile_trials ${trial_sources})
-target_compile_definitions(tile_trials PRIVATE MOST_PIXELS=6000)
+target_compile_definitions(tile_trials PRIVATE MAX_PIXELS=6000)
 target_link_libraries(tile_trials device_tile)
 target_link_libraries(test_tiler device_tile)
 

@@ -17,7 +17,11 @@ struct coral_descriptor {
 
 enum { CORAL_ENABLE = 1, CORAL_START = 2 };
 enum { CORAL_BUSY = 1, CORAL_FAILED = 4 };
-enum { CORAL_WIDEST_BEAT = 4 /* as a logarithm */, CORAL_BEAT_SHIFT = 24, CORAL_LONGEST = 1 << 23 };
+enum {
+    CORAL_WIDEST_BEAT = 4 /* as a logarithm */,
+    CORAL_BEAT_SHIFT = 24,
+    CORAL_MAX_LENGTH = 1 << 23
+};
 
 struct coral_chain {
     ob_coral_dma *engine;
@@ -73,7 +77,7 @@ static void coral_add_row(void *context, uint8_t *to, const uint8_t *from, size_
     while ((source ^ target) & ((1U << widest) - 1))
         widest--;
     for (uint32_t within = (1U << widest) - 1; bytes;) {
-        uint32_t length = bytes < CORAL_LONGEST ? (uint32_t)bytes : CORAL_LONGEST;
+        uint32_t length = bytes < CORAL_MAX_LENGTH ? (uint32_t)bytes : CORAL_MAX_LENGTH;
         uint32_t head = -source & within, beat = !head && length > within ? widest : 0;
         length = beat ? length & ~within : head && head < length ? head : length;
         if (chain->end == chain->first + OB_CORAL_DESCRIPTORS) {
@@ -97,7 +101,7 @@ static bool coral_add_tile(struct coral_chain *chain, const ob_dma_transfer *tra
     size_t bytes = transfer->bytes;
     struct coral_descriptor *at = chain->end;
     if ((source | target | from_stride | to_stride | bytes) % (1 << CORAL_WIDEST_BEAT) || !bytes ||
-        bytes > CORAL_LONGEST || transfer->planes != 1 ||
+        bytes > CORAL_MAX_LENGTH || transfer->planes != 1 ||
         transfer->rows > (size_t)(chain->first + OB_CORAL_DESCRIPTORS - at))
         return false;
     chain->end += transfer->rows;

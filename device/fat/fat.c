@@ -24,7 +24,7 @@ static bool mount_volume(ob_fat *fat, const uint8_t *boot, size_t room)
             table = boot[BOOT_MIRRORING] & 0xf;
     }
     /* A product is a power of two only if both of its factors are. */
-    if (sector < SMALLEST_SECTOR || sector > LARGEST_SECTOR || !cluster_size ||
+    if (sector < MIN_SECTOR_SIZE || sector > MAX_SECTOR_SIZE || !cluster_size ||
         cluster_size & (cluster_size - 1) || !reserved || table >= boot[BOOT_TABLES] ||
         !root_size == !fat->root_cluster)
         return false;
@@ -51,11 +51,11 @@ static bool mount_volume(ob_fat *fat, const uint8_t *boot, size_t room)
 ob_fat_status ob_fat_mount(ob_fat *fat, const void *flash, size_t size)
 {
     const uint8_t *start = flash;
-    if (size < SMALLEST_SECTOR || fat_read16(start + BOOT_SIGNATURE) != SIGNATURE)
+    if (size < MIN_SECTOR_SIZE || fat_read16(start + BOOT_SIGNATURE) != SIGNATURE)
         return OB_FAT_NO_VOLUME;
     if (mount_volume(fat, start, size))
         return OB_FAT_OK;
-    for (size_t sector = SMALLEST_SECTOR; sector <= LARGEST_SECTOR; sector *= 2) {
+    for (size_t sector = MIN_SECTOR_SIZE; sector <= MAX_SECTOR_SIZE; sector *= 2) {
         for (unsigned i = 0; i < PARTITION_COUNT; i++) {
             size_t first = fat_read32(start + PARTITIONS + i * PARTITION_SIZE + PARTITION_START);
             if (first < size / sector &&

@@ -111,7 +111,7 @@ void ob_sampler_stop(void)
 
 bool ob_sampler_attach(const ob_sampler_config *config)
 {
-    enum { LEAST_TICKS = 8 };
+    enum { MIN_TICKS = 8 };
     struct ob_sampler *state = &ob_sampler;
     uint32_t period = ob_sampler_request.period ? ob_sampler_request.period : config->period;
     uintptr_t thread = (uintptr_t)ob_sampler_request.thread;
@@ -120,8 +120,8 @@ bool ob_sampler_attach(const ob_sampler_config *config)
         ticks *= config->multiplier;
     if (config->divider)
         ticks /= config->divider;
-    if (state->ring || config->size < OB_SAMPLER_LEAST_SIZE || period < OB_SAMPLER_LEAST_PERIOD ||
-        period > OB_SAMPLER_MOST_PERIOD || ticks < LEAST_TICKS)
+    if (state->ring || config->size < OB_SAMPLER_MIN_SIZE || period < OB_SAMPLER_MIN_PERIOD ||
+        period > OB_SAMPLER_MAX_PERIOD || ticks < MIN_TICKS)
         return false;
 
     /* With less than about a period of noise, a sample would be near the last one in some loop. */

@@ -125,13 +125,13 @@ void error_append_words(ob_error *error, const char *const *words)
         error_append(error, "%s%s", i ? ", " : "", words[i]);
 }
 
-enum { LONGEST_COMPARED = 127 };
+enum { MAX_COMPARED = 127 };
 
 /* Levenshtein distance, blind to letter case. */
 static unsigned edit_distance(const char *a, const char *b)
 {
-    size_t columns = strnlen(b, LONGEST_COMPARED), rows = strnlen(a, LONGEST_COMPARED);
-    unsigned row[LONGEST_COMPARED + 1] = {0};
+    size_t columns = strnlen(b, MAX_COMPARED), rows = strnlen(a, MAX_COMPARED);
+    unsigned row[MAX_COMPARED + 1] = {0};
     for (unsigned j = 0; j <= columns; j++)
         row[j] = j;
     for (size_t i = 0; i < rows; i++) {

@@ -22,7 +22,7 @@ static uint32_t clusters_wanted(const struct tree *tree, const struct node *node
 static ob_status check_folder(const struct tree *tree, const struct node *folder, ob_error *error)
 {
     bool is_fixed = has_fixed_place(tree, folder);
-    uint32_t most = is_fixed ? tree->geometry.root_size / ENTRY_SIZE : MOST_FOLDER_ENTRIES;
+    uint32_t most = is_fixed ? tree->geometry.root_size / ENTRY_SIZE : MAX_FOLDER_ENTRIES;
     if (folder->size / ENTRY_SIZE <= most)
         return OB_OK;
     return FAIL(

@@ -96,9 +96,9 @@ void tree_renew(struct tree *tree, struct node *file, const void *data, uint32_t
 
 static ob_status put(struct tree *tree, const ob_volume_item *item, ob_error *error)
 {
-    if (strlen(item->path) > LONGEST_PATH)
+    if (strlen(item->path) > MAX_PATH_LENGTH)
         return FAIL(error, OB_ERROR_UNSUPPORTED, "a path may have at most %s bytes",
-                    grouped(LONGEST_PATH).text);
+                    grouped(MAX_PATH_LENGTH).text);
     if (item->size > OB_MAX_VOLUME_SIZE)
         return FAIL(error, OB_ERROR_UNSUPPORTED, "it is larger than any image may be");
     struct path path = path_format("%s", item->path);

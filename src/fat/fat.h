@@ -14,10 +14,10 @@
 #include <outboard/volume.h>
 
 enum {
-    LONGEST_NAME = 255, /* UTF-16 units */
-    MOST_PARTS = 20,
-    LONGEST_PATH = 1023, /* bytes */
-    MOST_FOLDER_ENTRIES = 65536,
+    MAX_NAME_LENGTH = 255, /* UTF-16 units */
+    MAX_PARTS = 20,
+    MAX_PATH_LENGTH = 1023, /* bytes */
+    MAX_FOLDER_ENTRIES = 65536,
 };
 
 /* ---- geometry.c ---- */
@@ -77,12 +77,12 @@ void alphabet_close(struct alphabet *alphabet);
 
 /* UTF-8. */
 struct name {
-    char text[3 * MOST_PARTS * UNITS_PER_PART + 1];
+    char text[3 * MAX_PARTS * UNITS_PER_PART + 1];
 };
 
 /* All that a folder stores of one file: the parts of its long name, then its own entry. */
 struct record {
-    uint8_t entries[MOST_PARTS + 1][ENTRY_SIZE];
+    uint8_t entries[MAX_PARTS + 1][ENTRY_SIZE];
     unsigned count;
 };
 

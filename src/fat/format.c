@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { LARGEST_CLUSTER = 32768, USUAL_ROOT_SIZE = 512 * ENTRY_SIZE, FIXED_DISK = 0xf8 };
+enum { MAX_CLUSTER_SIZE = 32768, USUAL_ROOT_SIZE = 512 * ENTRY_SIZE, FIXED_DISK = 0xf8 };
 enum { INFO_SECTOR = 1, BACKUP_SECTOR = 6, FAT32_RESERVED = 32 };
 
 /* The boot sector's last fields, which FAT32 has further on. */
@@ -23,7 +23,7 @@ enum { LABEL_SIZE = ENTRY_ATTRIBUTES };
 /* Counts of clusters, short of the limits where drivers disagree on the type. */
 static const struct type {
     uint32_t bits, fewest, most;
-} types[] = {{12, 1, MOST_FAT12_CLUSTERS}, {16, 4087, 65524}, {32, 65526, 0x0ffffff0}};
+} types[] = {{12, 1, MAX_FAT12_CLUSTERS}, {16, 4087, 65524}, {32, 65526, 0x0ffffff0}};
 
 struct layout {
     uint32_t bits, sector_size, cluster_size;
@@ -51,9 +51,9 @@ static bool lay_out(struct layout *layout, const struct type *type)
 /* The smallest clusters that will do, since they waste least. */
 static ob_status choose(struct layout *layout, const ob_volume_options *format, ob_error *error)
 {
-    layout->sector_size = format->sector_size ? format->sector_size : SMALLEST_SECTOR;
+    layout->sector_size = format->sector_size ? format->sector_size : MIN_SECTOR_SIZE;
     layout->sectors = format->image_size / layout->sector_size;
-    for (uint32_t size = layout->sector_size; size <= LARGEST_CLUSTER; size *= 2) {
+    for (uint32_t size = layout->sector_size; size <= MAX_CLUSTER_SIZE; size *= 2) {
         layout->cluster_size = size;
         for (const struct type *type = types; type < types + COUNT_OF(types); type++)
             if ((!format->cluster_size || format->cluster_size == size) &&
@@ -84,11 +84,11 @@ static ob_status check(const ob_volume_options *format, ob_error *error)
     if (format->bits && format->bits != 12 && format->bits != 16 && format->bits != 32)
         return FAIL(error, OB_ERROR_ARGUMENT, "there is no FAT%" PRIu64 "; choose 12, 16 or 32",
                     format->bits);
-    if (!is_size(format->sector_size, SMALLEST_SECTOR, LARGEST_SECTOR))
+    if (!is_size(format->sector_size, MIN_SECTOR_SIZE, MAX_SECTOR_SIZE))
         return FAIL(error, OB_ERROR_ARGUMENT,
                     "a sector has 512, 1,024, 2,048 or 4,096 bytes, not %s",
                     grouped(format->sector_size).text);
-    if (!is_size(format->cluster_size, MAX(format->sector_size, SMALLEST_SECTOR), LARGEST_CLUSTER))
+    if (!is_size(format->cluster_size, MAX(format->sector_size, MIN_SECTOR_SIZE), MAX_CLUSTER_SIZE))
         return FAIL(error, OB_ERROR_ARGUMENT,
                     "a cluster's size is a power of two, from one sector to 32K, not %s",
                     grouped(format->cluster_size).text);
@@ -167,7 +167,7 @@ static uint32_t root_entries_for(const ob_volume_item *items, size_t count)
             entries += 1 + divide_up(length, UNITS_PER_PART);
         previous = path;
     }
-    return MIN(entries, MOST_FOLDER_ENTRIES - LARGEST_SECTOR / ENTRY_SIZE);
+    return MIN(entries, MAX_FOLDER_ENTRIES - MAX_SECTOR_SIZE / ENTRY_SIZE);
 }
 
 ob_status format_image(struct bytes *image, const ob_volume_options *format,

@@ -17,7 +17,7 @@ static uint32_t either(const uint8_t *boot, unsigned narrow, unsigned wide)
 static ob_status read_sizes(struct geometry *geometry, const uint8_t *boot, ob_error *error)
 {
     uint32_t sector = fat_read16(boot + BOOT_SECTOR_SIZE);
-    if (!is_power_of_two(sector) || sector < SMALLEST_SECTOR || sector > LARGEST_SECTOR)
+    if (!is_power_of_two(sector) || sector < MIN_SECTOR_SIZE || sector > MAX_SECTOR_SIZE)
         return IMPOSSIBLE(error, "sectors of %u bytes", sector);
     if (!is_power_of_two(boot[BOOT_CLUSTER_SECTORS]))
         return IMPOSSIBLE(error, "clusters of %u sectors", boot[BOOT_CLUSTER_SECTORS]);
@@ -80,7 +80,7 @@ static ob_status read_volume(struct geometry *geometry, struct bytes image, size
 
 static bool is_signed(struct bytes image, uint64_t start)
 {
-    return range_holds(0, image.size, start, SMALLEST_SECTOR) &&
+    return range_holds(0, image.size, start, MIN_SECTOR_SIZE) &&
            fat_read16(image.data + start + BOOT_SIGNATURE) == SIGNATURE;
 }
 
@@ -94,7 +94,7 @@ ob_status geometry_read(struct geometry *geometry, struct bytes image, ob_error 
         return OB_OK;
     if (image.data[PARTITIONS + PARTITION_TYPE] == GUARDS_GPT)
         return FAIL(error, OB_ERROR_FORMAT, "its partition table is GPT, and only MBR is read");
-    for (uint64_t sector = SMALLEST_SECTOR; sector <= LARGEST_SECTOR; sector *= 2) {
+    for (uint64_t sector = MIN_SECTOR_SIZE; sector <= MAX_SECTOR_SIZE; sector *= 2) {
         for (unsigned i = 0; i < PARTITION_COUNT; i++) {
             const uint8_t *partition = image.data + PARTITIONS + i * PARTITION_SIZE;
             uint64_t start = fat_read32(partition + PARTITION_START) * sector;

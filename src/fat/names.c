@@ -38,7 +38,7 @@ static size_t convert(iconv_t converter, void *to, size_t room, const void *from
 }
 
 struct units {
-    uint16_t at[MOST_PARTS * UNITS_PER_PART];
+    uint16_t at[MAX_PARTS * UNITS_PER_PART];
     size_t count;
 };
 
@@ -115,9 +115,9 @@ bool name_is_short_character(char character)
 
 static ob_status check_name(const char *name, const struct units *units, ob_error *error)
 {
-    if (!units->count || units->count > LONGEST_NAME)
+    if (!units->count || units->count > MAX_NAME_LENGTH)
         return FAIL(error, OB_ERROR_UNSUPPORTED,
-                    "a name in FAT is 1 to %d characters of valid UTF-8", LONGEST_NAME);
+                    "a name in FAT is 1 to %d characters of valid UTF-8", MAX_NAME_LENGTH);
     for (const char *at = name; *at; at++)
         if ((uint8_t)*at < ' ' || strchr("\"*:<>?\\|", *at))
             return FAIL(error, OB_ERROR_UNSUPPORTED,

@@ -68,9 +68,9 @@ ob_status tree_add(struct node **added, struct tree *tree, struct node *folder,
     if (!node->record || !node->path)
         return OUT_OF_MEMORY(error);
     memcpy(node->record, record->entries, node->record_size);
-    if (strlen(node->path) > LONGEST_PATH)
+    if (strlen(node->path) > MAX_PATH_LENGTH)
         return FAIL(error, OB_ERROR_UNSUPPORTED, "the path /%.60s... is over the limit of %s bytes",
-                    node->path, grouped(LONGEST_PATH).text);
+                    node->path, grouped(MAX_PATH_LENGTH).text);
     if (!node->is_label && (!add_key(tree, node, name.text) ||
                             !add_key(tree, node, name_of_entry(&tree->alphabet, entry).text)))
         return OUT_OF_MEMORY(error);
@@ -162,7 +162,7 @@ static ob_status read_folder(struct tree *tree, struct node *folder, ob_error *e
             continue;
         }
         bool is_part = entry[ENTRY_ATTRIBUTES] == IS_PART;
-        if (is_part ? entry[0] & LAST_PART || record.count == MOST_PARTS
+        if (is_part ? entry[0] & LAST_PART || record.count == MAX_PARTS
                     : !belong_to(&record, entry))
             record.count = 0;
         memcpy(record.entries[record.count++], entry, ENTRY_SIZE);

@@ -180,10 +180,10 @@ ob_status ob_volume_create(ob_volume **volume, const ob_volume_options *wanted,
     /* What tables and names take depends on the size, so that grows until everything fits. */
     uint64_t size = 0;
     for (size_t i = 0; i < count; i++)
-        size += round_up(MIN(items[i].size, OB_MAX_VOLUME_SIZE), SMALLEST_SECTOR);
+        size += round_up(MIN(items[i].size, OB_MAX_VOLUME_SIZE), MIN_SECTOR_SIZE);
     ob_status status;
     do {
-        size = ((size + size / 16) | (LARGEST_SECTOR - 1)) + 1;
+        size = ((size + size / 16) | (MAX_SECTOR_SIZE - 1)) + 1;
         format.image_size = MIN(size, OB_MAX_VOLUME_SIZE);
         status = create(volume, &format, items, count, error);
     } while (status == OB_ERROR_FIT && size < OB_MAX_VOLUME_SIZE);
@@ -237,7 +237,7 @@ static bool starts_image(const uint8_t *sector)
 
 bool ob_volume_recognises(const char *path)
 {
-    uint8_t sector[SMALLEST_SECTOR];
+    uint8_t sector[MIN_SECTOR_SIZE];
     return file_peek(sector, sizeof sector, path) && starts_image(sector);
 }
 

@@ -8,7 +8,7 @@
 #define ENTRY "ob_entry_"
 #define SIGNATURE "ob_signature_"
 
-enum { X_A0 = 10, X_A7 = 17, MOST_LISTED = 24 };
+enum { X_A0 = 10, X_A7 = 17, MAX_LISTED = 24 };
 
 /* ---- Barriers. It follows direct calls, and so misses one that only a pointer leads to. ---- */
 
@@ -103,10 +103,10 @@ static const char *bare_name(const struct symbol *symbol, struct debug *debug)
 static size_t append_names(const ob_image *image, struct debug *debug, ob_error *error)
 {
     size_t count = 0;
-    for (size_t i = 0; i < image->symbol_count && count <= MOST_LISTED; i++) {
+    for (size_t i = 0; i < image->symbol_count && count <= MAX_LISTED; i++) {
         const struct symbol *symbol = &image->symbols[i];
         const char *name = debug ? bare_name(symbol, debug) : declared_name(symbol);
-        if (name && count++ == MOST_LISTED)
+        if (name && count++ == MAX_LISTED)
             error_append(error, " and more");
         else if (name)
             error_append(error, count > 1 ? ", %s" : "; it has %s", symbol_source_name(name).text);

@@ -43,12 +43,12 @@ static bool is_offered(const struct strings *offers, struct nearest *nearest)
 static ob_status check_imports(const struct plan *plan, const struct strings *offers,
                                ob_error *error)
 {
-    enum { MOST_NAMED = 12 };
+    enum { MAX_NAMED = 12 };
     const ob_image *firmware = plan->options->firmware;
     size_t missing = 0;
     for (const struct import *at = plan->imports; at < plan->imports + plan->import_count; at++) {
         struct nearest nearest = {at->name};
-        if (at->optional || is_offered(offers, &nearest) || ++missing > MOST_NAMED)
+        if (at->optional || is_offered(offers, &nearest) || ++missing > MAX_NAMED)
             continue;
         if (missing == 1)
             error_set(error, OB_ERROR_NOT_FOUND, "%s does not export", firmware->name);
@@ -56,8 +56,8 @@ static ob_status check_imports(const struct plan *plan, const struct strings *of
         if (nearest.best)
             error_append(error, " (did you mean '%s'?)", nearest.best);
     }
-    if (missing > MOST_NAMED)
-        error_append(error, " and %zu more", missing - MOST_NAMED);
+    if (missing > MAX_NAMED)
+        error_append(error, " and %zu more", missing - MAX_NAMED);
     if (missing)
         error_append(error, "; add %s to " TABLE_NAME ", or define %s in the module",
                      missing > 1 ? "them" : "it", missing > 1 ? "them" : "it");

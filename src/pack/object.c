@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LONGEST_ADDED_NAME = 32, ADDED_SECTION_NAMES = 8 };
+enum { MAX_ADDED_NAME = 32, ADDED_SECTION_NAMES = 8 };
 
 static ob_status refused(ob_error *error)
 {
@@ -29,7 +29,7 @@ static bool open_names(struct object_names *names, struct object *object, size_t
     names->data = elf_getdata(elf_getscn(object->elf, section), NULL);
     if (!names->data)
         return false;
-    names->capacity = names->data->d_size + more * LONGEST_ADDED_NAME;
+    names->capacity = names->data->d_size + more * MAX_ADDED_NAME;
     return enlarge(object, names->data, names->capacity);
 }
 
@@ -151,7 +151,7 @@ static uint32_t add_name(const struct object_names *names, const char *name)
 size_t object_add_symbol(struct object *object, const char *prefix, size_t number,
                          const Elf32_Sym *place)
 {
-    char name[LONGEST_ADDED_NAME];
+    char name[MAX_ADDED_NAME];
     snprintf(name, sizeof name, "%s.%zu", prefix, number);
     object->symbols[object->symbol_count] = (Elf32_Sym){
         .st_name = add_name(&object->symbol_names, name),

@@ -195,7 +195,7 @@ static ob_status negotiate(struct client *client, ob_error *error)
     }
     if (size < MIN_PACKET_SIZE)
         return client_fail(client, error, "takes packets of only %" PRIu64 " bytes", size);
-    client->packet_size = MIN(size, PACKET_LIMIT);
+    client->packet_size = MIN(size, MAX_PACKET_SIZE);
     if (offers_no_acks) {
         TRY(client_ask(client, error, "QStartNoAckMode"));
         client->link.acknowledges = !client_heard(client, "OK");

@@ -8,14 +8,14 @@
 #include "rsp/packet.h"
 
 /* "$", a packet whose every byte needs an escape, "#" and the checksum. */
-enum { FRAME_LIMIT = 1 + 2 * PACKET_LIMIT + 3 };
+enum { MAX_FRAME_SIZE = 1 + 2 * MAX_PACKET_SIZE + 3 };
 
 /* One that is on its way in. */
 struct frame {
     enum { BETWEEN_FRAMES, IN_BODY, IN_CHECKSUM } state;
     size_t size, digit_count;
     uint8_t sum;
-    char body[2 * PACKET_LIMIT], digits[2];
+    char body[2 * MAX_PACKET_SIZE], digits[2];
     bool oversized;
 };
 
@@ -25,12 +25,12 @@ struct link {
     bool lost;
     bool rejected; /* that is why: the far end has asked for one frame too often */
 
-    char input[PACKET_LIMIT];
+    char input[MAX_PACKET_SIZE];
     size_t input_at, input_size;
     double heard_at;
     struct frame frame;
 
-    char sent[FRAME_LIMIT]; /* the last frame, in case it is asked for again */
+    char sent[MAX_FRAME_SIZE]; /* the last frame, in case it is asked for again */
     size_t sent_size;
     unsigned retries; /* that it has left; 0 once it is acknowledged */
 };

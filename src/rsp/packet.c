@@ -6,7 +6,7 @@
 /* Returns where the bytes are to go, or NULL. */
 static char *make_room(struct packet *packet, size_t size)
 {
-    packet->overflowed |= size > PACKET_LIMIT - packet->size;
+    packet->overflowed |= size > MAX_PACKET_SIZE - packet->size;
     if (packet->overflowed)
         return NULL;
     packet->size += size;

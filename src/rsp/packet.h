@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 
-enum { PACKET_LIMIT = 16384 };
+enum { MAX_PACKET_SIZE = 16384 };
 
 /* The signals in a stop reply. These are GDB's own numbers, and no host's. */
 enum {
@@ -29,7 +29,7 @@ enum point_type { POINT_SOFTWARE, POINT_HARDWARE, POINT_WRITE, POINT_READ, POINT
 struct packet {
     size_t size;
     bool overflowed;
-    char data[PACKET_LIMIT + 1]; /* formatting needs room for a NUL */
+    char data[MAX_PACKET_SIZE + 1]; /* formatting needs room for a NUL */
 };
 
 static inline void packet_clear(struct packet *packet)

@@ -10,7 +10,7 @@
 /* The end of a turn drops the core out of native code, and it takes a while to get back. */
 #define TURN_SECONDS 0.01
 
-enum { SHORTEST_TURN = 1 << 12, LONGEST_TURN = 1 << 25 }; /* in cycles */
+enum { MIN_TURN = 1 << 12, MAX_TURN = 1 << 25 }; /* in cycles */
 
 ob_status chip_open(struct chip *chip, const ob_machine *machine, const ob_session_options *options,
                     ob_error *error)
@@ -124,7 +124,7 @@ static void tell_of_stop(const struct chip *chip, const ob_stop *stop)
 void chip_take_turn(struct chip *chip)
 {
     uint64_t now = session_counters(chip->session).cycles,
-             turn = MAX(MIN(now - chip->written_at, chip->full_turn), SHORTEST_TURN);
+             turn = MAX(MIN(now - chip->written_at, chip->full_turn), MIN_TURN);
     double began = seconds_now();
     /* Not session_wait, which serves and explains a program that it has the image of. */
     const struct target *target = &chip->session->target;
@@ -134,7 +134,7 @@ void chip_take_turn(struct chip *chip)
     bool ran = target->ops.wait(target->self, &wait, &stop, NULL) == OB_OK;
     chip->may_run = ran && stop.reason == OB_STOP_CYCLE_LIMIT;
     chip->full_turn =
-        (uint64_t)MIN((double)turn * TURN_SECONDS / (seconds_now() - began), LONGEST_TURN);
+        (uint64_t)MIN((double)turn * TURN_SECONDS / (seconds_now() - began), MAX_TURN);
     if (ran && !chip->may_run && !chip->has_told) {
         tell_of_stop(chip, &stop);
         chip->has_told = true;

@@ -6,10 +6,10 @@
 #include "sim/traps.h"
 #include <stdlib.h>
 
-enum { MOST_REGISTERS = 16 };
+enum { MAX_REGISTERS = 16 };
 
 struct trace {
-    ob_change changes[MAX_GROUP_BYTES + MOST_REGISTERS];
+    ob_change changes[MAX_GROUP_BYTES + MAX_REGISTERS];
     uint8_t bytes[2 * MAX_GROUP_BYTES];
     size_t change_count, byte_count;
     uint32_t fflags, vxsat, vl; /* beforehand */

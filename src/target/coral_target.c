@@ -9,7 +9,7 @@
 #include "machine/coral.h"
 #include <stdlib.h>
 
-#define LONGEST_NAP 0.05 /* seconds */
+#define MAX_NAP 0.05 /* seconds */
 
 enum core_state { CORE_HELD, CORE_DUE_TO_BOOT, CORE_GATED, CORE_RELEASED };
 
@@ -118,7 +118,7 @@ static ob_status look(struct coral *coral, ob_stop *stop, ob_error *error)
 /* Looks grow rarer while nothing happens, but never add more than a sixteenth to the wait. */
 static void nap(double quiet_for)
 {
-    nanosleep(&(struct timespec){0, (long)(MIN(quiet_for / 16, LONGEST_NAP) * 1e9)}, NULL);
+    nanosleep(&(struct timespec){0, (long)(MIN(quiet_for / 16, MAX_NAP) * 1e9)}, NULL);
 }
 
 static ob_status coral_wait(void *self, const ob_wait *wait, ob_stop *stop, ob_error *error)

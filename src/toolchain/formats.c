@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include <ctype.h>
 
-enum { MOST_WARNINGS = 5, MOST_QUOTED = 60, ESCAPE = 0x1b };
+enum { MAX_WARNINGS = 5, MAX_QUOTED = 60, ESCAPE = 0x1b };
 
 /* Whether the percent sign at `start` is only part of a sentence: "5% a day", "% faster". */
 static bool is_prose(const char *format, const char *start, const char *letter)
@@ -46,7 +46,7 @@ static size_t character_length(const char *at, size_t room)
 /* Its first line, with nothing that a terminal would act on. */
 static void append_quoted(ob_error *warning, const char *text)
 {
-    size_t length = MIN(strcspn(text, "\r\n"), MOST_QUOTED);
+    size_t length = MIN(strcspn(text, "\r\n"), MAX_QUOTED);
     for (size_t i = 0; i < length; i++)
         error_append(warning, iscntrl((unsigned char)text[i]) ? "\\%03o" : "%c", text[i]);
 }
@@ -73,7 +73,7 @@ void formats_warn(const ob_image *image, const ob_machine *machine, const ob_bui
     if (!data || !options->notice ||
         (!image_find(image, "__i_vfprintf") && !image_find(image, "__i_vfscanf")))
         return;
-    for (size_t start = 0, end = 0; end < size && warnings < MOST_WARNINGS; end++) {
+    for (size_t start = 0, end = 0; end < size && warnings < MAX_WARNINGS; end++) {
         size_t step = character_length(data + end, size - end);
         if (step) {
             end += step - 1;

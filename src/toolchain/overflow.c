@@ -96,7 +96,7 @@ static bool describe_heap_and_stack(const struct demand *demand, const struct bu
 {
     const struct region *memory = build->machine->toolchain.data;
     uint64_t variables = round_up(demand->size, 16), heap = build->options.heap_size;
-    uint64_t stack = build->options.stack_size ? build->options.stack_size : LEAST_STACK;
+    uint64_t stack = build->options.stack_size ? build->options.stack_size : MIN_STACK;
     uint64_t total = add_saturating(add_saturating(variables, heap), stack);
     if (total <= script_stack_end(build->machine) - memory->base)
         return false;

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <outboard/sampler.h>
 
-enum { LEAST_TICKS = 8, MOST_RING_SIZE = 64 << 10 };
+enum { MIN_TICKS = 8, MAX_USUAL_RING_SIZE = 64 << 10 };
 
 struct timer {
     const char *port, *vector; /* files of device/sampler */
@@ -40,16 +40,16 @@ static struct timer timer_of(const ob_machine *machine, bool spares_systick)
 ob_status sampler_check(const ob_machine *machine, uint64_t period, ob_error *error)
 {
     uint64_t divider = timer_of(machine, false).divider;
-    uint64_t least = MAX(OB_SAMPLER_LEAST_PERIOD, LEAST_TICKS * divider);
+    uint64_t least = MAX(OB_SAMPLER_MIN_PERIOD, MIN_TICKS * divider);
     if (!divider)
         return FAIL(error, OB_ERROR_UNSUPPORTED,
                     "%s has no timer to take samples by; leave --sample out, and --profile counts "
                     "every cycle on the simulator%s",
                     machine->name,
                     machine->toolchain.runtime == RUNTIME_CORAL ? ", or use -m coral-soc" : "");
-    if (period < least || period > OB_SAMPLER_MOST_PERIOD)
+    if (period < least || period > OB_SAMPLER_MAX_PERIOD)
         return FAIL(error, OB_ERROR_ARGUMENT, "--sample takes from %s to %s cycles on %s, not %s",
-                    grouped(least).text, grouped(OB_SAMPLER_MOST_PERIOD).text, machine->name,
+                    grouped(least).text, grouped(OB_SAMPLER_MAX_PERIOD).text, machine->name,
                     grouped(period).text);
     return OB_OK;
 }
@@ -66,8 +66,8 @@ bool sampler_gives_way(struct build *build, const char *line)
 static void describe_start(struct strings *options, const struct build *build,
                            const struct timer *timer)
 {
-    uint64_t size = MIN(build->machine->toolchain.data->size / 256 * 16, MOST_RING_SIZE);
-    strings_add(options, "-DOB_SAMPLER_SIZE=%" PRIu64, MAX(size, OB_SAMPLER_LEAST_SIZE));
+    uint64_t size = MIN(build->machine->toolchain.data->size / 256 * 16, MAX_USUAL_RING_SIZE);
+    strings_add(options, "-DOB_SAMPLER_SIZE=%" PRIu64, MAX(size, OB_SAMPLER_MIN_SIZE));
     strings_add(options, "-DOB_SAMPLER_PERIOD=%" PRIu64, build->options.sample_period);
     strings_add(options, "-DOB_SAMPLER_TIMER=0x%" PRIx64, timer->address);
     strings_add(options, "-DOB_SAMPLER_MULTIPLIER=%" PRIu64, timer->multiplier);

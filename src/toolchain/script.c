@@ -133,7 +133,7 @@ static void write_heap_and_stack(FILE *out, const struct build *build)
         fprintf(out,
                 "PROVIDE(__stack_size__ = MAX(%d, MIN(0x%" PRIx64
                 ", (__stack_end__ - __heap_start__ - 0x%" PRIx64 ") / %d) & ~15));\n",
-                LEAST_STACK, machine->toolchain.stack, options->heap_size,
+                MIN_STACK, machine->toolchain.stack, options->heap_size,
                 options->heap_size ? 1 : 2);
     fputs("__stack_start__ = __stack_end__ - __stack_size__;\n", out);
     if (has_scratch(build))

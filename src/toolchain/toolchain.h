@@ -163,7 +163,7 @@ ob_status packages_add_folders(struct strings *command, const struct build *buil
 
 /* ---- script.c ---- */
 
-enum { LEAST_STACK = 128 };
+enum { MIN_STACK = 128 };
 
 /* In the message of each limit that the script asserts. */
 #define NO_ROOM "has no room for"

@@ -36,7 +36,7 @@ bool succeeded(ob_status status, const ob_error *error)
 
 void add_seed(const void *data, size_t size)
 {
-    assert(all_seeds.count < COUNT_OF(all_seeds.at) && size <= LONGEST_INPUT);
+    assert(all_seeds.count < COUNT_OF(all_seeds.at) && size <= MAX_INPUT_SIZE);
     all_seeds.at[all_seeds.count++] = (struct bytes){copy_of(data, size), size};
 }
 
@@ -50,7 +50,7 @@ void add_packed_seed(struct packer *seed)
 struct bytes read_source_file(const char *path)
 {
     struct bytes file;
-    MUST(file_read, &file, path_format(SOURCE_TREE "/%s", path).text, LONGEST_INPUT);
+    MUST(file_read, &file, path_format(SOURCE_TREE "/%s", path).text, MAX_INPUT_SIZE);
     return file;
 }
 

@@ -12,7 +12,7 @@
 #include <outboard/outboard.h>
 #include <stdlib.h>
 
-enum { LONGEST_INPUT = 4096 };
+enum { MAX_INPUT_SIZE = 4096 };
 
 struct fuzzer {
     /* Comes once, before any run. It makes what all runs share, and calls add_seed. */

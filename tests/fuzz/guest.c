@@ -4,7 +4,7 @@
 #include "sim/board.h"
 #include "sim/csr.h"
 
-enum { ROM = 0x50000000, ROM_SIZE = 1024, RAM = 0x60000000, RAM_SIZE = 8192, LONGEST_BODY = 512 };
+enum { ROM = 0x50000000, ROM_SIZE = 1024, RAM = 0x60000000, RAM_SIZE = 8192, MAX_BODY_SIZE = 512 };
 enum { T0 = 5, X_MIDDLE = 8, X_EDGE = 9, X_DEVICES = 18 };
 enum { HANDLER = 0, SEED_LENGTH = 12, CYCLES = 1000 };
 
@@ -71,7 +71,7 @@ bool guest_run(const uint8_t *data, size_t size, ob_engine engine)
     /* A tally and the checks must change nothing. */
     unsigned choice = take_choice(&data, &size, 4 * COUNT_OF(machines));
     const ob_machine *machine = machines[choice / 4];
-    struct bytes body = {(uint8_t *)data, MIN(size, LONGEST_BODY)};
+    struct bytes body = {(uint8_t *)data, MIN(size, MAX_BODY_SIZE)};
     struct sim_options options = {engine, .tally = choice & 1 ? TALLY_CALLS : TALLY_NOTHING};
     struct sim *ours = boot(machine, options, false, body);
     struct sim *theirs = boot(machine, (struct sim_options){OB_ENGINE_INTERP}, choice & 2, body);

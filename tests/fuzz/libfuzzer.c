@@ -32,6 +32,6 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fuzzer->run(data, MIN(size, LONGEST_INPUT));
+    fuzzer->run(data, MIN(size, MAX_INPUT_SIZE));
     return 0;
 }

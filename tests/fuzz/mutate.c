@@ -14,7 +14,7 @@
 enum { SECONDS_TO_HANG = 60 };
 
 struct mutant {
-    uint8_t data[LONGEST_INPUT];
+    uint8_t data[MAX_INPUT_SIZE];
     size_t size;
 };
 
@@ -23,7 +23,7 @@ static void splice_in(struct mutant *mutant, size_t at, size_t removed, const vo
                       size_t size)
 {
     removed = MIN(removed, mutant->size - at);
-    size = MIN(size, LONGEST_INPUT - (mutant->size - removed));
+    size = MIN(size, MAX_INPUT_SIZE - (mutant->size - removed));
     memmove(mutant->data + at + size, mutant->data + at + removed, mutant->size - at - removed);
     memcpy(mutant->data + at, bytes, size);
     mutant->size += size - removed;
@@ -47,7 +47,7 @@ static void mutate(struct mutant *mutant, const struct bytes *other, struct dice
         break;
     case 4:
     case 5: splice_in(mutant, at, width, &number, width); break;
-    default: mutant->data[at % LONGEST_INPUT] ^= 1 << below(dice, 8); break;
+    default: mutant->data[at % MAX_INPUT_SIZE] ^= 1 << below(dice, 8); break;
     }
 }
 
@@ -80,7 +80,7 @@ int main(int argc, char **argv)
         }
     for (int i = 2; i < argc; i++) {
         struct bytes file;
-        MUST(file_read, &file, argv[i], LONGEST_INPUT);
+        MUST(file_read, &file, argv[i], MAX_INPUT_SIZE);
         attempt(fuzzer, evidence, file.data, file.size);
         free(file.data);
     }

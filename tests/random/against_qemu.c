@@ -16,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_REPORTED = 10 };
+enum { MAX_REPORTED = 10 };
 
 static uint8_t *run_on_interpreter(const struct program *program, const ob_machine *machine)
 {
@@ -79,7 +79,7 @@ static size_t count_disagreements(struct program *program, const ob_machine *mac
                      program->style == SINGLES ? 1 : 2);
     uint8_t *ours = run_on_interpreter(program, machine), *theirs = run_on_qemu(program);
     size_t count = 0;
-    for (size_t i = 0; i < program->record_count && count < MOST_REPORTED; i++) {
+    for (size_t i = 0; i < program->record_count && count < MAX_REPORTED; i++) {
         qemu_forgive(program, i, record_in(ours, i), record_in(theirs, i));
         count += !records_agree(program, i, record_in(ours, i), record_in(theirs, i));
     }

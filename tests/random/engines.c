@@ -10,7 +10,7 @@
 #include "sim/board.h"
 #include <inttypes.h>
 
-enum { FRAGMENTS = 6, RUNS = 10, CYCLE_LIMIT = 50000000 };
+enum { FRAGMENTS = 6, RUNS = 10, MAX_CYCLES = 50000000 };
 
 static void complain(void *context, const char *text)
 {
@@ -119,7 +119,7 @@ static bool engines_agree(struct program *program, const ob_machine *machine, ui
         MUST(sim_run, ours, &wait, &stop);
         MUST(sim_run, theirs, &wait, &stop);
         agree = harts_agree(ours->harts, theirs->harts);
-    } while (agree && stop.reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < CYCLE_LIMIT);
+    } while (agree && stop.reason == OB_STOP_CYCLE_LIMIT && wait.cycle_limit < MAX_CYCLES);
     if (!agree)
         printf("at pc 0x%" PRIx64 ", cycle %" PRIu64 "\n", theirs->harts->pc,
                theirs->harts->cycles);

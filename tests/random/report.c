@@ -5,12 +5,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_SHOWN = 4 };
+enum { MAX_SHOWN = 4 };
 
 static void compare_words(const char *name, const void *before, const void *ours,
                           const void *theirs, size_t size)
 {
-    for (size_t at = 0, shown = 0; at < size && shown < MOST_SHOWN; at += 8) {
+    for (size_t at = 0, shown = 0; at < size && shown < MAX_SHOWN; at += 8) {
         uint64_t a = load_le((const uint8_t *)ours + at, 8),
                  b = load_le((const uint8_t *)theirs + at, 8);
         if (a == b)

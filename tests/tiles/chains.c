@@ -127,7 +127,7 @@ void choose_chain(struct trial *trial)
 {
     const ob_tile_type *handed = NULL, *made = NULL;
     size_t count = 0;
-    trial->setup.kernel_count = (size_t)any_scale(MOST_STEPS);
+    trial->setup.kernel_count = (size_t)any_scale(MAX_STEPS);
     trial->image_count = 0;
     for (struct step *step = trial->steps; step < trial->steps + trial->setup.kernel_count;
          step++) {

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { UNTOUCHED = 0x5a, GUARD = 32, MOST_PADDING = 16 };
-enum { TALLEST = 300, FRAME_ROOM = 4 * MOST_PIXELS + TALLEST * MOST_PADDING + 3 * GUARD };
+enum { UNTOUCHED = 0x5a, GUARD = 32, MAX_PADDING = 16 };
+enum { TALLEST = 300, FRAME_ROOM = 4 * MAX_PIXELS + TALLEST * MAX_PADDING + 3 * GUARD };
 
 uint32_t seeds[2] = {1, 100}; /* for --in, where there are no arguments */
 
@@ -45,8 +45,8 @@ static bool is_untouched(const uint8_t *from, const uint8_t *end)
 static void choose_setup(ob_tile_setup *setup)
 {
     setup->height = one_in(2) ? any_scale(TALLEST) : between(8, 40);
-    setup->width = one_in(2) ? any_scale(MOST_PIXELS / setup->height)
-                             : between(1, MOST_PIXELS / setup->height);
+    setup->width =
+        one_in(2) ? any_scale(MAX_PIXELS / setup->height) : between(1, MAX_PIXELS / setup->height);
     setup->border = (ob_tile_border)between(OB_TILE_REPLICATE, OB_TILE_UNDEFINED);
     setup->constant = between(0, 255);
     setup->mode =
@@ -62,7 +62,7 @@ static bool choose_scratch(ob_tile_setup *setup)
     setup->scratch = (uint8_t *)ob_board_scratch() + between(GUARD, 2 * GUARD);
     setup->scratch_size = 0;
     require(ob_tile_create(&tiler, setup) == OB_TILE_NO_SCRATCH, "no scratch memory was enough");
-    int32_t least = tiler.error.value, size = least + (one_in(8) ? 0 : any_scale(32 * MOST_PIXELS));
+    int32_t least = tiler.error.value, size = least + (one_in(8) ? 0 : any_scale(32 * MAX_PIXELS));
     setup->scratch_size = (size_t)(size < most ? size : most);
     return least <= most;
 }
@@ -94,7 +94,7 @@ static void choose_images(void)
         ob_tile_image *image = &trial.images[i];
         size_t size = ob_tile_type_size(image->type);
         size_t grain = trial.setup.mode == OB_TILE_DIRECT && size != 3 ? size : 1;
-        size_t padding = one_in(2) ? 0 : (size_t)between(0, MOST_PADDING) & -grain;
+        size_t padding = one_in(2) ? 0 : (size_t)between(0, MAX_PADDING) & -grain;
         image->pixels = (uint8_t *)frames[i] + GUARD + ((size_t)between(0, GUARD) & -grain);
         image->width = trial.setup.width;
         image->height = trial.setup.height;
@@ -140,7 +140,7 @@ static void try_frame(void)
 
 static bool try_chain(ob_dma *dma)
 {
-    ob_tile_kernel kernels[MOST_STEPS];
+    ob_tile_kernel kernels[MAX_STEPS];
     ob_tile_setup setup = {.kernels = kernels, .dma = dma};
     choose_chain(&trial);
     for (; setup.kernel_count < trial.setup.kernel_count; setup.kernel_count++)

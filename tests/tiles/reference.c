@@ -145,7 +145,7 @@ static uint32_t total_of(struct place place, ob_tile_box box)
 
 struct answer reference(const struct trial *trial)
 {
-    static uint32_t planes[2][OB_TILE_MAX_OPERANDS][MOST_PIXELS];
+    static uint32_t planes[2][OB_TILE_MAX_OPERANDS][MAX_PIXELS];
     const ob_tile_setup *setup = &trial->setup;
     const ob_tile_image *unused = trial->images;
     struct answer answer = {{0, 0, setup->width, setup->height}};

@@ -5,11 +5,11 @@
 #include <outboard/vision.h>
 #include <stdbool.h>
 
-#ifndef MOST_PIXELS
-#define MOST_PIXELS 1500
+#ifndef MAX_PIXELS
+#define MAX_PIXELS 1500
 #endif
 
-enum { MOST_STEPS = 4 };
+enum { MAX_STEPS = 4 };
 
 enum operation {
     ADD,
@@ -41,7 +41,7 @@ struct step {
 
 struct trial {
     ob_tile_setup setup;
-    struct step steps[MOST_STEPS];
+    struct step steps[MAX_STEPS];
     ob_tile_image images[OB_TILE_MAX_IMAGES];
     size_t input_count, image_count;
 };
@@ -75,7 +75,7 @@ static inline uint32_t stir(uint32_t hash, int32_t value)
 struct answer {
     ob_tile_box written; /* all of the frame, unless the border is undefined */
     ob_tile_image outputs[OB_TILE_MAX_OPERANDS];
-    uint32_t totals[MOST_STEPS];
+    uint32_t totals[MAX_STEPS];
 };
 
 /* Its images are valid until the next call. */

@@ -209,7 +209,7 @@ static void whatever_is_lost_is_counted_and_nothing_goes_to_the_wrong_module(voi
     uint64_t gaps = 0, named = 0, lossless = 0;
     for (uint64_t seed = 0; seed < 200; seed++) {
         struct dice dice = {seed};
-        void *memory = begin(OB_SAMPLER_LEAST_SIZE + below(&dice, 4096));
+        void *memory = begin(OB_SAMPLER_MIN_SIZE + below(&dice, 4096));
         uint64_t taken = play(&dice, 1 + below(&dice, 40));
         ob_profile profile = finish();
         uint64_t counted = profile.about.lost;
@@ -262,8 +262,8 @@ static void a_bad_configuration_is_refused_and_leaves_the_sampler_idle(void **st
     (void)state;
     static uintptr_t memory[128];
     const ob_sampler_config bad[] = {{memory, sizeof memory - 1, PERIOD},
-                                     {memory, sizeof memory, OB_SAMPLER_LEAST_PERIOD - 1},
-                                     {memory, sizeof memory, OB_SAMPLER_MOST_PERIOD + 1},
+                                     {memory, sizeof memory, OB_SAMPLER_MIN_PERIOD - 1},
+                                     {memory, sizeof memory, OB_SAMPLER_MAX_PERIOD + 1},
                                      {memory, sizeof memory, PERIOD, .divider = PERIOD / 7}};
     ob_sampler = (struct ob_sampler){0};
     timer.control = 0;

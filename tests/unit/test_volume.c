@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-enum { CLUSTER = 512, LARGEST_FILE = 14 * CLUSTER };
+enum { CLUSTER = 512, MAX_FILE_SIZE = 14 * CLUSTER };
 
 static const char *const paths[] = {
     "a",
@@ -25,12 +25,12 @@ static const char *const paths[] = {
     "i",
 };
 
-static uint8_t noise[2 * LARGEST_FILE];
+static uint8_t noise[2 * MAX_FILE_SIZE];
 
 static ob_volume_item some_item(struct dice *dice, size_t number)
 {
-    const uint8_t *data = noise + below(dice, LARGEST_FILE);
-    return (ob_volume_item){paths[number], data, below(dice, LARGEST_FILE)};
+    const uint8_t *data = noise + below(dice, MAX_FILE_SIZE);
+    return (ob_volume_item){paths[number], data, below(dice, MAX_FILE_SIZE)};
 }
 
 static ob_volume *volume_of(uint64_t size, const ob_volume_item *items, size_t count)

@@ -28,8 +28,8 @@ enum {
 
     ONE_TABLE_IN_USE = 0x80,
     SIGNATURE = 0xaa55,
-    SMALLEST_SECTOR = 512,
-    LARGEST_SECTOR = 4096,
+    MIN_SECTOR_SIZE = 512,
+    MAX_SECTOR_SIZE = 4096,
 
     PARTITIONS = 446,
     PARTITION_COUNT = 4,
@@ -66,7 +66,7 @@ enum {
 
 enum {
     FIRST_CLUSTER = 2,
-    MOST_FAT12_CLUSTERS = 4084,
+    MAX_FAT12_CLUSTERS = 4084,
     /* Table values, counted down from the largest. */
     END_MARKS = 8,
     BAD_MARK = 8,
@@ -95,7 +95,7 @@ static inline uint32_t fat_bits(const uint8_t *boot, uint32_t clusters, uint32_t
 {
     if (!fat_read16(boot + BOOT_TABLE_SECTORS_16))
         return 32;
-    return clusters <= MOST_FAT12_CLUSTERS + (table_size / 2 < clusters + FIRST_CLUSTER) ? 12 : 16;
+    return clusters <= MAX_FAT12_CLUSTERS + (table_size / 2 < clusters + FIRST_CLUSTER) ? 12 : 16;
 }
 
 static inline uint32_t fat_largest_value(uint32_t bits)

@@ -23,9 +23,9 @@
 extern "C" {
 #endif
 
-#define OB_SAMPLER_LEAST_PERIOD 200
-#define OB_SAMPLER_MOST_PERIOD 8000000
-#define OB_SAMPLER_LEAST_SIZE (128 * sizeof(uintptr_t))
+#define OB_SAMPLER_MIN_PERIOD 200
+#define OB_SAMPLER_MAX_PERIOD 8000000
+#define OB_SAMPLER_MIN_SIZE (128 * sizeof(uintptr_t))
 
 typedef struct ob_sampler_config {
     uintptr_t *memory; /* for the ring. A sample takes three words */

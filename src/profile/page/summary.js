@@ -17,14 +17,14 @@ function figures() {
 
 // Each part is {name, value, colour, pressed, choose}.
 function shareStrip(title, parts, whole) {
-  const MOST_NAMED = 8;
+  const MAX_NAMED = 8;
   parts = parts.filter((part) => part.value > 0).sort((a, b) => b.value - a.value);
   if (parts.length < 2) return [];
   const rest = whole - parts.reduce((sum, part) => sum + part.value, 0);
   const pieces = [...parts, ...(rest > 0 ? [{ name: "the rest", value: rest, colour: "var(--grey)" }] : [])];
   const strip = pieces.map(({ name, value, colour }) =>
     make("span", { title: `${name}: ${grouped(value)}`, style: { "--colour": colour, flex: `${value / whole} 1 0` } }));
-  const legend = parts.slice(0, MOST_NAMED).map(({ name, value, colour, pressed, choose }) =>
+  const legend = parts.slice(0, MAX_NAMED).map(({ name, value, colour, pressed, choose }) =>
     make("button", { type: "button", id: `${title} ${name}`, onclick: choose, ariaPressed: pressed, style: { "--colour": colour } },
       name, make("span", {}, percent(value, whole))));
   return make("div", { className: "share", role: "group", ariaLabel: title },

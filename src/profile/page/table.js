@@ -1,6 +1,6 @@
 // The functions, in a table that can be sorted and searched. Choosing one shows its source.
 
-const MOST_ROWS = 400;
+const MAX_ROWS = 400;
 
 const columns = [
   { title: "Function", key: (row) => data.functions[row.id].name, rising: true },
@@ -55,10 +55,10 @@ function drawTable() {
   const rows = tableRows();
   for (const column of columns)
     column.cell.ariaSort = column !== sorting.column ? null : sorting.rising ? "ascending" : "descending";
-  $("functions").tBodies[0].replaceChildren(...rows.slice(0, MOST_ROWS).map(tableRow));
+  $("functions").tBodies[0].replaceChildren(...rows.slice(0, MAX_ROWS).map(tableRow));
   $("table-note").textContent = [
     !rows.length && "Nothing to show.",
-    rows.length > MOST_ROWS && `Search or sort to see the other ${grouped(rows.length - MOST_ROWS)}.`,
+    rows.length > MAX_ROWS && `Search or sort to see the other ${grouped(rows.length - MAX_ROWS)}.`,
     state.scope.left_out > 0 && `The page leaves out the ${grouped(state.scope.left_out)} smallest; the text report has them.`,
   ].filter((text) => text).join(" ");
   markChosenRow();

@@ -241,9 +241,9 @@ function addStops() {
 }
 
 function addKey() {
-  const MOST_NAMED = 16;
+  const MAX_NAMED = 16;
   const colours = new Map(lanes.flatMap((lane) => lane.spans.map(({ name }) => [name, spanColour(lane, name)])));
-  $("key").append(...[...colours].slice(0, MOST_NAMED).map(([name, colour]) =>
+  $("key").append(...[...colours].slice(0, MAX_NAMED).map(([name, colour]) =>
     make("div", { className: "swatch", style: { "--colour": colour } }, name)));
 }
 

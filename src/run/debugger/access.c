@@ -199,6 +199,6 @@ bool request_set_memory(struct debugger *debugger, struct fields *fields)
 bool request_set_memory_binary(struct debugger *debugger, struct fields *fields)
 {
     ob_range range;
-    return take_range(fields, &range, PACKET_LIMIT) && fields_take(fields, ":") &&
+    return take_range(fields, &range, MAX_PACKET_SIZE) && fields_take(fields, ":") &&
            fields_left(fields) == range.size && set_memory(debugger, range, fields->at);
 }

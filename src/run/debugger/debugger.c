@@ -45,9 +45,10 @@ bool debugger_send_part(struct debugger *debugger, struct fields *fields, const 
 static bool request_features(struct debugger *debugger, struct fields *fields)
 {
     (void)fields;
-    packet_add(
-        &debugger->reply, "PacketSize=%x;QStartNoAckMode+;vContSupported+;qXfer:features:read+%s",
-        PACKET_LIMIT, debugger_serves_program(debugger->session) ? ";qXfer:exec-file:read+" : "");
+    packet_add(&debugger->reply,
+               "PacketSize=%x;QStartNoAckMode+;vContSupported+;qXfer:features:read+%s",
+               MAX_PACKET_SIZE,
+               debugger_serves_program(debugger->session) ? ";qXfer:exec-file:read+" : "");
     return true;
 }
 

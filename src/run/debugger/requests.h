@@ -11,7 +11,7 @@ enum { MAX_GDB_BREAKPOINTS = 1000, MAX_GDB_WATCHPOINTS = 8 };
 enum { CORE_REGISTERS = OB_REGISTER_PC + 1, CSR_COUNT = 4096 };
 
 /* The bytes of data that fit in a packet, where hex or escapes may double them. */
-enum { MAX_DATA = PACKET_LIMIT / 2 };
+enum { MAX_DATA = MAX_PACKET_SIZE / 2 };
 
 struct point {
     enum point_type type;

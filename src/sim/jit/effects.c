@@ -9,7 +9,7 @@
 #include "sim/timing/pipeline.h"
 
 /* Fewer awkward floats than this are left to side exits. */
-enum { AWKWARD_LIMIT = 32 };
+enum { MAX_AWKWARD = 32 };
 
 static bool csr_is_native(const struct isa *isa, const struct insn *insn)
 {
@@ -64,7 +64,7 @@ enum fallback fallback_for(const struct isa *isa, const struct site *site,
         return FALLBACK_CSR;
     if (site->profile.spans & 1)
         return FALLBACK_DEVICE;
-    if (site->profile.awkward >= AWKWARD_LIMIT)
+    if (site->profile.awkward >= MAX_AWKWARD)
         return insn->kind == KIND_CSR ? FALLBACK_ROUNDING : FALLBACK_AWKWARD_FLOAT;
     if (!rounding_is_native(insn))
         return FALLBACK_ROUNDING;

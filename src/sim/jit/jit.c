@@ -13,7 +13,7 @@ enum {
     HOT = 200,           /* visits to a block */
     HOT_AGAIN = 2000,    /* ... if LLVM's code covers it already */
     POLL_INTERVAL = 500, /* ... after which a queued block looks in again */
-    LEAST_FUEL = 200000,
+    MIN_FUEL = 200000,
     FUEL_PER_STEP = 4000, /* LLVM's time grows with a region, and so should the case for it */
     TANK_HEAT = 5000,     /* what burning a tank counts for, in visits */
     FIRST_EXIT_LIMIT = 64,
@@ -109,7 +109,7 @@ static bool compile_quickly(struct jit *jit, struct site *site)
     if (ok) {
         struct translation *translation = plan->translation;
         translation->fuel = translation->tank =
-            100 + (int32_t)patience(jit, LEAST_FUEL + FUEL_PER_STEP * plan->step_count, 600);
+            100 + (int32_t)patience(jit, MIN_FUEL + FUEL_PER_STEP * plan->step_count, 600);
         translation->exit_limit = 2U << MIN(translation->root->rebuilds / 2, 24);
         translation_install(jit, plan);
         for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)

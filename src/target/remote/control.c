@@ -12,7 +12,7 @@
 #define FIRST_LOOK 0.05
 #define RAREST_LOOK 1.0
 #define TURN 0.02
-#define LONGEST_HALT 1.0 /* after which QEMU is not held up by its UARTs, but stuck */
+#define MAX_HALT 1.0 /* after which QEMU is not held up by its UARTs, but stuck */
 
 struct halt {
     bool has_exited;
@@ -122,7 +122,7 @@ static ob_status interrupt(struct remote *remote, const ob_wait *wait, struct ha
                            ob_error *error)
 {
     link_interrupt(&remote->client.link);
-    for (double deadline = seconds_now() + LONGEST_HALT;
+    for (double deadline = seconds_now() + MAX_HALT;
          wait && remote->qemu && seconds_now() < deadline && !doze(remote, -1);)
         qemu_serve_uart(remote->qemu, wait, false);
     return await_halt(remote, halt, error);

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { DTCM = 0x10000, CONTROL = 0x30000, MOST_HEARD = 1 << 16 };
+enum { DTCM = 0x10000, CONTROL = 0x30000, MAX_HEARD = 1 << 16 };
 
 static ob_machine *machine;
 
@@ -57,8 +57,8 @@ static bool run(const uint8_t *data, size_t size)
     MUST(ob_server_open, &server, machine, &options);
     int client = peer_call(data, size);
     size_t heard = 0;
-    for (ssize_t count = -1; count && heard < MOST_HEARD; heard += (size_t)MAX(count, 0)) {
-        static uint8_t replies[MOST_HEARD];
+    for (ssize_t count = -1; count && heard < MAX_HEARD; heard += (size_t)MAX(count, 0)) {
+        static uint8_t replies[MAX_HEARD];
         MUST(ob_server_run, server, 0);
         count = recv(client, replies, sizeof replies, 0);
     }

@@ -9,7 +9,7 @@
 #include "fat/fat.h"
 #include <outboard/fat.h>
 
-enum { LARGEST_IMAGE = 3 << 20 };
+enum { MAX_IMAGE_SIZE = 3 << 20 };
 
 struct patch {
     uint32_t offset;
@@ -39,15 +39,15 @@ static void add_volume(unsigned bits, uint64_t made_size, uint32_t size, bool pa
     ob_volume *volume;
     ob_volume_options format = {sizeof format, made_size, bits, 512, 512, "LABEL"};
     MUST(ob_volume_create, &volume, &format, items, COUNT_OF(items));
-    uint32_t start = partitioned ? SMALLEST_SECTOR : 0;
+    uint32_t start = partitioned ? MIN_SECTOR_SIZE : 0;
     uint8_t *image = calloc(1, start + size);
     assert(image);
     memcpy(image + start, ob_volume_describe(volume)->image, size);
     if (size < made_size)
-        store_le(image + start + BOOT_SECTORS_32, 4, size / SMALLEST_SECTOR);
+        store_le(image + start + BOOT_SECTORS_32, 4, size / MIN_SECTOR_SIZE);
     if (partitioned) {
         store_le(image + PARTITIONS + PARTITION_START, 4, 1);
-        store_le(image + PARTITIONS + PARTITION_SECTORS, 4, size / SMALLEST_SECTOR);
+        store_le(image + PARTITIONS + PARTITION_SECTORS, 4, size / MIN_SECTOR_SIZE);
         store_le(image + BOOT_SIGNATURE, 2, SIGNATURE);
     }
     add_image(image, start + size);
@@ -67,7 +67,7 @@ static void prepare(void)
 
 static struct bytes image_from(const uint8_t *data, size_t size)
 {
-    struct bytes image = {NULL, size < 4 ? 0 : load_le(data, 4) % LARGEST_IMAGE};
+    struct bytes image = {NULL, size < 4 ? 0 : load_le(data, 4) % MAX_IMAGE_SIZE};
     image.data = calloc(1, image.size + !image.size);
     assert(image.data);
     struct patch patch;

@@ -7,14 +7,14 @@
 
 #include "rsp/packet.h"
 
-enum { MOST_REQUESTS = 200 };
+enum { MAX_REQUESTS = 200 };
 
 static ob_machine *machines[3];
 
 static struct server {
     const uint8_t *rules;
     size_t size;
-    bool used[LONGEST_INPUT]; /* by a line's number */
+    bool used[MAX_INPUT_SIZE]; /* by a line's number */
     unsigned requests;
 } server;
 
@@ -77,11 +77,11 @@ static bool find_reply(struct bytes *reply, const uint8_t *request, size_t size)
 
 static void answer(const uint8_t *frame, size_t size)
 {
-    static uint8_t zeros[PACKET_LIMIT];
+    static uint8_t zeros[MAX_PACKET_SIZE];
     struct fields fields = {(const char *)frame, (const char *)frame + size};
     struct bytes reply;
     uint64_t address, length;
-    if (!fields_take(&fields, "$") || ++server.requests > MOST_REQUESTS)
+    if (!fields_take(&fields, "$") || ++server.requests > MAX_REQUESTS)
         return;
     if (find_reply(&reply, frame + 1, size - 1))
         peer_say_packet(reply);

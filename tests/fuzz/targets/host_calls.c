@@ -161,7 +161,7 @@ static void parse_words(struct core *core, char *line, uint64_t words[MAX_WORDS]
 static ob_stop_reason make_call(struct core *core, struct bytes line)
 {
     const ob_machine *machine = core->board->machine;
-    char text[LONGEST_INPUT + 1] = "";
+    char text[MAX_INPUT_SIZE + 1] = "";
     uint64_t words[MAX_WORDS] = {0}, block = core->board->ram + BLOCK;
     memcpy(text, line.data, line.size);
     parse_words(core, text + 1, words);

@@ -10,7 +10,7 @@
 #include "../fuzz.h"
 #include "pack/packed.h"
 
-enum { MOST_RAM = 1 << 16 };
+enum { MAX_RAM = 1 << 16 };
 
 static void prepare(void)
 {
@@ -50,7 +50,7 @@ static ob_module_status load_on_device(const uint8_t *file, size_t size)
 {
     static const ob_module_symbol symbols[] = {{"puts", 0x1000}, {"printf", 0x2000}, {0}};
     ob_module module = {0};
-    size_t ram_size = MIN(ob_module_ram(file, size), MOST_RAM);
+    size_t ram_size = MIN(ob_module_ram(file, size), MAX_RAM);
     void *ram = malloc(ram_size + !ram_size);
     ob_module_status status = ob_module_load(&module, file, size, ram, ram_size, symbols);
     ob_module_find(&module, "main");

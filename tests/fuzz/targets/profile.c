@@ -10,7 +10,7 @@ static void prepare(void)
 {
     struct bytes file = read_source_file("tests/samples/profile-format-1.prof");
     struct packer body = {0};
-    pack_gunzipped(&body, file.data + sizeof header, file.size - sizeof header, LONGEST_INPUT);
+    pack_gunzipped(&body, file.data + sizeof header, file.size - sizeof header, MAX_INPUT_SIZE);
     add_packed_seed(&body);
     add_seed(file.data, file.size);
     free(file.data);

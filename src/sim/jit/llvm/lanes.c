@@ -1,10 +1,10 @@
 #include "sim/jit/llvm/lanes.h"
 
-enum { MOST_UNROLLED = 32 };
+enum { MAX_UNROLLED = 32 };
 
 struct lane_loop lane_loop(const struct ir *ir, unsigned count)
 {
-    return (struct lane_loop){.ir = ir, .count = count, .unrolled = count <= MOST_UNROLLED};
+    return (struct lane_loop){.ir = ir, .count = count, .unrolled = count <= MAX_UNROLLED};
 }
 
 bool lane_loop_next(struct lane_loop *loop)

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 /* No step or edge takes more, with its stubs; the largest is an access that tries every span. */
-enum { MOST_BYTES_EACH = 64 * MAX_SPANS, MOST_LOOSE_ENDS_EACH = 8 };
+enum { MAX_BYTES_EACH = 64 * MAX_SPANS, MAX_LOOSE_ENDS_EACH = 8 };
 
 static void jump_later(struct emitter *e, enum condition condition, const struct plan_block *block,
                        uint64_t pc)
@@ -371,7 +371,7 @@ bool quick_compile(struct quick_pages *pages, const struct plan *plan, int32_t *
 {
     size_t parts = plan->step_count + plan->edge_count + 1;
     if ((!pages->writable && !map_pages(pages)) ||
-        pages->used + parts * MOST_BYTES_EACH > QUICK_CAPACITY)
+        pages->used + parts * MAX_BYTES_EACH > QUICK_CAPACITY)
         return false;
     uint8_t *start = pages->writable + pages->used,
             **tops = calloc(plan->block_count, sizeof *tops);
@@ -379,7 +379,7 @@ bool quick_compile(struct quick_pages *pages, const struct plan *plan, int32_t *
                         plan,
                         fuel,
                         plan->isa.xlen / 8,
-                        .loose_ends = malloc(parts * MOST_LOOSE_ENDS_EACH * sizeof *e.loose_ends)};
+                        .loose_ends = malloc(parts * MAX_LOOSE_ENDS_EACH * sizeof *e.loose_ends)};
     bool ok = tops && e.loose_ends;
     if (ok) {
         emit_entry_checks(&e);
