@@ -336,6 +336,11 @@ def test_a_full_stdout_is_a_failure(line):
         assert ended(process, failure_status(line)) == "outboard: cannot write to stdout: No space left on device\n"
 
 
+def test_stats_that_cannot_be_written_are_a_failure():
+    with open("/dev/full", "w") as full, started("run app.elf --stats", stderr=full) as process:
+        ended(process, 125)
+
+
 def test_a_closed_stdout_is_not_taken_for_a_file():
     with started("run app.elf --trace trace --trace-cycles :9 -- chatter", preexec_fn=lambda: os.close(1)) as process:
         assert "cannot write to stdout" in ended(process, 125)

@@ -61,7 +61,7 @@ OB_API void ob_array_free(ob_array *array);
 OB_API bool ob_array_file_is_typed(const char *path);
 
 /* Checks that a file of this name can hold such an array. */
-OB_API ob_status ob_array_file_accepts(const char *path, const ob_layout *layout, ob_error *error);
+OB_API ob_status ob_array_check_file(const char *path, const ob_layout *layout, ob_error *error);
 
 #define OB_MAX_ELEMENT_TEXT 32
 

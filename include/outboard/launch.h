@@ -42,19 +42,19 @@ typedef struct ob_argument {
     const void *value;
 } ob_argument;
 
-static inline ob_argument ob_buffer_argument(uint64_t address)
+static inline ob_argument ob_argument_buffer(uint64_t address)
 {
     ob_argument argument = {OB_ARGUMENT_BUFFER, address, 0, OB_U8, NULL};
     return argument;
 }
 
-static inline ob_argument ob_local_argument(uint64_t size)
+static inline ob_argument ob_argument_local(uint64_t size)
 {
     ob_argument argument = {OB_ARGUMENT_LOCAL, 0, size, OB_U8, NULL};
     return argument;
 }
 
-static inline ob_argument ob_value_argument(ob_type type, const void *value)
+static inline ob_argument ob_argument_value(ob_type type, const void *value)
 {
     ob_argument argument = {OB_ARGUMENT_VALUE, 0, ob_type_size(type), type, value};
     return argument;

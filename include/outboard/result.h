@@ -111,6 +111,6 @@ OB_API int ob_result_exit_status(const ob_result *result);
 OB_API ob_status ob_result_save(const ob_result *result, const char *path, ob_error *error);
 
 /* Writes the table of `outboard run --stats`, for a result from the simulator. */
-OB_API void ob_result_write_stats(const ob_result *result, FILE *out);
+OB_API ob_status ob_result_write_stats(const ob_result *result, FILE *out, ob_error *error);
 
 #endif

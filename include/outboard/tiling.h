@@ -16,7 +16,11 @@ typedef struct ob_tiling_input {
 
 /* ORDER: these two are as in device/tile/outboard/tile.h. */
 typedef enum ob_border { OB_BORDER_REPLICATE, OB_BORDER_CONSTANT, OB_BORDER_UNDEFINED } ob_border;
-typedef enum ob_buffering { OB_BUFFER_DOUBLE, OB_BUFFER_SINGLE, OB_BUFFER_DIRECT } ob_buffering;
+typedef enum ob_buffering {
+    OB_BUFFERING_DOUBLE,
+    OB_BUFFERING_SINGLE,
+    OB_BUFFERING_DIRECT
+} ob_buffering;
 
 typedef struct ob_tiling_options {
     size_t size; /* of this struct, so that it can grow */
@@ -29,7 +33,7 @@ typedef struct ob_tiling_options {
 } ob_tiling_options;
 
 #define OB_TILING_OPTIONS_INIT \
-    {sizeof(ob_tiling_options), OB_BORDER_REPLICATE, 0, OB_BUFFER_DOUBLE, 0, 0, 1}
+    {sizeof(ob_tiling_options), OB_BORDER_REPLICATE, 0, OB_BUFFERING_DOUBLE, 0, 0, 1}
 
 /* All cycles are for one frame. */
 typedef struct ob_tiling_report {

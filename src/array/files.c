@@ -18,7 +18,7 @@ bool ob_array_file_is_typed(const char *path)
     return ends_with(path, ".npy") || ends_with(path, ".png");
 }
 
-ob_status ob_array_file_accepts(const char *path, const ob_layout *layout, ob_error *error)
+ob_status ob_array_check_file(const char *path, const ob_layout *layout, ob_error *error)
 {
     return ends_with(path, ".png") ? naming(path, png_accepts(layout, error), error) : OB_OK;
 }

@@ -140,7 +140,7 @@ static bool prepare(struct data_option *option, ob_session *session, const ob_im
                &error) &&
            (option->role != DATA_OUT ||
             (data_succeeded(option, ob_file_check_writable(option->file, &error), &error) &&
-             data_succeeded(option, ob_array_file_accepts(option->file, &layout, &error), &error)));
+             data_succeeded(option, ob_array_check_file(option->file, &layout, &error), &error)));
 }
 
 bool data_prepare(struct data_options *options, ob_session *session, const ob_image *image)

@@ -212,7 +212,7 @@ int job_report(struct job *job, const ob_image *image, const ob_result *own, boo
         print_fault(job, &result);
     flush_stdout();
     if (job->options.usage)
-        ob_result_write_stats(&result, stderr);
+        ok &= succeeded(ob_result_write_stats(&result, stderr, &error), &error);
     if (job->json)
         ok &= succeeded(job->save ? job->save(job->context, &result, job->json, &error)
                                   : ob_result_save(&result, job->json, &error),

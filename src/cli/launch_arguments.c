@@ -50,7 +50,7 @@ static bool read_input(struct operand *operand, const char *file, bool saved)
 
 static bool read_local(const struct operand *operand, const char *size, ob_argument *argument)
 {
-    *argument = ob_local_argument(0);
+    *argument = ob_argument_local(0);
     return (ob_number_parse(&argument->size, size) && argument->size) ||
            complain("%s: local memory takes a number of bytes, as in local:256", operand->text);
 }
@@ -60,7 +60,7 @@ static bool read_value(struct operand *operand, ob_argument *argument)
     ob_error error;
     if (ob_array_parse(&operand->array, operand->text, &error) != OB_OK)
         return complain("%s: %s\nAn argument is " FORMS ".", operand->text, error.message);
-    *argument = ob_value_argument(operand->array.layout.type, operand->array.data);
+    *argument = ob_argument_value(operand->array.layout.type, operand->array.data);
     argument->size = ob_layout_bytes(&operand->array.layout);
     return true;
 }
@@ -68,7 +68,7 @@ static bool read_value(struct operand *operand, ob_argument *argument)
 static bool read_operand(struct operand *operand, ob_argument *argument)
 {
     const char *rest;
-    *argument = ob_buffer_argument(0);
+    *argument = ob_argument_buffer(0);
     if ((rest = after(operand->text, "in:")))
         return read_input(operand, rest, false);
     if ((rest = after(operand->text, "inout:")))
@@ -86,7 +86,7 @@ static bool can_be_saved(const struct operand *operand)
     return succeeded_for(NULL, operand->text, ob_file_check_writable(operand->file, &error),
                          &error) &&
            succeeded_for(NULL, operand->text,
-                         ob_array_file_accepts(operand->file, &operand->array.layout, &error),
+                         ob_array_check_file(operand->file, &operand->array.layout, &error),
                          &error);
 }
 

@@ -42,7 +42,7 @@ struct request {
     ob_tiling_options options;
     bool explains, sweeps, compares;
 
-    ob_tiling_report report, modes[OB_BUFFER_DIRECT + 1];
+    ob_tiling_report report, modes[OB_BUFFERING_DIRECT + 1];
     ob_tiling_trial trials[OB_MAX_TRIALS];
     ob_tiling_comparison comparison;
 };
@@ -93,8 +93,8 @@ static bool take_tile_option(struct parser *parser, struct request *request)
         if (!parse_border(options, parser->value))
             refuse_value(parser, "replicate, constant:N or undefined");
     } else if (take_choice(parser, "--mode", modes, &mode)) {
-        request->compares = mode > OB_BUFFER_DIRECT;
-        options->buffering = request->compares ? OB_BUFFER_DOUBLE : (ob_buffering)mode;
+        request->compares = mode > OB_BUFFERING_DIRECT;
+        options->buffering = request->compares ? OB_BUFFERING_DOUBLE : (ob_buffering)mode;
     } else if (take_value(parser, "--tile")) {
         if (!parse_shape(options, parser->value))
             refuse_value(parser, "a width and a height, as in 256x32");
@@ -166,7 +166,7 @@ static bool compare_modes(struct request *request, ob_tiling *tiling, const ob_r
     ob_tiling_options options = request->options;
     size_t *count = &request->comparison.mode_count;
     options.frames = 1;
-    for (; options.buffering <= OB_BUFFER_DIRECT; options.buffering++, ++*count) {
+    for (; options.buffering <= OB_BUFFERING_DIRECT; options.buffering++, ++*count) {
         ob_tiling_report *report = &request->modes[*count];
         ob_error error;
         if (!succeeded(ob_tiling_run(report, tiling, &options, limits, &error), &error))

@@ -98,7 +98,7 @@ static bool can_be_saved(const struct pictures *pictures, size_t index, const ob
     if (needs_clamping(path, &layout))
         layout.type = OB_U8;
     return succeeded(ob_file_check_writable(path, &error), &error) &&
-           succeeded(ob_array_file_accepts(path, &layout, &error), &error);
+           succeeded(ob_array_check_file(path, &layout, &error), &error);
 }
 
 bool pictures_check(const struct pictures *pictures, const ob_tiling *tiling, struct files *files)

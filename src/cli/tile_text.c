@@ -42,7 +42,7 @@ void print_tiling(const ob_tiling_report *report)
                     100 * ratio(report->operations[i].cycles, compute));
     fputc('\n', stderr);
     print_cycles(report, "DMA", dma);
-    bool has_no_engine = compute && !dma && report->buffering != OB_BUFFER_DIRECT;
+    bool has_no_engine = compute && !dma && report->buffering != OB_BUFFERING_DIRECT;
     fputs(has_no_engine ? "  there is no engine, so the core copies\n" : "\n", stderr);
     print_cycles(report, report->frames > 1 ? "each frame" : "total", report->cycles);
     fprintf(stderr, "  %s is the limit, and this is %.3f times that\n",

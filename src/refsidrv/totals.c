@@ -46,5 +46,5 @@ void totals_print(refsi_device_t device)
     device->total.counters.stack_used = OB_UNKNOWN;
     complain("the totals of %" PRIu64 " command buffer%s", device->buffer_count,
              device->buffer_count == 1 ? "" : "s");
-    ob_result_write_stats(&device->total, stderr);
+    ob_result_write_stats(&device->total, stderr, NULL);
 }

@@ -1,6 +1,8 @@
 /* A result as the table that --stats shows. */
 #include <outboard/result.h>
 
+#include "base/error.h"
+#include <errno.h>
 #include <inttypes.h>
 
 enum { NAME_WIDTH = 30 };
@@ -81,7 +83,7 @@ static void print_exceptions(FILE *out, const ob_result *result)
     fprintf(out, "\nThe first: %s\n%s", summary, first->report ? first->report : "");
 }
 
-void ob_result_write_stats(const ob_result *result, FILE *out)
+ob_status ob_result_write_stats(const ob_result *result, FILE *out, ob_error *error)
 {
     print_totals(out, result->counters.cycles, result->counters.instructions);
     if (result->counters.stack_used != OB_UNKNOWN) {
@@ -106,4 +108,7 @@ void ob_result_write_stats(const ob_result *result, FILE *out)
         print_exceptions(out, result);
     if (result->counters.compiled != OB_UNKNOWN)
         print_engine(out, result);
+    if (fflush(out) != 0 || ferror(out))
+        return FAIL(error, OB_ERROR_FILE, "cannot write the statistics: %s", strerror(errno));
+    return OB_OK;
 }

@@ -7,6 +7,8 @@
 #include <outboard/frames.h>
 #include <outboard/tiling.h>
 
+_Static_assert(OB_MAX_OPERATIONS == OB_TILE_MAX_KERNELS, "a report has room for every kernel");
+
 struct operation {
     const char *text;              /* as the user typed it */
     const struct builtin *builtin; /* NULL for a kernel of the user's */

@@ -39,7 +39,7 @@ static ob_argument buffer(struct device *d, const void *data, size_t size)
 {
     uint64_t address;
     MUST(ob_launcher_allocate, &address, d->launcher, data, size);
-    return ob_buffer_argument(address);
+    return ob_argument_buffer(address);
 }
 
 static void read_back(struct device *d, ob_argument from, void *data, size_t size)
@@ -147,7 +147,7 @@ static ob_counters check_scan(struct device *d, unsigned group)
         values[i] = i * i + 1;
     ob_argument data = buffer(d, values, sizeof values);
     ob_counters counters =
-        succeeded(d, ATTEMPT(d, "scan", line_of(48, group), data, ob_local_argument(4 * group)));
+        succeeded(d, ATTEMPT(d, "scan", line_of(48, group), data, ob_argument_local(4 * group)));
     read_back(d, data, sums, sizeof sums);
     for (unsigned i = 0; i < 48; i++)
         assert_int_equal(sums[i], values[i] + (i % group ? sums[i - 1] : 0));
@@ -203,10 +203,10 @@ static void buffers_outlast_a_change_of_program(void **unused)
     ob_argument data = buffer(&d, NULL, sizeof sums);
     for (int round = 0; round < 2; round++) {
         load(&d, bare);
-        succeeded(&d, ATTEMPT(&d, "by_group", line_of(8, 2), ob_value_argument(OB_U8, &a), data,
-                              ob_value_argument(OB_U16, &b), ob_local_argument(100)));
+        succeeded(&d, ATTEMPT(&d, "by_group", line_of(8, 2), ob_argument_value(OB_U8, &a), data,
+                              ob_argument_value(OB_U16, &b), ob_argument_local(100)));
         load(&d, ours);
-        succeeded(&d, ATTEMPT(&d, "scan", line_of(8, 2), data, ob_local_argument(8)));
+        succeeded(&d, ATTEMPT(&d, "scan", line_of(8, 2), data, ob_argument_local(8)));
     }
     read_back(&d, data, sums, sizeof sums);
     for (unsigned i = 0; i < 8; i += 2) {
@@ -228,7 +228,7 @@ static void the_device_is_usable_after_anything(void **unused)
         for (int32_t how = 0; how < 7 * 3; how++) {
             ob_launch launch = {sizeof launch, NULL, OB_ABI_WG + how / 7, 2, {16, 4}, {2, 1}};
             const ob_result *result = ATTEMPT(&d, "stumble", launch,
-                                              ob_value_argument(OB_I32, &(int32_t){how % 7}), word);
+                                              ob_argument_value(OB_I32, &(int32_t){how % 7}), word);
             assert_non_null(result);
             assert_int_equal(ob_result_exit_status(result), statuses[how % 7]);
             assert_int_equal(result->fault.hart, launch.abi == OB_ABI_WI);
@@ -237,8 +237,8 @@ static void the_device_is_usable_after_anything(void **unused)
             check_ids(&d, line_of(12, 3));
         }
         const ob_result *result =
-            ATTEMPT(&d, "stray", line_of(16, 4), ob_value_argument(OB_U32, &(uint32_t){1}),
-                    ob_value_argument(OB_I32, &(int32_t){0}));
+            ATTEMPT(&d, "stray", line_of(16, 4), ob_argument_value(OB_U32, &(uint32_t){1}),
+                    ob_argument_value(OB_I32, &(int32_t){0}));
         assert_string_equal(result->fault.cause, "barrier not reached");
         check_scan(&d, 4);
         close_device(&d);
@@ -251,13 +251,13 @@ static void what_cannot_be_launched_is_refused(void **unused)
     uint64_t address;
     (void)unused;
     open_device(&d, OB_ENGINE_INTERP, 1, NULL);
-    ob_argument data = buffer(&d, NULL, 64), local = ob_local_argument(64);
+    ob_argument data = buffer(&d, NULL, 64), local = ob_argument_local(64);
     ob_launch deep = line_of(4, 1);
     deep.dimensions = 4;
     was_refused(&d, ATTEMPT(&d, "scan", deep, data, local), "1, 2 or 3 dimensions");
     was_refused(&d, ATTEMPT(&d, "scan", line_of(9, 2), data, local), "does not divide");
     was_refused(&d, ATTEMPT(&d, "scan", line_of(8, 8), data, local), "raise core.harts");
-    was_refused(&d, ATTEMPT(&d, "scan", line_of(8, 4), data, ob_local_argument(UINT64_MAX)),
+    was_refused(&d, ATTEMPT(&d, "scan", line_of(8, 4), data, ob_argument_local(UINT64_MAX)),
                 "local memory");
     d.image = bare;
     was_refused(&d, ATTEMPT(&d, "by_group", line_of(8, 4), data), "has not loaded");
