@@ -56,17 +56,6 @@ struct path path_of_resource(const char *name)
     return path_format("%s/outboard/%s", folder.text, name);
 }
 
-const void *plugin_symbol(const char *name, ob_error *error)
-{
-    /* LLVM cannot be unloaded safely, so the handle is never closed. */
-    void *plugin =
-        dlopen(path_of_resource(PLUGIN_FILE).text, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    const void *symbol = plugin ? dlsym(plugin, name) : NULL;
-    if (!symbol)
-        error_set(error, OB_ERROR_SYSTEM, "%s", dlerror());
-    return symbol;
-}
-
 ob_status path_of_program(struct path *path, const char *name, const char *package, ob_error *error)
 {
     const char *folders = getenv("PATH");

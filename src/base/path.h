@@ -30,9 +30,4 @@ struct path path_of_resource(const char *name);
 ob_status path_of_program(struct path *path, const char *name, const char *package,
                           ob_error *error);
 
-#define PLUGIN_FILE "jit.so"
-
-/* Loads the plug-in, which holds all that needs LLVM, and finds a symbol in it. NULL on failure. */
-const void *plugin_symbol(const char *name, ob_error *error);
-
 #endif

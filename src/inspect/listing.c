@@ -1,28 +1,23 @@
 #include "inspect/listing.h"
 
+#include "base/plugin.h"
 #include "machine/family.h"
 #include "plugin/disassembler.h"
 #include "sim/csr.h"
 #include <elf.h>
 #include <inttypes.h>
 
-static void *open_with(const struct listing *listing, const char *more)
+static void *open_with(const struct listing *listing, const char *extension)
 {
     const ob_image *image = listing->image;
-    if (image->architecture == EM_ARM)
-        return listing->disassembler->open("thumbv7em", "+vfp4d16sp");
-    if (image->architecture == EM_MIPS)
-        return listing->disassembler->open(image->big_endian ? "mips" : "mipsel", "+mips32r2");
-    return listing->disassembler->open(
-        listing->image->xlen == 32 ? "riscv32" : "riscv64",
-        path_format("+m,+a,+f,+d,+c,+v,+zifencei,+zba,+zbb,+zbc,+zbs%s%s", *more ? ",+" : "", more)
-            .text);
+    return listing->disassembler->open(image->architecture, image->xlen, image->big_endian,
+                                       extension);
 }
 
 void listing_open(struct listing *listing, const ob_image *image)
 {
     *listing = (struct listing){image, plugin_symbol(DISASSEMBLER_SYMBOL, NULL), NULL};
-    listing->state = listing->disassembler ? open_with(listing, "") : NULL;
+    listing->state = listing->disassembler ? open_with(listing, NULL) : NULL;
 }
 
 void listing_close(struct listing *listing)
@@ -40,8 +35,6 @@ static struct listed ask_llvm(const struct listing *listing, void *state, uint64
     if (state)
         listed.length = (unsigned)listing->disassembler->decode(state, (const uint8_t *)&bits,
                                                                 sizeof bits, pc, text, sizeof text);
-    for (char *tab = text; (tab = strchr(tab, '\t'));)
-        *tab = ' ';
     snprintf(listed.text, sizeof listed.text, "%s", trim(text));
     return listed;
 }

@@ -2,6 +2,7 @@
 #include "profile/report/report.h"
 
 #include "base/file.h"
+#include "base/plugin.h"
 #include "plugin/disassembler.h"
 #include <elf.h>
 
@@ -15,18 +16,6 @@ void lister_close(struct lister *lister)
     if (lister->state)
         lister->disassembler->close(lister->state);
     lister->state = NULL;
-}
-
-static void *open_for(const struct disassembler *disassembler, const struct profile_image *image)
-{
-    switch (image->architecture) {
-    case EM_RISCV:
-        return disassembler->open(image->xlen == 32 ? "riscv32" : "riscv64",
-                                  "+m,+a,+f,+d,+c,+v,+zifencei,+zba,+zbb,+zbc,+zbs");
-    case EM_ARM: return disassembler->open("thumbv7em", "+fp-armv8d16");
-    case EM_MIPS: return disassembler->open(image->big_endian ? "mips" : "mipsel", "+mips32r2");
-    default: return NULL;
-    }
 }
 
 /* By its mnemonic. Bit operations and breakpoints start with a b too. */
@@ -67,7 +56,9 @@ struct assembler_text lister_text(struct lister *lister, const struct location *
         lister_close(lister);
         lister->image = location->image;
         lister->disassembler = plugin_symbol(DISASSEMBLER_SYMBOL, NULL);
-        lister->state = lister->disassembler ? open_for(lister->disassembler, image) : NULL;
+        if (lister->disassembler)
+            lister->state = lister->disassembler->open(image->architecture, image->xlen,
+                                                       image->big_endian, NULL);
     }
     if (!lister->state ||
         !lister->disassembler->decode(lister->state, (const uint8_t *)&location->bits, length,
@@ -76,8 +67,6 @@ struct assembler_text lister_text(struct lister *lister, const struct location *
                  image->big_endian ? __builtin_bswap32(location->bits) : location->bits);
         return listed;
     }
-    for (char *blank = raw.text; (blank = strpbrk(blank, "\t\n"));)
-        *blank = ' ';
     snprintf(listed.text, sizeof listed.text, "%s", trim(raw.text));
     resolve_branch(&listed, image->architecture, location->address);
     return listed;

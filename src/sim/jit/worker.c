@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/plugin.h"
 #include "base/thread.h"
 #include "sim/jit/generator.h"
 #include "sim/jit/planner.h"
