@@ -103,6 +103,9 @@ OB_API ob_status ob_session_open(ob_session **session, const ob_machine *machine
                                  const ob_session_options *options, ob_error *error);
 OB_API void ob_session_free(ob_session *session);
 
+/* Whether its target is Outboard's own simulator, which leaves nothing outside the process. */
+OB_API bool ob_session_is_simulated(const ob_session *session);
+
 /*
  * Puts an image in memory and forgets earlier inputs. The image must live for as long as it is the
  * loaded one. Loading it again restores its variables and keeps what was compiled for it.

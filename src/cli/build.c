@@ -13,21 +13,6 @@ bool take_build_option(struct parser *parser, struct build *build)
            take_positive(parser, "--heap", &build->options.heap_size);
 }
 
-static bool has_separate_value(const char *option)
-{
-    /* ORDER: toolchain/request.c */
-    static const char *const options[] = {
-        "-D",          "-U",       "-I",      "-L",         "-l",     "-T",      "-x",
-        "-e",          "-u",       "-z",      "-MF",        "-MT",    "-MQ",     "-include",
-        "-imacros",    "-isystem", "-iquote", "-idirafter", "-mllvm", "-Xclang", "-Xpreprocessor",
-        "-Xassembler", "-Xlinker",
-    };
-    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
-        if (strcmp(option, options[i]) == 0)
-            return true;
-    return false;
-}
-
 const char *take_compiler_argument(struct parser *parser, struct build *build)
 {
     const char *word = *parser->rest++;
@@ -35,7 +20,7 @@ const char *take_compiler_argument(struct parser *parser, struct build *build)
     if (parser->past_options && (word[0] == '@' || (word[0] == '-' && word[1])))
         word = text_of("./%s", word);
     list_add(&build->arguments, word);
-    if (has_separate_value(word)) {
+    if (ob_build_option_has_value(word)) {
         if (!*parser->rest)
             refuse(parser, "%s needs a value", word);
         list_add(&build->arguments, *parser->rest++);

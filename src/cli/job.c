@@ -227,8 +227,7 @@ int job_report(struct job *job, const ob_image *image, const ob_result *own, boo
 void job_close(struct job *job)
 {
     signals_interrupt(NULL);
-    if (job->session &&
-        (job->options.target_name || strncmp(ob_machine_isa(job->machine), "rv", 2) != 0)) {
+    if (job->session && !ob_session_is_simulated(job->session)) {
         ob_session *session = job->session;
         job->session = NULL;
         ob_session_free(session);

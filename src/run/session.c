@@ -118,6 +118,12 @@ ob_status ob_session_open(ob_session **result, const ob_machine *machine,
     return status;
 }
 
+bool ob_session_is_simulated(const ob_session *session)
+{
+    /* Of our own targets, no other can count every cycle. */
+    return !session->options.target_ops && session->target.ops.sample;
+}
+
 struct debug *session_debug(ob_session *session)
 {
     if (!session->debug.image)

@@ -43,6 +43,13 @@ static bool is_one_of(const char *option, const char *const *options)
 
 #define IS(option, ...) is_one_of(option, (const char *const[]){__VA_ARGS__, NULL})
 
+bool ob_build_option_has_value(const char *option)
+{
+    return IS(option, "-D", "-U", "-I", "-L", "-l", "-T", "-x", "-e", "-u", "-z", "-MF", "-MT",
+              "-MQ", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-mllvm",
+              "-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor");
+}
+
 /* A file or an option, and the word after it if that belongs to it. */
 struct argument {
     const char *word, *value;
@@ -54,11 +61,7 @@ static bool next_argument(const char *const **rest, struct argument *argument)
     if (!*rest || !**rest)
         return false;
     *argument = (struct argument){*(*rest)++};
-    /* ORDER: cli/build.c */
-    if (**rest &&
-        IS(argument->word, "-D", "-U", "-I", "-L", "-l", "-T", "-x", "-e", "-u", "-z", "-MF", "-MT",
-           "-MQ", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-mllvm", "-Xclang",
-           "-Xlinker", "-Xassembler", "-Xpreprocessor"))
+    if (**rest && ob_build_option_has_value(argument->word))
         argument->value = *(*rest)++;
     return true;
 }
