@@ -37,6 +37,12 @@ enum { MAX_INLINED = 32, MAX_DWARF_DEPTH = 64 };
 /* The function that holds `pc` comes last, after those inlined there. There is always one. */
 size_t debug_places(struct debug *debug, uint64_t pc, struct place places[MAX_INLINED]);
 
+/*
+ * Linkers leave the functions that they drop at address 0, where some machines have real code. This
+ * tells which a function at 0 is, by the symbol of a pc that it covers. Either may be NULL.
+ */
+bool debug_is_dropped(const char *function, const struct symbol *symbol);
+
 /* Whether a source file belongs to the C library or to our runtime, and not to the user. */
 bool is_library_source(const char *file);
 

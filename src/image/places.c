@@ -44,13 +44,17 @@ struct nest {
     size_t count;
 };
 
-/* Linkers leave the functions that they drop at address 0, where some machines have real code. */
-static bool is_dropped(const struct nest *nest, Dwarf_Die *function)
+bool debug_is_dropped(const char *function, const struct symbol *symbol)
+{
+    /* A Thumb function at 0 has the address 1. */
+    return !symbol || symbol->address > 1 || !function || !strstr(symbol->name, function);
+}
+
+static bool is_real(const struct nest *nest, Dwarf_Die *function)
 {
     Dwarf_Addr start;
-    return dwarf_lowpc(function, &start) == 0 && start == 0 &&
-           (!nest->symbol || nest->symbol->address || !dwarf_diename(function) ||
-            !strstr(nest->symbol->name, dwarf_diename(function)));
+    return dwarf_lowpc(function, &start) != 0 || start != 0 ||
+           !debug_is_dropped(dwarf_diename(function), nest->symbol);
 }
 
 static void descend(struct nest *nest, Dwarf_Die *scope, unsigned depth)
@@ -61,8 +65,8 @@ static void descend(struct nest *nest, Dwarf_Die *scope, unsigned depth)
         return;
     do {
         int tag = dwarf_tag(&child);
-        bool is_function = tag == DW_TAG_inlined_subroutine ||
-                           (tag == DW_TAG_subprogram && !is_dropped(nest, &child));
+        bool is_function =
+            tag == DW_TAG_inlined_subroutine || (tag == DW_TAG_subprogram && is_real(nest, &child));
         if (tag != DW_TAG_namespace &&
             ((!is_function && tag != DW_TAG_lexical_block) || dwarf_haspc(&child, nest->pc) <= 0))
             continue;

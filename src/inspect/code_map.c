@@ -125,7 +125,8 @@ struct insn code_map_decode(const struct code_map *map, const struct code_area *
     return insn.kind == KIND_ILLEGAL ? decode(&isa, bits) : insn;
 }
 
-bool insn_never_falls_through(const struct insn *insn)
+/* Whether the instruction after it is only ever reached from elsewhere. */
+static bool never_falls_through(const struct insn *insn)
 {
     return ((insn->kind == KIND_JAL || insn->kind == KIND_JALR) && insn->rd == 0) ||
            (insn->kind == KIND_SYSTEM &&
@@ -160,7 +161,7 @@ static void walk(struct code_map *map, struct code_area *area, uint64_t offset, 
             add_pending(map, target - previous.length + (uint64_t)previous.imm);
         offset += insn.length;
         /* A function may end with a call that never returns. */
-        leads_on = !insn_never_falls_through(&insn) && offset != end;
+        leads_on = !never_falls_through(&insn) && offset != end;
         previous = insn;
     }
 }
@@ -187,7 +188,7 @@ static bool ends_routine(const struct code_map *map, const struct code_area *are
                          const struct insn *insn)
 {
     uint64_t next = offset + insn->length;
-    if (insn->kind == KIND_SYSTEM || !insn_never_falls_through(insn))
+    if (insn->kind == KIND_SYSTEM || !never_falls_through(insn))
         return insn->kind == KIND_SYSTEM;
     if (insn->kind == KIND_JALR)
         return insn->length == 4 || insn->rs1 == 1;

@@ -37,7 +37,4 @@ enum mark code_map_mark(const struct code_map *map, uint64_t address);
 struct insn code_map_decode(const struct code_map *map, const struct code_area *area,
                             uint64_t offset);
 
-/* Whether the instruction after it is only ever reached from elsewhere. */
-bool insn_never_falls_through(const struct insn *insn);
-
 #endif

@@ -84,9 +84,7 @@ static ob_status find_barrier(ob_kernel *kernel, ob_error *error)
 /* The name that it was given in OB_KERNEL; NULL if the symbol is not such a kernel's. */
 static const char *declared_name(const struct symbol *symbol)
 {
-    return strncmp(symbol->name, SIGNATURE, strlen(SIGNATURE)) == 0
-               ? symbol->name + strlen(SIGNATURE)
-               : NULL;
+    return starts_with(symbol->name, SIGNATURE) ? symbol->name + strlen(SIGNATURE) : NULL;
 }
 
 /* Any function of the user's that others can call may be an entry point. */

@@ -76,7 +76,7 @@ void recorder_unload_modules(struct recorder *recorder, uint64_t time);
 
 typedef uint32_t location_id, stack_id, thread_id;
 
-enum { STACK_EMPTY = 0, THREAD_NONE = 0 };
+enum { STACK_EMPTY = 0 };
 
 /* The instruction at `address`. One that is in no image is "[unknown]". */
 location_id recorder_locate(struct recorder *recorder, uint64_t address);

@@ -162,7 +162,7 @@ ob_status ring_read(struct ring_reader *reader, const ob_ring *header, const uin
     size_t slot = (size_t)OB_RING_SLOT_WORDS * header->word_size;
     for (size_t i = 0; i < reader->found_count; i++)
         reader->found[i].is_stale = !reader->names_its_threads;
-    for (size_t at = 0, length; at < size; at += (length + slot - 1) / slot * slot) {
+    for (size_t at = 0, length; at < size; at += divide_up(length, slot) * slot) {
         uint32_t first = (uint32_t)word_of(reader, records + at, 0);
         length = first & 1 ? event_size(first, header->word_size) : slot;
         if (!length || length > size - at)

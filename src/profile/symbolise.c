@@ -70,7 +70,7 @@ static struct spot *first_from(const struct symboliser *symboliser, uint64_t add
 
 string_id profile_demangle(ob_profile *profile, const char *symbol)
 {
-    if (strncmp(symbol, "_Z", 2) != 0)
+    if (!starts_with(symbol, "_Z"))
         return profile_intern(profile, symbol);
 
     /* Opened on first need, since linking it would slow the start of every run. */
@@ -222,7 +222,7 @@ static uint32_t function_of(struct symboliser *symboliser, Dwarf_Die *entry,
                             const struct symbol *symbol)
 {
     const char *name = string_of(entry, DW_AT_linkage_name);
-    if (!name && symbol && strncmp(symbol->name, "_Z", 2) == 0)
+    if (!name && symbol && starts_with(symbol->name, "_Z"))
         name = symbol->name;
     if (!name && !(name = string_of(entry, DW_AT_name)))
         name = symbol ? symbol->name : "[no name]";
@@ -232,21 +232,14 @@ static uint32_t function_of(struct symboliser *symboliser, Dwarf_Die *entry,
     return add_function(symboliser->profile, function, name);
 }
 
-/* Linkers leave the functions that they drop at address 0, where some machines have real code. */
-static bool is_dropped(Dwarf_Die *function, const struct spot *first)
-{
-    const char *name = dwarf_diename(function);
-    return !first->symbol || first->symbol->address > 1 || !name ||
-           !strstr(first->symbol->name, name);
-}
-
 /* The first spot in the code of a scope; NULL if it has none. */
 static struct spot *first_in(const struct symboliser *symboliser, Dwarf_Die *scope)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(scope, at, &base, &start, &end)) > 0;)
         FOR_SPOTS (spot, symboliser, start, end) {
-            if (!start && dwarf_tag(scope) == DW_TAG_subprogram && is_dropped(scope, spot))
+            if (!start && dwarf_tag(scope) == DW_TAG_subprogram &&
+                debug_is_dropped(dwarf_diename(scope), spot->symbol))
                 break;
             return spot;
         }

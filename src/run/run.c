@@ -251,9 +251,8 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
 {
     ob_run_options own;
     TRY(prepare(&own, session, options, error));
-    const char *name = session->image->name, *slash = strrchr(name, '/');
     strings_free(&session->arguments);
-    strings_add(&session->arguments, "%s", slash ? slash + 1 : name);
+    strings_add(&session->arguments, "%s", basename(session->image->name));
     strings_add_all(&session->arguments, own.arguments);
     if (session->arguments.failed)
         return OUT_OF_MEMORY(error);

@@ -203,7 +203,7 @@ ob_status ob_tiling_sweep(ob_tiling_trial trials[OB_MAX_TRIALS], size_t *count, 
 
     TRY(try_heights(&sweep, trials->width, error));
     for (uint32_t columns = 1; columns <= 3; columns++)
-        TRY(try_heights(&sweep, (width + columns - 1) / columns, error));
+        TRY(try_heights(&sweep, (uint32_t)divide_up(width, columns), error));
     for (uint32_t narrower = 1U << (bit_length(width) - 1); narrower >= 64; narrower /= 2)
         TRY(try_heights(&sweep, narrower, error));
     qsort(trials, *count = sweep.count, sizeof *trials, by_cycles);

@@ -199,7 +199,7 @@ static ob_status parse_builtin(struct operation *operation, struct ob_frames_ste
 /* Unless it is named, the kernel of blur-2.c is blur_2. */
 static const char *kernel_in(ob_tiling *tiling, const char *file)
 {
-    char *name = keep(tiling, "", strrchr(file, '/') ? strrchr(file, '/') + 1 : file);
+    char *name = keep(tiling, "", basename(file));
     if (name)
         *strrchr(name, '.') = '\0';
     for (char *at = name; at && *at; at++)

@@ -22,10 +22,10 @@ void lister_close(struct lister *lister)
 static bool is_branch(const char *text, unsigned architecture)
 {
     if (architecture == EM_ARM)
-        return strncmp(text, "cb", 2) == 0 ||
+        return starts_with(text, "cb") ||
                (*text == 'b' && strcspn(text, " .") <= 3 && text[1] != 'i' && text[1] != 'f');
     if (*text != 'b')
-        return strncmp(text, "j ", 2) == 0 || strncmp(text, "jal ", 4) == 0;
+        return starts_with(text, "j ") || starts_with(text, "jal ");
     return architecture == EM_MIPS ? text[1] != 'r' : strchr("elgn", text[1]) && text[2] != 'x';
 }
 

@@ -31,7 +31,7 @@ static void strip_types(char *bare, size_t size, const char *name)
             snprintf(bare + used, size - used, "%.*s", (int)(1 + strcspn(name + 1, "(")), name);
             return;
         }
-        if (strncmp(name, "(anonymous namespace)::", 23) == 0)
+        if (starts_with(name, "(anonymous namespace)::"))
             name += 22;
         else if (*name == '<' || *name == '(')
             depth++;

@@ -181,7 +181,7 @@ void checker_copy_memory(struct checker *checker, uint64_t to, uint64_t from, ui
     memmove(destination->shadow.defined + out, source->shadow.defined + in, size);
     if (!defined)
         memmove(destination->shadow.origins + out / GRANULE, source->shadow.origins + in / GRANULE,
-                (size + GRANULE - 1) / GRANULE * sizeof(struct origin));
+                divide_up(size, GRANULE) * sizeof(struct origin));
 }
 
 bool checker_find_undefined(struct checker *checker, ob_range range, ob_finding *finding)

@@ -5,7 +5,7 @@ enum { SLACK = 8 }; /* for shadow_defined_run */
 
 static size_t origin_bytes(uint64_t size)
 {
-    return (size + GRANULE - 1) / GRANULE * sizeof(struct origin);
+    return divide_up(size, GRANULE) * sizeof(struct origin);
 }
 
 bool shadow_memory_open(struct shadow_memory *memory, const struct region *region,

@@ -3,11 +3,6 @@
 
 #include "sim/timing/pipeline.h"
 
-static unsigned divided_up(unsigned dividend, unsigned divisor)
-{
-    return (dividend + divisor - 1) / divisor;
-}
-
 /* ---- Splitting an instruction ---- */
 
 static enum station station_of(const struct insn *insn)
@@ -50,7 +45,7 @@ bool vector_work_of(struct vector_work *work, const struct isa *isa, const struc
         .insn = insn,
         .layout = layout,
         .station = station_of(insn),
-        .elements = insn->function == FN_MASK_BYTES ? divided_up(elements, 8) : elements,
+        .elements = insn->function == FN_MASK_BYTES ? (unsigned)divide_up(elements, 8) : elements,
         .d = registers_used(isa, layout.d, elements),
         .a = registers_used(isa, layout.a, elements),
         .b = registers_used(isa, layout.b, elements),
@@ -86,7 +81,7 @@ static unsigned lines_touched(const struct timing_parameters *timing,
 {
     unsigned pitch = MAX(work->layout.d.size, 1) * insn_segment_fields(work->insn);
     return insn_is_contiguous(work->insn)
-               ? MIN(elements, divided_up(elements * pitch, (unsigned)timing->bus_bytes))
+               ? MIN(elements, (unsigned)divide_up(elements * pitch, (unsigned)timing->bus_bytes))
                : elements;
 }
 
@@ -110,7 +105,8 @@ static struct micro_op_cost divide_cost(const struct timing_parameters *timing,
     enum { SETTING_UP = 2, INTEGER_LATENCY = 3, FLOAT_LATENCY = 4 };
     if (work->insn->kind == KIND_VFLOAT)
         return occupying(timing->vector_float_divide, FLOAT_LATENCY);
-    unsigned steps = divided_up(MAX(work->dividend_bits, 1), (unsigned)timing->vector_divide_bits);
+    unsigned steps =
+        (unsigned)divide_up(MAX(work->dividend_bits, 1), (unsigned)timing->vector_divide_bits);
     return occupying(SETTING_UP + steps, INTEGER_LATENCY);
 }
 
@@ -134,7 +130,7 @@ static unsigned permute_reads(const struct vector_work *work)
 {
     switch (work->insn->function) {
     case FN_GATHER: return work->b ? MIN(work->a, work->lanes) : 1;
-    case FN_COMPRESS: return divided_up(work->lanes, 2);
+    case FN_COMPRESS: return (unsigned)divide_up(work->lanes, 2);
     default: return MIN(work->a, 2);
     }
 }
@@ -149,7 +145,8 @@ static struct micro_op_cost permute_cost(const struct timing_parameters *timing,
     if (work->insn->function == FN_VCPOP) {
         /* It adds the mask up as a reduction of 16-bit elements would. */
         unsigned bits_a_cycle = work->lanes * work->layout.sew / 2;
-        return occupying(MAX(divided_up(work->elements, bits_a_cycle), 1), timing->vector_reduce);
+        return occupying(MAX((unsigned)divide_up(work->elements, bits_a_cycle), 1),
+                         timing->vector_reduce);
     }
     /* Its one result register takes a further cycle to empty. */
     struct micro_op_cost cost = occupying(permute_reads(work), timing->vector_permute);

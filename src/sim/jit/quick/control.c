@@ -390,7 +390,7 @@ bool quick_compile(struct quick_pages *pages, const struct plan *plan, int32_t *
         tie_loose_ends(&e, tops);
         size_t length = (size_t)(e.x.next - start);
         *code = (struct native_code){(native_fn *)(pages->executable + pages->used), length,
-                                     (length + 63) & ~(size_t)63, NULL};
+                                     round_up(length, 64), NULL};
         pages->used += code->size;
     }
     free(e.loose_ends);
