@@ -143,9 +143,9 @@ static bool check_files(struct job *job)
     data_add_files(&job->data, files);
     files_add(files, FILE_OUTPUT, job->json, "--json");
     files_add(files, FILE_OUTPUT, job->options.profile, "--profile");
-    if (files_take_stdout(
-            files)) /* a trace is not yet among them: it reads well with the console */
+    if (files_take_stdout(files))
         terminal_leave_stdout();
+    /* A trace comes after that, since it reads well with the console. */
     files_add(files, FILE_OUTPUT, job->run.trace, "--trace");
     return files_are_apart(files) &&
            (!job->json || succeeded(ob_file_check_writable(job->json, &error), &error));
