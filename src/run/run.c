@@ -7,6 +7,7 @@
 #include "run/host/host.h"
 #include "run/profiler/profiler.h"
 #include "run/watchdog.h"
+#include <elf.h>
 #include <stdlib.h>
 
 /* How long a program gets to store the other half of an HTIF command, in cycles. */
@@ -294,7 +295,8 @@ ob_status ob_session_execute(const ob_result **result, ob_session *session, ob_r
     if (!target->ops.execute)
         return FAIL(error, OB_ERROR_UNSUPPORTED, "this target has no command processor");
     if (!session->image) {
-        session->blank = (ob_image){.name = "the kernel", .xlen = session->machine->isa.xlen};
+        session->blank = (ob_image){
+            .name = "the kernel", .architecture = EM_RISCV, .xlen = session->machine->isa.xlen};
         TRY(ob_session_load_symbols(session, &session->blank, error));
     }
     session->buffer = buffer;
