@@ -51,6 +51,7 @@ add_test(NAME driver_calls COMMAND driver_calls)
 
 # Those that feed the host's C broken files, peers and guests have the label "hostile".
 set(hostile boards bridge data driver fat faults folder gdb host inspect launch loader machines profile report)
+set(longest faults install manual modules profile) # these start first
 set(OUTBOARD_TEST_CACHE ${CMAKE_CURRENT_BINARY_DIR} CACHE PATH "Where the tests keep compiled libraries")
 file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
 if(OUTBOARD_SANITIZE) # these test nothing of the host's C, or cap its memory
@@ -66,6 +67,9 @@ foreach(source ${command_tests})
     add_test(NAME ${name} COMMAND ${PYTHON} -B -m pytest -q --tb=short -p no:cacheprovider ${source})
     set_tests_properties(${name} PROPERTIES LABELS ${label} COST 10 ENVIRONMENT
                          "OUTBOARD=$<TARGET_FILE:outboard_cli>;XDG_CACHE_HOME=${OUTBOARD_TEST_CACHE}")
+    if(topic IN_LIST longest)
+        set_tests_properties(${name} PROPERTIES COST 30)
+    endif()
 endforeach()
 
 add_library(random_programs OBJECT random/assembler.c random/dice.c random/fragment.c
