@@ -35,7 +35,8 @@ link_from_manual(device ${CMAKE_INSTALL_FULL_LIBDIR}/outboard/device)
 
 # ---- How other projects find it ----
 
-install(EXPORT outboard NAMESPACE outboard:: FILE outboard-config.cmake DESTINATION ${package_folder})
+install(EXPORT outboard NAMESPACE outboard:: FILE outboard-targets.cmake DESTINATION ${package_folder})
+install(FILES cmake/outboard-config.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(outboard-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 function(describe_to_pkg_config library description)
@@ -75,7 +76,7 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-    set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-19, lld-19, picolibc-riscv64-unknown-elf, gcc-riscv64-unknown-elf")
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-19, lld-19, llvm-19, picolibc-riscv64-unknown-elf, gcc-riscv64-unknown-elf")
     set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libstdc++-arm-none-eabi-dev)
     set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gdb-multiarch, qemu-system-arm, gcc-arm-none-eabi, picolibc-arm-none-eabi"
                                       "qemu-system-mips, newlib-source, libgcc-12-dev-mips-cross"

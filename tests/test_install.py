@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, OUTBOARD, ROOT, output_of, read_json, symbols_of, write
+from conftest import BUILD, OUTBOARD, ROOT, outboard, output_of, read_json, symbols_of, write
 
 SNIPPETS = re.findall(r"```cmake\n(.*?)```", (ROOT / "docs/projects.md").read_text(), re.S)
 
@@ -51,7 +51,7 @@ def build_harness(finding, *options):
 
 def test_the_package_depends_on_its_libraries_and_the_compiler(package):
     depends = set(re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "--field", package, "Depends")))
-    assert {"libelf1", "libdw1", "libjansson4", "libllvm19", "clang-19", "lld-19"} <= depends
+    assert {"libelf1", "libdw1", "libjansson4", "libllvm19", "clang-19", "lld-19", "llvm-19"} <= depends
     run("dpkg-query", "--show", *depends, *run("dpkg-deb", "--field", package, "Suggests").strip().split(", "))
 
 
@@ -93,7 +93,9 @@ def test_pkg_config_finds_it(prefix):
 
 
 def test_find_package_finds_it(prefix):
-    build_harness(SNIPPETS[0], f"-DCMAKE_PREFIX_PATH={prefix}")
+    os.mkdir("root")
+    os.symlink(prefix / "lib", "root/lib")  # as Debian's /lib leads to /usr/lib
+    build_harness(SNIPPETS[0], f"-DCMAKE_PREFIX_PATH={Path('root').resolve()}")
 
 
 def test_fetch_content_builds_it_from_a_git_url():
@@ -116,14 +118,22 @@ def test_ctest_runs_firmware_tests_and_shows_a_fault(prefix, machine):
     write("firmware/crash.cc", "#include <vector>\nint main() { std::vector<int> v(3); __builtin_trap(); return v[0]; }")
     with open("firmware/CMakeLists.txt", "a") as lists:
         lists.write("enable_language(CXX)\nadd_executable(crash crash.cc)\nadd_test(NAME crash COMMAND crash)\n")
-        lists.write("add_test(NAME wrong COMMAND crc_test 123456789 1)\n")
+        lists.write("add_test(NAME wrong COMMAND crc_test 123456789 1)\n" + SNIPPETS[2])
+        lists.write("add_custom_command(TARGET scale POST_BUILD COMMAND ${CMAKE_OBJCOPY} -O ihex scale.elf scale.hex)\n")
+        lists.write("install(TARGETS crc_test)\n")
+    shutil.copy(ROOT / "examples/scale.c", "firmware")
     toolchain = next(prefix.glob("lib/**/toolchain.cmake"))
     settings = ["-DOUTBOARD_SETTINGS=itcm.size=32K;core.vlen=256"] if machine == "coral" else []
     run("cmake", "-S", "firmware", "-B", "build", "-G", "Ninja", "--toolchain", toolchain, f"-DOUTBOARD_MACHINE={machine}", *settings)
     run("cmake", "--build", "build")
     said = subprocess.run("ctest --test-dir build -j 2 --output-on-failure".split(), capture_output=True, text=True).stdout
-    assert dict(re.findall(r"#\d: (\w+) \.+\W+(\w+)", said)) == dict(empty="Passed", digits="Passed", crash="Failed", wrong="Failed")
-    assert "crash.cc:2" in said
+    assert dict(re.findall(r"#\d: (\w+) \.+\W+(\w+)", said)) == dict(empty="Passed", digits="Passed", crash="Failed", wrong="Failed", scale="Passed")
+    assert "crash.cc:2" in said and Path("build/scale.hex").read_text().endswith(":00000001FF\n")
+
+    run("cmake", "--install", "build", "--prefix", "out", "--strip")
+    assert ".symtab" not in run("readelf", "--sections", "out/bin/crc_test.elf")
+    for crc, status in ("0xcbf43926", 0), ("1", 1):
+        outboard("run", "out/bin/crc_test.elf", "--timeout", "20", "--", "123456789", crc, status=status)
 
 
 def test_firmware_is_rebuilt_when_its_machine_changes(prefix):
@@ -132,9 +142,10 @@ def test_firmware_is_rebuilt_when_its_machine_changes(prefix):
         run("ctest", "--test-dir", "my build", "--no-tests=error")
         return re.search(r"DTCM.* of ([\d,]+) bytes", run(OUTBOARD, "inspect", "my build/crc_test.elf"))[1]
 
-    board = Path(write("my board.ini", "[machine]\nextends = coral\n[dtcm]\nsize = 64K\n")).resolve()
-    options = ["--toolchain", next(prefix.glob("lib/**/toolchain.cmake")), f"-DOUTBOARD_MACHINE={board}"]
-    run("cmake", "-S", ROOT / "examples/firmware", "-B", "my build", "-G", "Ninja", *options)
+    shutil.copytree(ROOT / "examples/firmware", "firmware")
+    board = Path(write("firmware/my board.ini", "[machine]\nextends = coral\n[dtcm]\nsize = 64K\n"))
+    options = ["--toolchain", next(prefix.glob("lib/**/toolchain.cmake")), f"-DOUTBOARD_MACHINE={board.name}"]
+    run("cmake", "-S", "firmware", "-B", "my build", "-G", "Ninja", *options)
     assert memory_after_build() == "65,536"
     board.write_text(board.read_text().replace("64K", "128K"))
     assert memory_after_build() == "131,072"

@@ -1,0 +1,3 @@
+# The targets find their prefix from their own path, and on Debian this file may be reached as /lib/...
+get_filename_component(outboard_targets "${CMAKE_CURRENT_LIST_DIR}/outboard-targets.cmake" REALPATH)
+include("${outboard_targets}")
