@@ -55,7 +55,8 @@ static void write_placed_sections(FILE *out, const ob_machine *machine, bool wit
  * section of its own, and the data is stored at an address, which such a section inherits, rather
  * than in a memory, which it does not. The most aligned data comes first, where it needs no
  * padding. That is usually `tohost`, so that watching it leaves the rest of the memory in one
- * piece.
+ * piece. Stored data does not touch .bss, or GNU strip would take the empty sections between them
+ * for part of both, and make a segment that reaches from the flash to the RAM.
  */
 static void write_data_sections(FILE *out, const struct toolchain *toolchain)
 {
@@ -76,7 +77,7 @@ static void write_data_sections(FILE *out, const struct toolchain *toolchain)
             "    __data_source__ = LOADADDR(.data);\n"
             "    __data_end__ = ALIGN(__tls_base + SIZEOF(.tdata), 4);\n"
             "    .tbss : ALIGN(4) { *(.tbss .tbss.*) } > DATA\n"
-            "    .bss (NOLOAD) : ALIGN(16) {\n"
+            "    .bss %s(NOLOAD) : ALIGN(16) {\n"
             "        . = MAX(., ADDR(.tbss) + SIZEOF(.tbss));\n"
             "        KEEP(*(.sbss .bss)) *(.sbss.* .bss.* COMMON)\n"
             "        . = ALIGN(16);\n"
@@ -86,7 +87,8 @@ static void write_data_sections(FILE *out, const struct toolchain *toolchain)
             "    .noinit (NOLOAD) : { KEEP(*(.noinit)) *(.noinit.*) } > DATA\n"
             "    .heap (NOLOAD) : ALIGN(16) { __heap_start__ = .; } > DATA\n"
             "    " MACHINE_SECTION " 0 : { *(" MACHINE_SECTION ") }\n",
-            toolchain->data_from ? "AT(__data_stored__) " : "");
+            toolchain->data_from ? "AT(__data_stored__) " : "",
+            toolchain->data_from ? "ALIGN(ADDR(.tbss) + 1, 16) " : "");
 }
 
 uint64_t script_stack_end(const ob_machine *machine)
