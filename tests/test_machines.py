@@ -117,6 +117,8 @@ def test_utf_16_is_refused():
         ("[core]", "[machine]\nextends =\u00a0coral\n[core]", ["mine.ini:2", "no-break space"]),
         ("[core]\n", "[core] ", ["mine.ini:1", "line of its own"]),
         ("[core]", "// mine\n[core]", ["mine.ini:1", "comment after ; or #"]),
+        ("[sram]", "[falsh]\nsize = 8K\n[sram]", ["mine.ini:10", "unknown section [falsh]", ", flash"]),
+        ("[sram]", "[extra]\nsize = 8K\n[sram]", ["mine.ini:10", "needs a line such as base"]),
         ("[sram]", "[flash]", ["mine.ini:10", "line 5"]),
         ("64K", "0x1 0000", ["mine.ini:6", "write it as"]),
         ("64K", "65,536", ["mine.ini:6", "write it as"]),
@@ -140,7 +142,7 @@ def test_a_mistake_is_named_with_its_line(old, new, expected):
     [("dtcm.size=1M", "overlaps"), ("dtmc.size=1K", "dtcm"), ("vlen=256", "SECTION.KEY=VALUE"), ('machine.name=a" #b', "cannot follow")],
 )
 def test_a_bad_setting_is_named(setting, expected):
-    message = outboard("machines", "coral", "--set", setting, status=1).stderr
+    message = outboard("machines", "coral", "--set", setting, status=1 if "." in setting else 2).stderr
     assert setting in message and expected in message
 
 

@@ -393,10 +393,9 @@ ob_status entries_set(struct entries *entries, const char *setting, ob_error *er
         return OUT_OF_MEMORY(error);
     char section[64], key[64];
     int used = 0;
-    if (sscanf(setting, "%63[^.=].%63[^=]=%n", section, key, &used) != 2 || !used) {
-        error_set(error, OB_ERROR_FORMAT, "expected SECTION.KEY=VALUE, as in core.vlen=256");
-        return entry_blame(&place, error);
-    }
+    if (sscanf(setting, "%63[^.=].%63[^=]=%n", section, key, &used) != 2 || !used)
+        return FAIL(error, OB_ERROR_ARGUMENT, "%s: expected SECTION.KEY=VALUE, as in core.vlen=256",
+                    place.source);
     return add(entries, place, section, key, setting + used, error) == OB_OK
                ? OB_OK
                : entry_blame(&place, error);

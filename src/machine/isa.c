@@ -22,8 +22,8 @@ const char *const quirk_names[] = {
 static const struct extension_row {
     const char *name;
     unsigned bit, implies;
-    unsigned
-        part_of; /* compilers list such a subset beside the whole, and we have only the whole */
+    /* Compilers list such a subset beside the whole, and we have only the whole. */
+    unsigned part_of;
 } extensions[] = {
     {"i", EXT_I, EXT_ZICSR}, /* machine mode cannot do without CSRs */
     {"m", EXT_M, 0},

@@ -312,6 +312,15 @@ static ob_status check_placement(const ob_machine *machine, const struct region 
     return section->status;
 }
 
+static bool resembles_a_region(const struct section *section)
+{
+    struct nearest nearest = {section->name};
+    for (size_t i = 0; i < section->entries->count; i++)
+        if (strcmp(section->entries->items[i].key, "base") == 0)
+            nearest_offer(&nearest, section->entries->items[i].section);
+    return nearest.best;
+}
+
 static ob_status refuse_section(struct section *section, const struct entry *first)
 {
     REFUSE(section, first, "unknown section [%s]; the choices are ", section->name);
@@ -350,7 +359,7 @@ static ob_status read_region(ob_machine *machine, struct section section)
         get_dma(&section, region);
     }
     if (section.status == OB_OK && !base && !entries_find(section.entries, section.name, "type") &&
-        (!region->size || !first->line))
+        (!region->size || !first->line || resembles_a_region(&section)))
         return refuse_section(&section, first);
     TRY(finish(&section));
     if (!base || !region->size)

@@ -17,8 +17,10 @@ static ob_status open_machine(ob_machine **result, const char *text, const char 
         status = entries_set(entries, *settings, error);
     if (status == OB_OK)
         status = entries_interpret(machine, entries, error);
-    if (status == OB_OK)
+    if (status == OB_OK) {
         strings_extend(&machine->files, &entries->files);
+        status = machine->files.failed ? OUT_OF_MEMORY(error) : OB_OK;
+    }
     entries_free(entries);
     if (status != OB_OK) {
         ob_machine_free(machine);
@@ -45,7 +47,11 @@ ob_status ob_machine_vary(ob_machine **variant, const ob_machine *machine,
 {
     TRY(open_machine(variant, machine->text, machine->name, settings, error));
     strings_extend(&(*variant)->files, &machine->files);
-    return OB_OK;
+    if (!(*variant)->files.failed)
+        return OB_OK;
+    ob_machine_free(*variant);
+    *variant = NULL;
+    return OUT_OF_MEMORY(error);
 }
 
 void ob_machine_free(ob_machine *machine)
