@@ -168,6 +168,13 @@ static ob_status create(ob_volume **volume, const ob_volume_options *format,
     return status;
 }
 
+/* About what its name takes in a folder. Any name of more than twelve characters is a long one. */
+static size_t entries_size(const ob_volume_item *item)
+{
+    size_t length = item->path ? strlen(basename(item->path)) : 0;
+    return ENTRY_SIZE * (1 + (length > 12 ? (length + 12) / 13 : 0));
+}
+
 ob_status ob_volume_create(ob_volume **volume, const ob_volume_options *wanted,
                            const ob_volume_item *items, size_t count, ob_error *error)
 {
@@ -180,7 +187,8 @@ ob_status ob_volume_create(ob_volume **volume, const ob_volume_options *wanted,
     /* What tables and names take depends on the size, so that grows until everything fits. */
     uint64_t size = 0;
     for (size_t i = 0; i < count; i++)
-        size += round_up(MIN(items[i].size, OB_MAX_VOLUME_SIZE), MIN_SECTOR_SIZE);
+        size += round_up(MIN(items[i].size, OB_MAX_VOLUME_SIZE), MIN_SECTOR_SIZE) +
+                entries_size(&items[i]);
     ob_status status;
     do {
         size = ((size + size / 16) | (MAX_SECTOR_SIZE - 1)) + 1;
