@@ -31,8 +31,8 @@ FINISH = "li t0, 0x100000; li t1, 0x5555; sw t1, 0(t0)"  # virt's way to exit wi
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # A sanitizer would exit with 1, which is also what a test of a failure expects.
-for sanitizer in "ASAN", "UBSAN":
-    os.environ.setdefault(f"{sanitizer}_OPTIONS", "abort_on_error=1")
+os.environ.setdefault("ASAN_OPTIONS", "abort_on_error=1:detect_stack_use_after_return=1")
+os.environ.setdefault("UBSAN_OPTIONS", "abort_on_error=1")
 
 
 @pytest.fixture(autouse=True)
@@ -99,10 +99,10 @@ def closed_port():
         yield unheard.getsockname()[1]
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
+def wait_until(condition, explain=lambda: "it never happened"):
+    deadline = time.monotonic() + 60
     while not (value := condition()):
-        assert time.monotonic() < deadline
+        assert time.monotonic() < deadline, explain()
         time.sleep(0.01)
     return value
 

@@ -22,12 +22,11 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 import test_micropython
-from conftest import BUILD, ROOT, outboard, output_of, write
+from conftest import BUILD, ROOT, outboard, output_of, wait_until, write
 from coral_bridge import Client
 from gdb_servers import OpenOcd
 
@@ -70,13 +69,6 @@ def agrees(shown, said):
         return ".*".join(map(re.escape, line.rstrip().split("..."))) + r" *\n"
 
     return re.fullmatch("".join(map(pattern, shown.rstrip("\n").splitlines())), said.expandtabs()) is not None
-
-
-def await_that(condition, what):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, what()
-        time.sleep(0.02)
 
 
 @functools.cache
@@ -162,7 +154,7 @@ class Reader:
 
     def await_server(self, command, log):
         listening = rf"0100007F:{int(PORT.search(command)[2]):04X} \S+ 0A "
-        await_that(lambda: re.search(listening, Path("/proc/net/tcp").read_text()), log.read_text)
+        wait_until(lambda: re.search(listening, Path("/proc/net/tcp").read_text()), log.read_text)
 
     def run(self, command, shown):
         command, shown = self.with_own_ports(command), shown and self.with_own_ports(shown)
@@ -174,7 +166,7 @@ class Reader:
         log = self.enter(command)
         if re.search(r"&( +#.*)?$", command):
             self.await_server(command, log)
-            await_that(lambda: not shown or log.read_text().endswith("\n"), lambda: f"{command} says nothing")
+            wait_until(lambda: not shown or log.read_text().endswith("\n"), lambda: f"{command} says nothing")
         if shown is not None and not agrees(shown, log.read_text()):
             raise AssertionError(f"$ {command}\n{log.read_text()}\nis shown as\n{shown}")
 
