@@ -23,6 +23,10 @@ foreach(source ${unit_tests})
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
 
+add_custom_command(OUTPUT de_DE/LC_NUMERIC COMMAND localedef -i de_DE -f ISO-8859-15 ./de_DE)
+target_sources(test_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/de_DE/LC_NUMERIC)
+set_tests_properties(test_api PROPERTIES ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+
 add_library(device_fat OBJECT ../device/fat/fat.c)
 set_target_properties(device_fat PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_include_directories(device_fat PUBLIC ../device/fat)

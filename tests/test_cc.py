@@ -254,6 +254,10 @@ def test_the_runtime_is_cached_until_its_source_changes(tmp_path, monkeypatch):
     assert kept and Path(build("int main(void) {}")).read_bytes() == first
     assert {path: path.stat().st_mtime_ns for path in Path("outboard").iterdir()} == kept
 
+    for path in kept:  # as after a power cut
+        path.write_bytes(b"")
+    assert Path(build("int main(void) {}")).read_bytes() == first
+
     with open("home/device/runtime/host.h", "a") as header:
         header.write("#error edited\n")
     assert "edited" in outboard("cc", "program.c", status=1).stderr

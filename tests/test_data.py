@@ -166,11 +166,12 @@ def test_inputs_that_look_wrong_get_a_warning():
         ("gain=i32:2", "holds i32 and 'gain' is f32"),
         ("in=f32:1,2,3,4", "holds f32 and 'in' is i32"),
         ("in=long.npy", "holds i64 and 'in' is i32"),
+        (f"gain={write('gain.txt', '2.50')}", "gain.txt is taken to be raw bytes"),
         ("grid=tall.npy", "is 3x2 and 'grid' is 2x3"),
         ("grid=i32:3x2:1,2,3,4,5,6", "is 3x2 and 'grid' is 2x3"),
     ]:
         assert words in outboard(*run, doubtful).stderr
-    for sound in ["buffer=f32:1,2", "in=u32:1,2,3,4", "grid=i32:1,2,3,4,5,6", "gain=u8:0,0,0,0"]:
+    for sound in ["buffer=f32:1,2", "in=u32:1,2,3,4", "grid=i32:1,2,3,4,5,6", "gain=u8:0,0,0,0", f"buffer={write('a.txt', 'a phrase')}"]:
         assert outboard(*run, sound).stderr == ""
 
 

@@ -59,7 +59,7 @@ def test_a_device_that_never_ends():
 
 
 def test_a_file_that_the_host_has_no_memory_for():
-    assert "cannot read large.bin: out of memory" in refusal(*as_input(sparse("large.bin", 2 * GIB)))
+    assert "cannot read large.bin: out of memory" in refusal("launch", "any.elf", "any", "--global", "1", f"in:{sparse('large.bin', 2 * GIB)}")
 
 
 # ---- Machine files ----
@@ -146,6 +146,13 @@ def png(width, height, *chunks):
 )
 def test_a_small_array_that_stands_for_a_huge_one(make, expected):
     assert expected in refusal(*as_input(make()))
+
+
+def test_an_input_that_is_too_large_for_its_variable_is_not_read():
+    size = 3 * GIB
+    header = Path(npy((size,))).read_bytes()[:-1]
+    for path in sparse("large.bin", size), sparse("large.npy", len(header) + size, header), png(32768, 32768):
+        assert "and 'buffer' holds 16" in refusal(*as_input(path))
 
 
 def test_the_text_in_a_picture_is_not_unpacked():

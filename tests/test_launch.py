@@ -426,3 +426,16 @@ def test_gdb_stops_at_a_watchpoint_and_at_a_fault(built):
     said, result = debug(built("unoptimised"), f"{STUMBLE} --abi wi i32:0 u64:0", "continue", "print how", "continue", status=126)
     assert "Thread 2 received signal SIGSEGV" in said and "$1 = 0" in said
     assert result["fault"]["work_group"] == [4, 2, 0]
+
+
+def test_a_buffer_of_another_type_than_its_parameter(built):
+    def saxpy(words, status=0):
+        return launch(built("examples"), f"saxpy --global 8 f32:2 {words}", status).stderr
+
+    saved("single", numbers(8, "f4"))
+    before = saved("double", numbers(8, "f8"))
+    assert saxpy("in:single.npy out:o.npy:f32:8") == ""
+    assert "warning: in:double.npy is f64 and saxpy takes f32" in saxpy("in:double.npy inout:single.npy")
+    assert "warning: out:o.npy:i32:8 is i32 and saxpy takes f32" in saxpy("in:single.npy out:o.npy:i32:8")
+    assert "holds f64 and saxpy takes f32" in saxpy("in:single.npy inout:double.npy", 125)
+    assert np.array_equal(np.load("double.npy"), before)

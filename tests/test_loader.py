@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import OUTBOARD, build, outboard
+from conftest import FROM_FLASH, OUTBOARD, build, outboard
 
 RAM = 0x80000000
 DATA = RAM + 0x100
@@ -125,11 +125,27 @@ def test_a_stack_outside_memory():
     assert "the top of its stack is at 0x87ffffff, outside memory" in message and "rebuild" in message
 
 
-@pytest.mark.parametrize("machine", ["virt32", "virt64", "coral"])
+@pytest.mark.parametrize("machine", ["virt32", "virt64", "coral", "stm32f4", FROM_FLASH], ids=lambda name: Path(name).stem)
 def test_a_stripped_program_still_talks_to_its_host(machine):
     source = '#include <stdio.h>\nint main(int c, char **v) { printf("%s\\nhalf", v[1]); if (c > 2) *(volatile int *)-16 = 0; return 7; }'
     program = build(source, "-m", machine)
-    subprocess.run(["riscv64-unknown-elf-strip", program], check=True)
+    subprocess.run(["arm-none-eabi-strip" if machine == "stm32f4" else "riscv64-unknown-elf-strip", program], check=True)
     assert outboard("run", program, "--timeout", "20", "--", "word", status=7).stdout == "word\nhalf"
     assert outboard("run", build(source, "-m", machine, "-s"), "--", "a", "b", status=126).stdout == "a\nhalf"
     assert "stripped" in outboard("run", program, "--print", "tohost", status=125).stderr
+
+
+@pytest.mark.parametrize(
+    "machine, body, statuses, words",
+    [
+        ("coral", 'puts("word"); for (volatile int i;; i++);', (124, 124), "waiting on tohost"),
+        ("coral", "return 3;", (3, 126), "cannot be told from an exit"),
+        ("virt32", "return count;", (2, 1), "did not get its arguments"),
+    ],
+)
+def test_a_program_that_llvm_strip_has_spoilt_is_told_so(machine, body, statuses, words):
+    program = build(f"#include <stdio.h>\nint main(int count, char **words) {{ {body} }}", "-m", machine)
+    for how, status in zip(["--strip-all-gnu", "--strip-all"], statuses):
+        subprocess.run(["llvm-strip-19", how, program], check=True)
+        said = outboard("run", "-m", machine, program, "--max-cycles", "100000", "--", "word", status=status).stderr
+        assert (words in said) == ("--strip-all-gnu" in said) == (how == "--strip-all")

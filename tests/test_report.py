@@ -409,6 +409,14 @@ def test_tables_that_lie_never_crash_a_report():
     assert opened >= 20
 
 
+def test_a_source_is_quoted_as_valid_utf_8():
+    sound = "\xa0 \u07ff \u0800 \ud7ff \ue000 \U00010000 \U0010ffff"
+    broken = b"\xc1\x81 \xe0\x9f\xbf \xed\xa0\x80 \xf0\x8f\xbf\xbf \xf4\x90\x80\x80 \xf8\x90\x80\x80 \xe2\x82"
+    program = Program("shop.c", SOURCE.replace("sink++;", f"sink++; /* {sound} {os.fsdecode(broken)} */"))
+    record(f"load 0 {program.elf}\ncount 0 1 5 {program.code['walk'][0]}\nend 5 exit")
+    assert f"/* {sound} ?? ??? ??? ???? ???? ???? ?? */" in outboard("report", "a.prof", "--annotate", "walk").stdout
+
+
 def test_names_cannot_drive_a_terminal():
     program = Program("shop.c", SOURCE.replace("sink++;", "sink++; /* \x1b[2J \udcff */"))
     record(f"load 0 {program.elf}\nname 1 a\x1b]0;b\x07\ncount 0 1 5 {program.code['walk'][0]}\nend 5 exit")

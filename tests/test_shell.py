@@ -76,6 +76,7 @@ def make_files():
     outboard("run", "app.elf", "--profile", "app.prof")
     write("fill.c", TILE_KERNEL)
     write("mine.ini", outboard("machines", "virt32").stdout)
+    write("mine.ld", "answer = 42;")
     np.save("in.npy", np.arange(64, dtype="i4"))
     np.save("picture.npy", np.zeros((16, 16), "u1"))
     return "."
@@ -163,6 +164,16 @@ def test_every_command_reads_options_alike(command, option):
         ("run module.obm --flash data=in.npy --json in.npy", "--json would overwrite in.npy"),
         ("launch kernels.elf twice --global 1 in:in.npy --profile in.npy", "--profile would overwrite in.npy"),
         ("cc app.c -m mine.ini -o mine.ini", "-o would overwrite mine.ini"),
+        ("cc app.c -Wl,-T,mine.ld -o mine.ld", "-o would overwrite mine.ld"),
+        ("cc app.c -Xlinker --script=mine.ld -o mine.ld", "-o would overwrite mine.ld"),
+        ("run app.c -Wl,mine.ld --json mine.ld", "--json would overwrite mine.ld"),
+        ("run app.elf --json app.elf", "--json would overwrite app.elf"),
+        ("run app.elf --expect out=in.npy --out out=in.npy", "--out would overwrite in.npy"),
+        ("run app.elf --json - --out out=-", "--out and --json would both be saved"),
+        ("run module.obm --profile module.obm.debug", "--profile would overwrite module.obm.debug"),
+        ("run app.elf --json nowhere/", "cannot write nowhere/"),
+        ("cc app.c -o fill.c", "-o would overwrite the source fill.c"),
+        ("machines coral --set nonsense", "expected SECTION.KEY=VALUE"),
     ],
 )
 def test_wrong_usage(line, words):
@@ -181,6 +192,25 @@ def test_the_last_of_an_option_counts():
 def test_data_may_be_updated_in_place():
     shell("run app.elf --in in=in.npy --out out=in.npy")
     assert np.array_equal(np.load("in.npy"), 2 * np.arange(64))
+
+
+def test_a_failed_assertion_leaves_such_data_as_it_was():
+    write("half.c", "#include <assert.h>\nint in[64];\nint main(void) { in[1] = 9; assert(!in[2]); }")
+    assert "assertion failed" in shell("run half.c --in in=in.npy --out in=in.npy", status=134).stderr
+    assert np.array_equal(np.load("in.npy"), np.arange(64))
+
+
+def test_a_symbol_for_the_linker_is_not_taken_for_a_file():
+    shell(f"cc app.c -Wl,-u,main -o {write('main', 'old')}")
+    assert shell("run main").stdout == "ready\n"
+
+
+def test_an_output_follows_a_link_to_a_file_that_is_yet_to_be_made():
+    os.mkdir("results")
+    os.symlink("last.json", "results/link.json")
+    os.symlink("results/link.json", "result.json")
+    shell("run app.elf --json result.json")
+    assert Path("result.json").is_symlink() and json.loads(Path("results/last.json").read_text())["outcome"] == "exit"
 
 
 def test_a_dash_is_stdin_or_stdout():
@@ -325,9 +355,27 @@ def test_an_old_image_outlasts_a_failed_write():
     assert Path("flash.img").read_bytes() == before
 
 
-def test_one_failed_output_does_not_cost_the_others():
-    shell("run app.elf --out in=/dev/full --out out=out.npy --json result.json", status=125)
+@pytest.mark.parametrize("failing", ["--out in=/dev/full", "--profile /dev/full", "--trace /dev/full --trace-cycles :9"])
+def test_one_failed_output_does_not_cost_the_others(failing):
+    shell(f"run app.elf {failing} --out out=out.npy --json result.json", status=125)
     assert np.array_equal(np.load("out.npy"), np.arange(64)) and read_json()["outcome"] == "exit"
+
+
+@pytest.mark.parametrize(
+    "line", ["launch kernels.elf twice --global 1 out:{}:i32:64", "tile fill.c picture.npy --tile 8x1 -o {}"]
+)
+def test_a_failed_profile_does_not_cost_a_kernels_output(line):
+    shell(line.format("plain.npy"))
+    shell(line.format("out.npy") + " --profile /dev/full --json result.json", status=125)
+    assert np.array_equal(np.load("out.npy"), np.load("plain.npy")) and read_json()["outcome"] == "exit"
+
+
+def test_a_failed_trace_stops_a_run_and_the_other_records_are_saved():
+    line = "run app.elf --trace /dev/full --out out=out.npy --profile new.prof --json result.json -- chatter"
+    said = shell(line, status=125).stderr.splitlines()
+    assert said[0] == "outboard: cannot write /dev/full: No space left on device"
+    assert len(said) == 2 and said[1].startswith("outboard: out.npy is not saved")
+    assert read_json()["limit"]["kind"] == "interrupted" and "Counted" in shell("report new.prof").stdout
 
 
 @pytest.mark.parametrize("line", [*PRINTERS, "run app.elf -- chatter"])

@@ -1,5 +1,6 @@
 """outboard tile, against NumPy."""
 
+import os
 import re
 import struct
 import zlib
@@ -157,6 +158,13 @@ def test_the_examples_take_a_parameter_and_reduce():
     sharp = np.clip(correlated(A, [[0, -2, 0], [-2, 9, -2], [0, -2, 0]]), 0, 255)
     assert np.array_equal(got, windows(sharp).min((2, 3)))
     assert np.array_equal(np.load("counts.npy"), np.bincount(sharp.ravel(), minlength=256))
+
+
+def test_an_input_from_a_pipe_serves_every_run_and_a_picture_from_one_is_refused():
+    done = outboard("tile", EXAMPLES / "histogram.c", "a.npy", "--in", "counts=-", "--plan", stdin="\0" * 1024)
+    assert "exposed" in done.stderr
+    os.mkfifo("pipe.npy")
+    assert "pipe.npy is not a regular file" in outboard("tile", "box3x3", "pipe.npy", status=125).stderr
 
 
 def test_the_example_program_finds_the_edges_of_the_example_picture():

@@ -49,7 +49,7 @@ OB_API ob_status ob_array_parse(ob_array *array, const char *text, ob_error *err
 /* The name's ending chooses the format. A raw file is read as u8. */
 OB_API ob_status ob_array_load(ob_array *array, const char *path, ob_error *error);
 
-/* Reads only the header of a .npy or .png file. */
+/* The layout that loading would give, from a header or a size alone. A pipe is refused. */
 OB_API ob_status ob_array_peek(ob_layout *layout, const char *path, ob_error *error);
 
 /* The file appears whole or not at all. */

@@ -42,6 +42,9 @@ OB_API ob_status ob_build_image(ob_image **image, const ob_machine *machine,
 /* Whether this file has to be compiled or linked before it can run. */
 OB_API bool ob_build_recognises(const char *path);
 
+/* Whether these arguments of the compiler's, which may be NULL, name that file as an input. */
+OB_API bool ob_build_reads(const char *const *arguments, const char *path);
+
 /* Whether the next argument belongs to this option of the compiler's, as with `-I include`. */
 OB_API bool ob_build_option_has_value(const char *option);
 

@@ -82,6 +82,9 @@ typedef struct ob_launch {
 OB_API ob_status ob_kernel_find(ob_kernel *kernel, const ob_image *image, const char *name,
                                 ob_error *error);
 
+/* What a parameter of an OB_KERNEL points to, if debug information says that it is numbers. */
+OB_API bool ob_kernel_element_type(ob_type *type, const ob_kernel *kernel, size_t index);
+
 /* Checks all that does not depend on the machine, and says how many harts that has to have. */
 OB_API ob_status ob_launch_check(unsigned *harts, const ob_launch *launch, ob_error *error);
 

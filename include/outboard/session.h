@@ -147,7 +147,8 @@ OB_API ob_status ob_session_get_register(uint64_t *value, ob_session *session, u
 /*
  * Resets the core and runs the program from its entry point. Memory keeps its contents, as it does
  * on hardware. A fault or a limit is a result, not an error. `options` may be NULL. The result
- * belongs to the session and is valid until its next run or load.
+ * belongs to the session and is valid until its next run or load. After an error it is NULL, unless
+ * all that failed was the writing of the trace or the profile.
  */
 OB_API ob_status ob_session_run(const ob_result **result, ob_session *session,
                                 const ob_run_options *options, ob_error *error);
@@ -169,7 +170,7 @@ OB_API ob_status ob_session_resume(const ob_result **result, ob_session *session
  * With `check` on, adds a finding to the last result if any of the symbol's first `size` bytes is
  * undefined. It is for the variables that the caller takes as the program's output.
  */
-OB_API ob_status ob_session_check_output(ob_session *session, const char *name, size_t size,
+OB_API ob_status ob_session_check_symbol(ob_session *session, const char *name, size_t size,
                                          ob_error *error);
 
 /* The same for a range of memory, which the finding calls `name`. */
@@ -184,7 +185,7 @@ OB_API ob_status ob_session_end_series(ob_session *session, ob_error *error);
  */
 OB_API void ob_session_stop_compiling(ob_session *session);
 
-/* Ends the current run. Safe from another thread or a signal handler. */
+/* Ends the current run, or else the next. Safe from another thread or a signal handler. */
 OB_API void ob_session_interrupt(ob_session *session);
 
 /* Drives the core's external interrupt line. */

@@ -94,7 +94,8 @@ OB_API ob_status ob_tiling_read(ob_tiling *tiling, size_t index, void *data, ob_
 
 /*
  * A tile that scratch memory cannot hold is OB_ERROR_FIT. A fault, a limit or a kernel's failure is
- * in the report. Both kinds of options may be NULL.
+ * in the report. After an error the report has a result only where ob_session_run would give one.
+ * Both kinds of options may be NULL.
  */
 OB_API ob_status ob_tiling_run(ob_tiling_report *report, ob_tiling *tiling,
                                const ob_tiling_options *options, const ob_run_options *limits,

@@ -2,6 +2,7 @@
 #include "array/formats.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/text.h"
 #include <errno.h>
 #include <inttypes.h>
@@ -56,15 +57,15 @@ ob_status ob_layout_parse(ob_layout *layout, const char *text, ob_error *error)
     *layout = (ob_layout){0};
     TRY(parse_type(&layout->type, &text, error));
     for (const char *at = text; *at; layout->rank++) {
-        char *end;
-        size_t extent = strtoull(at + 1, &end, 10);
+        int length = (int)strcspn(++at, "xX");
+        uint64_t extent;
         if (layout->rank == OB_MAX_RANK)
             return FAIL(error, OB_ERROR_ARGUMENT, "a shape has at most %d dimensions", OB_MAX_RANK);
-        if (!extent || at[1] == '-' || (*end && !strchr("xX", *end)))
+        if (!ob_number_parse(&extent, path_format("%.*s", length, at).text) || !extent)
             return FAIL(error, OB_ERROR_ARGUMENT, "'%s' is not a shape such as 1024 or 32x32",
                         text + 1);
         layout->shape[layout->rank] = extent;
-        at = end;
+        at += length;
     }
     return OB_OK;
 }
@@ -109,13 +110,16 @@ void ob_array_free(ob_array *array)
 static bool parse_float(void *element, ob_type type, const char *text)
 {
     char *end;
-    errno = 0;
     double value;
+    locale_t former = plain_locale_enter();
+    errno = 0;
     if (type == OB_F32)
         value = *(float *)element = strtof(text, &end);
     else
         value = *(double *)element = strtod(text, &end);
-    return end != text && !*end && !(errno == ERANGE && isinf(value));
+    bool overflows = errno == ERANGE && isinf(value);
+    plain_locale_leave(former);
+    return end != text && !*end && !overflows;
 }
 
 /* Hex may give the bits of a negative number: i8:0xff is -1. */
@@ -201,11 +205,13 @@ const char *ob_array_format(char text[OB_MAX_ELEMENT_TEXT], const ob_array *arra
         snprintf(text, OB_MAX_ELEMENT_TEXT, "%" PRIu64, (uint64_t)integer_at(array, index));
     } else {
         double value = float_at(array, index);
+        locale_t former = plain_locale_enter();
         for (int digits = 6; digits <= 17; digits++) {
             snprintf(text, OB_MAX_ELEMENT_TEXT, "%.*g", digits, value);
             if ((type == OB_F32 ? strtof(text, NULL) : strtod(text, NULL)) == value)
                 break;
         }
+        plain_locale_leave(former);
     }
     return text;
 }

@@ -13,6 +13,11 @@ static ob_status naming(const char *path, ob_status status, ob_error *error)
     return status;
 }
 
+static ob_layout layout_of_bytes(size_t size)
+{
+    return (ob_layout){.type = OB_U8, .rank = 1, .shape = {size}};
+}
+
 bool ob_array_file_is_typed(const char *path)
 {
     return ends_with(path, ".npy") || ends_with(path, ".png");
@@ -25,13 +30,17 @@ ob_status ob_array_check_file(const char *path, const ob_layout *layout, ob_erro
 
 ob_status ob_array_peek(ob_layout *layout, const char *path, ob_error *error)
 {
-    if (!ob_array_file_is_typed(path))
-        return FAIL(error, OB_ERROR_FORMAT, "%s has no type or shape; use a .png or .npy file",
-                    path);
+    size_t size;
+    TRY(file_measure(&size, path, MAX_ARRAY_BYTES, error));
+    if (!ob_array_file_is_typed(path)) {
+        *layout = layout_of_bytes(size);
+        return OB_OK;
+    }
     FILE *in = fopen(path, "re");
     if (!in)
         return FAIL(error, OB_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
-    ob_status status = (ends_with(path, ".npy") ? npy_peek : png_peek)(layout, in, error);
+    ob_status status =
+        ends_with(path, ".npy") ? npy_peek(layout, in, size, error) : png_peek(layout, in, error);
     fclose(in);
     return naming(path, status, error);
 }
@@ -42,7 +51,7 @@ ob_status ob_array_load(ob_array *array, const char *path, ob_error *error)
     array->data = NULL;
     TRY(file_read(&file, path, MAX_ARRAY_BYTES, error));
     if (!ob_array_file_is_typed(path)) {
-        *array = (ob_array){{.type = OB_U8, .rank = 1, .shape = {file.size}}, file.data};
+        *array = (ob_array){layout_of_bytes(file.size), file.data};
         return OB_OK;
     }
     ob_status status = (ends_with(path, ".npy") ? npy_decode : png_decode)(array, &file, error);

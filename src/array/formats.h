@@ -7,7 +7,7 @@
 
 #define MAX_ARRAY_BYTES ((size_t)4 << 30)
 
-ob_status npy_peek(ob_layout *layout, FILE *in, ob_error *error);
+ob_status npy_peek(ob_layout *layout, FILE *in, size_t file_size, ob_error *error);
 ob_status npy_decode(ob_array *array, const struct bytes *file, ob_error *error);
 ob_status npy_encode(struct bytes *file, const ob_array *array, ob_error *error);
 

@@ -124,23 +124,29 @@ static ob_status read_header(struct header *header, const struct bytes *file, ob
     return status;
 }
 
-ob_status npy_peek(ob_layout *layout, FILE *in, ob_error *error)
+static ob_status check_promise(const struct header *header, size_t file_size, ob_error *error)
+{
+    size_t promised = ob_layout_bytes(&header->layout), present = file_size - header->size;
+    if (promised != present)
+        return FAIL(error, OB_ERROR_FORMAT, "its header promises %s bytes of data, and %s follow",
+                    grouped(promised).text, grouped(present).text);
+    return OB_OK;
+}
+
+ob_status npy_peek(ob_layout *layout, FILE *in, size_t file_size, ob_error *error)
 {
     uint8_t start[ALIGNMENT + MAX_HEADER];
     struct header header;
     TRY(read_header(&header, &(struct bytes){start, fread(start, 1, sizeof start, in)}, error));
     *layout = header.layout;
-    return OB_OK;
+    return check_promise(&header, file_size, error);
 }
 
 ob_status npy_decode(ob_array *array, const struct bytes *file, ob_error *error)
 {
     struct header header;
     TRY(read_header(&header, file, error));
-    size_t promised = ob_layout_bytes(&header.layout), present = file->size - header.size;
-    if (promised != present)
-        return FAIL(error, OB_ERROR_FORMAT, "its header promises %s bytes of data, and %s follow",
-                    grouped(promised).text, grouped(present).text);
+    TRY(check_promise(&header, file->size, error));
     TRY(ob_array_create(array, &header.layout, error));
     unpack(array->data, file->data + header.size, &header);
     return OB_OK;

@@ -70,6 +70,18 @@ ob_status file_read(struct bytes *contents, const char *path, size_t limit, ob_e
     return status;
 }
 
+ob_status file_measure(size_t *size, const char *path, size_t limit, ob_error *error)
+{
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return cannot("read", path, error);
+    if (!S_ISREG(about.st_mode))
+        return FAIL(error, OB_ERROR_FILE, "%s is not a regular file, and has to be read twice",
+                    path);
+    *size = (size_t)about.st_size;
+    return *size > limit ? too_large(path, limit, error) : OB_OK;
+}
+
 bool file_is_regular(const char *path)
 {
     struct stat about;
@@ -112,7 +124,7 @@ ob_status ob_file_check_writable(const char *path, ob_error *error)
         errno = EISDIR;
         if (S_ISDIR(about.st_mode) || access(path, W_OK) != 0)
             return cannot("write", path, error);
-    } else if (errno != ENOENT || !*path) {
+    } else if (errno != ENOENT || !*basename(path)) {
         return cannot("write", path, error);
     }
     if (!file_is_stream(path) &&

@@ -14,6 +14,9 @@ struct bytes {
 /* Reads a file, or a pipe of up to 512 MiB, that has at most `limit` bytes. A NUL follows them. */
 ob_status file_read(struct bytes *contents, const char *path, size_t limit, ob_error *error);
 
+/* The size of a regular file, which has to be within `limit`. */
+ob_status file_measure(size_t *size, const char *path, size_t limit, ob_error *error);
+
 /* Not a pipe or a device, where reading may wait for ever, and takes the bytes away. */
 bool file_is_regular(const char *path);
 

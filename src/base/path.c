@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include <dlfcn.h>
+#include <errno.h>
 #include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,8 +28,14 @@ struct path path_folder(const char *path)
 
 struct path path_resolved(const char *path)
 {
-    struct path real;
-    return realpath(path, real.text) ? real : path_format("%s", path);
+    struct path real, link = {0};
+    if (realpath(path, real.text))
+        return real;
+    if (errno != ENOENT || readlink(path, link.text, sizeof link.text - 1) < 0)
+        return path_format("%s", path);
+    if (*link.text != '/')
+        link = path_format("%s/%s", path_folder(path).text, link.text);
+    return path_resolved(link.text);
 }
 
 void path_glob(glob_t *found, const char *folder, const char *pattern)

@@ -17,7 +17,7 @@ struct path path_format(const char *format, ...) PRINTF_LIKE(1);
 
 struct path path_folder(const char *path);
 
-/* With its links followed; or as it is, if there is no such file. */
+/* With its links followed, even to a file that is yet to be made. */
 struct path path_resolved(const char *path);
 
 /* Nothing in `folder` is taken for a pattern. The result, even if empty, needs globfree. */

@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,11 +40,21 @@ bool ob_number_parse(uint64_t *value, const char *text)
     return true;
 }
 
+locale_t plain_locale_enter(void)
+{
+    return uselocale(newlocale(LC_ALL_MASK, "C", NULL));
+}
+
+void plain_locale_leave(locale_t former)
+{
+    freelocale(uselocale(former));
+}
+
 double real_parse(const char *text, char **end)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    double number = strtod_l(text, end, plain);
-    freelocale(plain);
+    locale_t former = plain_locale_enter();
+    double number = strtod(text, end);
+    plain_locale_leave(former);
     return number;
 }
 
@@ -87,24 +96,27 @@ char *trim(char *text)
     return text;
 }
 
-/* The bytes of the UTF-8 character at `text`; 0 if it is a control character, or is malformed. */
-static size_t printable_length(const unsigned char *text)
+size_t utf8_length(const char *text, size_t room)
 {
-    if (*text < 0x80)
-        return *text >= ' ' && *text != 0x7f;
-    if (*text < 0xc2 || (*text == 0xc2 && text[1] < 0xa0))
-        return 0;
-    size_t length = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
-    for (size_t i = 1; i < length; i++)
-        if ((text[i] & 0xc0) != 0x80)
+    static const uint32_t least[] = {[2] = 0xa0, 0x800, 0x10000};
+    unsigned char first = (unsigned char)*text;
+    if (first < 0x80)
+        return first >= ' ' && first != 0x7f;
+    size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+    uint32_t code = first & 0xffU >> length; /* a bit too many, which has to be 0 */
+    for (size_t i = 1; i < length; i++) {
+        if (i >= room || (text[i] & 0xc0) != 0x80)
             return 0;
-    return length;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    bool is_surrogate = code >= 0xd800 && code < 0xe000;
+    return first >= 0xc0 && code >= least[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
 void ob_text_make_printable(char *text, const char *allowed)
 {
     for (char *at = text; *at;) {
-        size_t length = printable_length((const unsigned char *)at);
+        size_t length = utf8_length(at, SIZE_MAX);
         if (!length && !strchr(allowed, *at))
             *at = '?';
         at += length ? length : 1;

@@ -3,9 +3,17 @@
 #define BASE_TEXT_H
 
 #include "base/util.h"
+#include <locale.h>
 #include <outboard/base.h>
 
-/* As strtod, with a decimal point whatever the locale of the program that we are in. */
+/*
+ * Between these two, this thread reads and writes numbers with a decimal point, whatever the locale
+ * of the program that we are in.
+ */
+locale_t plain_locale_enter(void);
+void plain_locale_leave(locale_t former);
+
+/* As strtod, in that locale. */
 double real_parse(const char *text, char **end);
 
 /* Returned by value, so that `grouped(n).text` can be an argument to printf. */
@@ -26,6 +34,9 @@ static inline bool starts_with(const char *text, const char *start)
 
 /* Whether `text` ends with `ending`, in any letter case. */
 bool ends_with(const char *text, const char *ending);
+
+/* The bytes of the UTF-8 character at `text`; 0 if it is a control character, or is malformed. */
+size_t utf8_length(const char *text, size_t room);
 
 /* Cuts the blanks off both ends, in place. */
 char *trim(char *text);

@@ -10,11 +10,12 @@ enum { DIFFERENCES_SHOWN = 8 };
 /* ORDER: enum data_role. */
 static const struct {
     const char *name, *form;
+    enum file_role file;
 } roles[] = {
-    {"--in", "SYMBOL=FILE, SYMBOL=TYPE:VALUE or SYMBOL=&SYMBOL"},
-    {"--out", "SYMBOL=FILE or SYMBOL=FILE:TYPE"},
+    {"--in", "SYMBOL=FILE, SYMBOL=TYPE:VALUE or SYMBOL=&SYMBOL", FILE_DATA_IN},
+    {"--out", "SYMBOL=FILE or SYMBOL=FILE:TYPE", FILE_DATA_OUT},
     {"--print", "SYMBOL or SYMBOL:TYPE"},
-    {"--expect", "SYMBOL=FILE or SYMBOL=TYPE:VALUE"},
+    {"--expect", "SYMBOL=FILE or SYMBOL=TYPE:VALUE", FILE_INPUT},
 };
 
 /* Cuts a final ":TYPE" or ":TYPE:SHAPE" off the text, and returns it. A C++ name keeps its "::". */
@@ -60,8 +61,7 @@ void data_add_files(const struct data_options *options, struct files *files)
 {
     for (size_t i = 0; i < options->count; i++) {
         const struct data_option *option = &options->items[i];
-        files_add(files, option->role == DATA_OUT ? FILE_DATA_OUT : FILE_DATA_IN, option->file,
-                  data_option_name(option));
+        files_add(files, roles[option->role].file, option->file, data_option_name(option));
     }
 }
 
@@ -108,6 +108,15 @@ static bool choose_layout(ob_layout *layout, const struct data_option *option,
                     option->symbol, (unsigned long long)symbol->room);
 }
 
+static bool write_input(const struct data_option *option, ob_session *session)
+{
+    const ob_array *array = &option->array;
+    ob_error error;
+    ob_status status = ob_session_write_symbol(session, option->symbol, array->data,
+                                               ob_layout_bytes(&array->layout), &error);
+    return data_succeeded(option, status, &error);
+}
+
 static bool prepare(struct data_option *option, ob_session *session, const ob_image *image)
 {
     ob_symbol symbol;
@@ -119,11 +128,7 @@ static bool prepare(struct data_option *option, ob_session *session, const ob_im
         if (!data_source_read(&option->array, option, image, &symbol))
             return false;
         ob_image_reorder(image, &option->array);
-        return data_succeeded(option,
-                              ob_session_write_symbol(session, option->symbol, option->array.data,
-                                                      ob_layout_bytes(&option->array.layout),
-                                                      &error),
-                              &error);
+        return write_input(option, session);
     }
 
     if (option->role == DATA_EXPECT) {
@@ -133,6 +138,8 @@ static bool prepare(struct data_option *option, ob_session *session, const ob_im
     } else if (!choose_layout(&layout, option, image, &symbol)) {
         return false;
     }
+    if (option->role == DATA_OUT)
+        warn_of_format(option->file, layout.type);
     return data_succeeded(option, ob_array_create(&option->array, &layout, &error), &error) &&
            data_succeeded(
                option,
@@ -148,6 +155,14 @@ bool data_prepare(struct data_options *options, ob_session *session, const ob_im
     options->image = image;
     for (size_t i = 0; i < options->count; i++)
         if (!prepare(&options->items[i], session, image))
+            return false;
+    return true;
+}
+
+bool data_repeat(const struct data_options *options, ob_session *session)
+{
+    for (size_t i = 0; i < options->count; i++)
+        if (options->items[i].role == DATA_IN && !write_input(&options->items[i], session))
             return false;
     return true;
 }
@@ -200,8 +215,9 @@ static bool meets_expectation(const struct data_option *option, double tolerance
 bool data_collect(struct data_options *options, ob_session *session, const ob_result *result,
                   bool *matched)
 {
-    bool exited = result->outcome == OB_OUTCOME_EXIT || result->outcome == OB_OUTCOME_CHECK,
-         ok = true;
+    bool ok = true;
+    bool exited = (result->outcome == OB_OUTCOME_EXIT || result->outcome == OB_OUTCOME_CHECK) &&
+                  !result->fault.cause;
     for (size_t i = 0; i < options->count; i++) {
         struct data_option *option = &options->items[i];
         ob_error error;
@@ -213,7 +229,7 @@ bool data_collect(struct data_options *options, ob_session *session, const ob_re
                 ob_session_read_symbol(session, option->symbol, option->array.data, size, &error),
                 &error) ||
             (exited &&
-             !data_succeeded(option, ob_session_check_output(session, option->symbol, size, &error),
+             !data_succeeded(option, ob_session_check_symbol(session, option->symbol, size, &error),
                              &error))) {
             ok = false;
             continue;

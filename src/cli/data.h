@@ -39,7 +39,10 @@ bool data_succeeded(const struct data_option *option, ob_status status, const ob
 /* Each complains and returns false if something is wrong. */
 bool data_prepare(struct data_options *options, ob_session *session, const ob_image *image);
 
-/* Prints what was asked for. Only a program that has exited has its outputs saved and compared. */
+/* Gives another session the inputs that were read for the first. */
+bool data_repeat(const struct data_options *options, ob_session *session);
+
+/* Prints what was asked for. Outputs are saved and compared after an exit, but not an abort. */
 bool data_collect(struct data_options *options, ob_session *session, const ob_result *result,
                   bool *matched);
 

@@ -93,17 +93,26 @@ static bool is_float(ob_type type)
     return type == OB_F32 || type == OB_F64;
 }
 
-/*
- * The bytes of a small integer make a float that is nearly zero, which any tolerance would pass. A
- * buffer of bytes may hold anything, and anything may be given as bytes.
- */
-static bool check_type(const struct data_option *option, ob_type given, ob_type own)
+bool type_suits(ob_type given, ob_type own)
 {
     bool floats = is_float(given) || is_float(own);
-    if (given == OB_U8 || ob_type_size(own) == 1 ||
-        (floats ? given == own : ob_type_size(given) == ob_type_size(own)))
+    return given == OB_U8 || ob_type_size(own) == 1 ||
+           (floats ? given == own : ob_type_size(given) == ob_type_size(own));
+}
+
+void warn_of_format(const char *path, ob_type own)
+{
+    if (ob_type_size(own) > 1 && names_another_format(path))
+        complain("warning: %s is taken to be raw bytes, whatever its name says; use a .npy file",
+                 path);
+}
+
+/* The bytes of a small integer make a float that is nearly zero, which any tolerance would pass. */
+static bool check_type(const struct data_option *option, ob_type given, ob_type own)
+{
+    if (type_suits(given, own))
         return true;
-    if (floats && option->role == DATA_EXPECT)
+    if ((is_float(given) || is_float(own)) && option->role == DATA_EXPECT)
         return complain("--expect %s: %s holds %s and '%s' is %s; give the values as %s",
                         option->text, option->file, ob_type_name(given), option->symbol,
                         ob_type_name(own), ob_type_name(own));
@@ -147,6 +156,13 @@ bool data_source_read(ob_array *array, const struct data_option *option, const o
     if (form == FORM_NUMBERS && !own)
         return ask_for_type(option, symbol);
 
+    /* A wrong file may be a huge one. */
+    ob_layout ahead;
+    if ((form == FORM_RAW_FILE || form == FORM_TYPED_FILE) &&
+        ob_array_peek(&ahead, text, NULL) == OB_OK &&
+        !fills(option, &ahead, form == FORM_TYPED_FILE, symbol, own))
+        return false;
+
     ob_error error;
     ob_status status = form == FORM_ADDRESS   ? address_of(array, image, text + 1, &error)
                        : form == FORM_NUMBERS ? parse_as(array, own->type, text, &error)
@@ -157,6 +173,7 @@ bool data_source_read(ob_array *array, const struct data_option *option, const o
         return false;
     if (!own)
         return true;
+    warn_of_format(text, own->type);
     warn_of_shape(option, &array->layout, own);
     if (!check_type(option, array->layout.type, own->type))
         return false;

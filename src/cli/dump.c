@@ -1,6 +1,7 @@
 #include "cli/dump.h"
 
 #include "cli/messages.h"
+#include "cli/signals.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,7 +32,8 @@ static ob_status print_rows(ob_range range, const ob_image *image, ob_session *s
 {
     uint8_t row[ROW_BYTES], before[ROW_BYTES];
     bool skipping = false;
-    for (uint64_t done = 0; done < range.size; done += ROW_BYTES) {
+    int caught = signals_caught(); /* one that has ended the run does not end this */
+    for (uint64_t done = 0; done < range.size && signals_caught() == caught; done += ROW_BYTES) {
         uint64_t address = range.address + done, left = range.size - done;
         size_t count = left < ROW_BYTES ? left : ROW_BYTES;
         ob_status status = session ? ob_session_read(session, address, row, count, error)

@@ -2,6 +2,7 @@
 
 #include "cli/memory.h"
 #include "cli/messages.h"
+#include <outboard/build.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -23,6 +24,17 @@ bool has_ending(const char *path, const char *ending)
     return length >= strlen(ending) && strcasecmp(path + length - strlen(ending), ending) == 0;
 }
 
+bool names_another_format(const char *path)
+{
+    static const char *const endings[] = {".jpg", ".jpeg", ".bmp", ".gif",  ".tif", ".tiff",
+                                          ".pgm", ".ppm",  ".pnm", ".webp", ".npz", ".mat",
+                                          ".csv", ".tsv",  ".txt", ".json"};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (has_ending(path, endings[i]))
+            return true;
+    return false;
+}
+
 void files_add(struct files *files, enum file_role role, const char *path, const char *option)
 {
     if (!path)
@@ -42,11 +54,16 @@ static bool is_written(const struct file_use *file)
     return file->role == FILE_DATA_OUT || file->role == FILE_OUTPUT;
 }
 
+static bool takes_stdout(const struct file_use *file)
+{
+    return is_written(file) &&
+           (strcmp(file->path, "/dev/stdout") == 0 || strcmp(file->path, "/dev/fd/1") == 0);
+}
+
 bool files_take_stdout(const struct files *files)
 {
     for (const struct file_use *file = files->items; file < files->items + files->count; file++)
-        if (is_written(file) &&
-            (strcmp(file->path, "/dev/stdout") == 0 || strcmp(file->path, "/dev/fd/1") == 0))
+        if (takes_stdout(file))
             return true;
     return false;
 }
@@ -78,6 +95,8 @@ static bool overwrites(const struct file_use *output, const struct file_use *oth
     struct identity one, two;
     if (output->role == FILE_DATA_OUT && other->role == FILE_DATA_IN)
         return false;
+    if (takes_stdout(output) && takes_stdout(other))
+        return true;
     return identify(&one, output) && identify(&two, other) &&
            one.about.st_dev == two.about.st_dev && one.about.st_ino == two.about.st_ino &&
            strcmp(one.name, two.name) == 0;
@@ -87,6 +106,9 @@ bool files_are_apart(const struct files *files)
 {
     for (size_t i = 0; i < files->count; i++) {
         const struct file_use *output = &files->items[i];
+        if (is_written(output) && ob_build_reads(files->build_arguments, output->path))
+            return complain("%s would overwrite %s; name another file", output->option,
+                            output->path);
         for (size_t j = 0; is_written(output) && j < files->count; j++) {
             const struct file_use *other = &files->items[j];
             if (i == j || !overwrites(output, other))

@@ -11,6 +11,9 @@ const char *output_path(const char *path);
 /* In either case of letters. */
 bool has_ending(const char *path, const char *ending);
 
+/* Data in any file but .png and .npy is raw bytes, and under such a name that would mislead. */
+bool names_another_format(const char *path);
+
 enum file_role {
     FILE_INPUT,    /* nothing may replace it */
     FILE_DATA_IN,  /* only FILE_DATA_OUT may, which updates it in place */
@@ -27,6 +30,7 @@ struct file_use {
 struct files {
     struct file_use *items;
     size_t count;
+    const char *const *build_arguments; /* which name more inputs; or NULL */
 };
 
 /* It ignores a path that is NULL. */

@@ -129,6 +129,7 @@ bool job_open_session(struct job *job)
 {
     ob_error error;
     terminal_attach(&job->options, &job->session);
+    job->options.patience = job->run.timeout;
     job->options.perf_map = getenv("PERF_BUILDID_DIR"); /* perf sets it for what it starts */
     return succeeded(ob_session_open(&job->session, job->machine, &job->options, &error), &error);
 }
@@ -138,8 +139,7 @@ static bool check_files(struct job *job)
     struct files *files = &job->files;
     ob_error error;
     files_add_machine(files, job->machine);
-    for (size_t i = 0; i < job->build.arguments.count; i++)
-        files_add(files, FILE_INPUT, job->build.arguments.items[i], NULL);
+    files->build_arguments = job->build.arguments.items;
     data_add_files(&job->data, files);
     files_add(files, FILE_OUTPUT, job->json, "--json");
     files_add(files, FILE_OUTPUT, job->options.profile, "--profile");
@@ -198,7 +198,7 @@ int job_report(struct job *job, const ob_image *image, const ob_result *own, boo
 {
     ob_error error;
     bool matched = true;
-    bool lost_output = signals_caught() ? signals_caught() == SIGPIPE : flush_stdout() != 0;
+    bool lost_output = signals_caught() ? signals_caught() == SIGPIPE : flush_stdout() != 0 || !ok;
     progress_clear();
     ok &= data_collect(&job->data, job->session, own, &matched);
     ok &= dumps_print(&job->dumps, image, job->session);

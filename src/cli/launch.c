@@ -189,7 +189,7 @@ static int perform(struct parser *parser)
     if (!open_program(job, &image) ||
         !succeeded(ob_kernel_find(&kernel, image, request.kernel, &error), &error) ||
         !succeeded(ob_launch_check(&harts, &request.launch, &error), &error) ||
-        !add_harts(job, harts))
+        !operands_check(&operands, &kernel) || !add_harts(job, harts))
         return STATUS_CANNOT_RUN;
 
     ob_launcher *launcher;
@@ -197,10 +197,14 @@ static int perform(struct parser *parser)
     if (!job_open_session(job) ||
         !succeeded(ob_launcher_open(&launcher, job->session, request.stack_size, &error), &error) ||
         !succeeded(ob_launcher_load(launcher, image, &error), &error) ||
-        !operands_place(&operands, launcher) || !job_prepare(job, image) ||
-        !succeeded(ob_launcher_run(&result, launcher, &request.launch, &job->run, &error), &error))
+        !operands_place(&operands, launcher) || !job_prepare(job, image))
         return STATUS_CANNOT_RUN;
-    return job_report(job, image, result, operands_save(&operands, job->session, result));
+    bool ok =
+        succeeded(ob_launcher_run(&result, launcher, &request.launch, &job->run, &error), &error);
+    if (!result)
+        return STATUS_CANNOT_RUN;
+    ok &= operands_save(&operands, job->session, result);
+    return job_report(job, image, result, ok);
 }
 
 const struct command launch_command = {"launch", "run a kernel over a range of work-items", help,

@@ -1,5 +1,6 @@
 #include "cli/launch_arguments.h"
 
+#include "cli/data_source.h"
 #include "cli/messages.h"
 #include <string.h>
 #include <strings.h>
@@ -105,6 +106,27 @@ bool operands_read(struct operands *operands, const struct list *words, struct f
                   operand->text);
     }
     return files_are_apart(files);
+}
+
+/* NumPy makes f64 and i64 unless it is told otherwise. */
+bool operands_check(const struct operands *operands, const ob_kernel *kernel)
+{
+    for (size_t i = 0; i < operands->count; i++) {
+        const struct operand *operand = &operands->items[i];
+        ob_type given = operand->array.layout.type, own;
+        if (!operand->file || !ob_kernel_element_type(&own, kernel, i))
+            continue;
+        warn_of_format(operand->file, own);
+        if (type_suits(given, own))
+            continue;
+        if (operand->saved && operand->array.data)
+            return complain(
+                "%s: the file holds %s and %s takes %s, so it would be spoilt; convert it",
+                operand->text, ob_type_name(given), kernel->name, ob_type_name(own));
+        complain("warning: %s is %s and %s takes %s; its bytes are not converted", operand->text,
+                 ob_type_name(given), kernel->name, ob_type_name(own));
+    }
+    return true;
 }
 
 bool operands_place(struct operands *operands, ob_launcher *launcher)

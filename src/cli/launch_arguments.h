@@ -25,6 +25,7 @@ bool is_operand(const char *word);
 
 /* Each complains and returns false if something is wrong. */
 bool operands_read(struct operands *operands, const struct list *words, struct files *files);
+bool operands_check(const struct operands *operands, const ob_kernel *kernel);
 bool operands_place(struct operands *operands, ob_launcher *launcher);
 
 /* Only a launch that has run to its end has its buffers saved. */

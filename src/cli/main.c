@@ -74,6 +74,8 @@ int main(int argc, char **argv)
         puts("outboard " OB_VERSION);
     } else if (!asks_for_help(argv[1]) && strcmp(argv[1], "help") != 0) {
         struct parser parser = {find_command(argv[1]), argv + 2};
+        if (parser.command->runs_a_program)
+            memory_set_failure_status(STATUS_CANNOT_RUN);
         command_exit(parser.command, parser.command->perform(&parser));
     } else if (argc > 2 && !asks_for_help(argv[2]) && strcmp(argv[2], "help") != 0) {
         fputs(find_command(argv[2])->help, stdout);

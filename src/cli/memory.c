@@ -1,30 +1,39 @@
 #include "cli/memory.h"
 
+#include "cli/command.h"
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-static void *or_abort(void *memory)
+static int failure_status = STATUS_FAILURE;
+
+void memory_set_failure_status(int status)
+{
+    failure_status = status;
+}
+
+static void *or_exit(void *memory)
 {
     if (memory)
         return memory;
     fputs("outboard: out of memory\n", stderr);
-    abort();
+    _exit(failure_status);
 }
 
 void *allocate(size_t count, size_t size)
 {
-    return or_abort(calloc(count ? count : 1, size));
+    return or_exit(calloc(count ? count : 1, size));
 }
 
 void *resize(void *items, size_t count, size_t size)
 {
-    return or_abort(reallocarray(items, count, size));
+    return or_exit(reallocarray(items, count, size));
 }
 
 char *text_of_list(const char *format, va_list arguments)
 {
     char *text;
-    return or_abort(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    return or_exit(vasprintf(&text, format, arguments) < 0 ? NULL : text);
 }
 
 char *text_of(const char *format, ...)

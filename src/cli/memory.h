@@ -5,6 +5,9 @@
 #include <stdarg.h>
 #include <stddef.h>
 
+/* What it then exits with, if not STATUS_FAILURE. */
+void memory_set_failure_status(int status);
+
 /* Zeros. */
 void *allocate(size_t count, size_t size);
 

@@ -53,11 +53,12 @@ static void parse(struct parser *parser, struct job *job, struct list *flash)
         if (!take_another(parser, "--flash", flash) && !take_job_option(parser, job))
             take_job_input(parser, job);
     job->run.arguments = (const char *const *)parser->rest;
-    job->options.patience = job->run.timeout;
     for (size_t i = 0; i < flash->count; i++)
         files_add(&job->files, FILE_INPUT, volume_item_source(flash->items[i]), NULL);
 
     job_check(parser, job);
+    if (ob_packed_recognises(job->program))
+        files_add(&job->files, FILE_INPUT, text_of("%s" OB_SIDE_FILE_ENDING, job->program), NULL);
     if (ob_build_recognises(job->program) || ob_packed_recognises(job->program))
         return;
     job_check_built(parser, job);
@@ -118,18 +119,18 @@ static int perform(struct parser *parser)
     struct list flash = {0};
     parse(parser, &job, &flash);
 
-    ob_image *image;
-    const ob_result *result;
+    ob_image *image = NULL;
+    const ob_result *result = NULL;
     ob_error error;
     bool is_open =
         ob_packed_recognises(job.program)
             ? open_module(&job, &flash, &image)
             : open_program(&job, &image) && flash_add_to_image(image, job.machine, &flash);
-    bool has_run = is_open && job_open_session(&job) &&
-                   succeeded(ob_session_load(job.session, image, &error), &error) &&
-                   job_prepare(&job, image) &&
-                   succeeded(ob_session_run(&result, job.session, &job.run, &error), &error);
-    int status = has_run ? job_report(&job, image, result, true) : STATUS_CANNOT_RUN;
+    bool ok = is_open && job_open_session(&job) &&
+              succeeded(ob_session_load(job.session, image, &error), &error) &&
+              job_prepare(&job, image) &&
+              succeeded(ob_session_run(&result, job.session, &job.run, &error), &error);
+    int status = result ? job_report(&job, image, result, ok) : STATUS_CANNOT_RUN;
     job_close(&job);
     return status;
 }

@@ -207,8 +207,7 @@ static bool try_alternatives(struct request *request)
     limits.timeout = job->run.timeout;
     limits.max_cycles = job->run.max_cycles;
     if (!succeeded(ob_session_open(&session, job->machine, &options, &error), &error) ||
-        !open_tiling(&tiling, request, session, true) ||
-        !data_prepare(&job->data, session, ob_tiling_program(tiling)) ||
+        !open_tiling(&tiling, request, session, true) || !data_repeat(&job->data, session) ||
         !pictures_write(&request->pictures, tiling))
         return false;
     signals_interrupt(session);
@@ -220,9 +219,10 @@ static bool try_alternatives(struct request *request)
 static ob_status save_json(void *context, const ob_result *result, const char *path,
                            ob_error *error)
 {
-    struct request *request = context;
-    request->report.result = result;
-    return ob_tiling_save(&request->report, &request->comparison, path, error);
+    const struct request *request = context;
+    ob_tiling_report report = request->report;
+    report.result = result;
+    return ob_tiling_save(&report, &request->comparison, path, error);
 }
 
 static bool finish(struct request *request, ob_tiling *tiling)
@@ -264,12 +264,13 @@ static int run_chain(struct request *request)
         !pictures_peek(&request->pictures) || !job_open_session(job) ||
         !open_tiling(&tiling, request, job->session, false) ||
         !pictures_check(&request->pictures, tiling, &job->files) ||
-        !job_prepare(job, ob_tiling_program(tiling)) ||
-        !pictures_write(&request->pictures, tiling) ||
-        !succeeded(ob_tiling_run(&request->report, tiling, &request->options, &job->run, &error),
-                   &error))
+        !job_prepare(job, ob_tiling_program(tiling)) || !pictures_write(&request->pictures, tiling))
         return STATUS_CANNOT_RUN;
-    bool ok = finish(request, tiling);
+    bool ok = succeeded(
+        ob_tiling_run(&request->report, tiling, &request->options, &job->run, &error), &error);
+    if (!request->report.result)
+        return STATUS_CANNOT_RUN;
+    ok &= finish(request, tiling);
     int status = job_report(job, ob_tiling_program(tiling), request->report.result, ok);
     explain_stray_access(tiling, request->report.result);
     return status;

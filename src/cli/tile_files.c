@@ -76,17 +76,6 @@ static bool needs_clamping(const char *path, const ob_layout *layout)
     return has_ending(path, ".png") && layout->type != OB_U8 && layout->type != OB_U16;
 }
 
-/* Any name but .png and .npy gets raw bytes, and under one of these that would mislead. */
-static bool names_another_format(const char *path)
-{
-    static const char *const endings[] = {".jpg", ".jpeg", ".bmp", ".gif",  ".tif", ".tiff",
-                                          ".pgm", ".ppm",  ".pnm", ".webp", ".npz"};
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
-        if (has_ending(path, endings[i]))
-            return true;
-    return false;
-}
-
 static bool can_be_saved(const struct pictures *pictures, size_t index, const ob_tiling *tiling)
 {
     const char *path = pictures->outputs.items[index];

@@ -154,6 +154,36 @@ ob_range image_pointee_name(const ob_image *image, ob_range pointer)
     return name;
 }
 
+/* Replaces an entry by one of its children: the `index`th that has this tag and, if given, name. */
+static bool descend(Dwarf_Die *entry, int tag, const char *name, size_t index)
+{
+    for (int status = dwarf_child(entry, entry); status == 0;
+         status = dwarf_siblingof(entry, entry)) {
+        const char *own = dwarf_hasattr(entry, DW_AT_name) ? dwarf_diename(entry) : NULL;
+        if (dwarf_tag(entry) == tag && (!name || (own && strcmp(own, name) == 0)) && index-- == 0)
+            return true;
+    }
+    return false;
+}
+
+bool image_pointee_type(ob_type *type, const ob_image *image, uint64_t pc, const char *function,
+                        size_t index)
+{
+    Dwarf *dwarf = open_dwarf(image);
+    Dwarf_Die entry;
+    ob_layout layout;
+    bool found = false;
+    for (Dwarf_CU *at = NULL;
+         !found && dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &entry, NULL) == 0;)
+        found = dwarf_haspc(&entry, pc) > 0 && descend(&entry, DW_TAG_subprogram, function, 0) &&
+                descend(&entry, DW_TAG_formal_parameter, NULL, index) && follow_type(&entry) &&
+                dwarf_tag(&entry) == DW_TAG_pointer_type && describe(&layout, image, &entry);
+    dwarf_end(dwarf);
+    if (found)
+        *type = layout.type;
+    return found;
+}
+
 struct range_list {
     ob_range *items;
     size_t count;

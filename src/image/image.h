@@ -71,6 +71,14 @@ const ob_image *image_holding(const ob_image *image, uint64_t *address);
 /* The symbol with exactly this name, preferring a global one; NULL if there is none. */
 const struct symbol *image_find(const ob_image *image, const char *name);
 
+/* Whether it has neither symbols nor landmarks, as after llvm-strip. */
+static inline bool image_is_bare(const ob_image *image)
+{
+    return !image->symbol_count && !image->landmark_count;
+}
+
+#define STRIP_ADVICE "Strip it with outboard cc -s, GNU strip or llvm-strip --strip-all-gnu"
+
 /* As image_find, but a symbol that has been stripped is still found if it was recorded. */
 const struct symbol *image_landmark(const ob_image *image, const char *name);
 
@@ -109,6 +117,10 @@ uint64_t image_code_address(const ob_image *image, uint64_t pointer);
 
 /* For a pointer to a struct: the offset and size of the member that holds a name, if it has one. */
 ob_range image_pointee_name(const ob_image *image, ob_range pointer);
+
+/* The numbers that a parameter points to, for a function in the same source file as `pc`. */
+bool image_pointee_type(ob_type *type, const ob_image *image, uint64_t pc, const char *function,
+                        size_t index);
 
 /* The architecture as people call it. */
 const char *image_architecture_name(const ob_image *image);

@@ -28,14 +28,13 @@ void commands_open_window(struct commands *commands, unsigned index, ob_range wi
     commands_set(commands, OB_CMP_WINDOW_MODE + index, window.size ? mode : 0);
 }
 
-ob_status commands_submit(const ob_result **result, ob_launcher *launcher,
-                          const ob_run_options *options, ob_error *error)
+ob_status commands_place(ob_range *buffer, ob_launcher *launcher, ob_error *error)
 {
     struct commands *commands = &launcher->commands;
     commands_add(commands, OB_COMMAND_FINISH, 0, 0, NULL);
-    ob_range buffer = {CONTROL(launcher, commands.chunks),
-                       commands->count * sizeof *commands->chunks};
+    *buffer =
+        (ob_range){CONTROL(launcher, commands.chunks), commands->count * sizeof *commands->chunks};
     commands->count = 0;
-    TRY(ob_session_write(launcher->session, buffer.address, commands->chunks, buffer.size, error));
-    return ob_session_execute(result, launcher->session, buffer, options, error);
+    return ob_session_write(launcher->session, buffer->address, commands->chunks, buffer->size,
+                            error);
 }

@@ -158,3 +158,9 @@ ob_status ob_kernel_find(ob_kernel *kernel, const ob_image *image, const char *n
         return refuse_name(image, name, error);
     return find_barrier(kernel, error);
 }
+
+bool ob_kernel_element_type(ob_type *type, const ob_kernel *kernel, size_t index)
+{
+    return kernel->parameters &&
+           image_pointee_type(type, kernel->image, kernel->entry, kernel->name, index);
+}

@@ -219,6 +219,7 @@ ob_status ob_launcher_run(const ob_result **result, ob_launcher *launcher, const
                           const ob_run_options *options, ob_error *error)
 {
     struct plan plan;
+    *result = NULL;
     TRY(plan_open(&plan, launch, error));
     TRY(settle(&plan, launcher, error));
     TRY(stubs_write(launcher, error));
@@ -228,5 +229,7 @@ ob_status ob_launcher_run(const ob_result **result, ob_launcher *launcher, const
     launcher_fence_arguments(launcher, &plan.launch);
     add_commands(launcher, &plan);
     launcher->session->kernel = plan.launch.kernel->name;
-    return commands_submit(result, launcher, options, error);
+    ob_range buffer;
+    TRY(commands_place(&buffer, launcher, error));
+    return ob_session_execute(result, launcher->session, buffer, options, error);
 }

@@ -168,6 +168,7 @@ static ob_status open_windows(ob_launcher *launcher, ob_error *error)
 {
     struct commands *commands = &launcher->commands;
     const ob_result *result;
+    ob_range buffer;
     commands_open_window(commands, WINDOW_FOR_CODE,
                          (ob_range){CODE_WINDOW.address, launcher->mapped.size},
                          launcher->mapped.address, 0);
@@ -176,7 +177,8 @@ static ob_status open_windows(ob_launcher *launcher, ob_error *error)
                          launcher->share_size);
     commands_open_window(commands, WINDOW_FOR_STACK, (ob_range){STACK_WINDOW, launcher->stack_size},
                          launcher->stacks, launcher->stack_size);
-    TRY(commands_submit(&result, launcher, NULL, error));
+    TRY(commands_place(&buffer, launcher, error));
+    TRY(session_configure(&result, launcher->session, buffer, error));
     return result->outcome == OB_OUTCOME_FAULT
                ? FAIL(error, OB_ERROR_FIT, "cannot lay out the memory of %s for kernels: %s",
                       launcher->session->machine->name, result->fault.detail)

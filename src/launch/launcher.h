@@ -74,9 +74,8 @@ void commands_set(struct commands *commands, unsigned number, uint64_t value);
 void commands_open_window(struct commands *commands, unsigned index, ob_range window,
                           uint64_t target, uint64_t scale);
 
-/* Carries out the launcher's commands, and leaves it with none. */
-ob_status commands_submit(const ob_result **result, ob_launcher *launcher,
-                          const ob_run_options *options, ob_error *error);
+/* Makes the launcher's commands into a buffer on the device, and leaves it with none. */
+ob_status commands_place(ob_range *buffer, ob_launcher *launcher, ob_error *error);
 
 /* ---- stubs.c ---- */
 

@@ -196,6 +196,15 @@ static ob_status wait_for_end(ob_session *session, const ob_run_options *options
     return status == OB_OK ? outcome_check(session, stop, options, error) : status;
 }
 
+/* The trace and the profile. If one cannot be written, the other still is. */
+static ob_status end_records(ob_session *session, const ob_result *result,
+                             const ob_run_options *options, ob_error *error)
+{
+    ob_status traced = (options->in_series ? tracer_pause : tracer_close)(session, error);
+    ob_status profiled = profiler_end(session, result, traced == OB_OK ? error : NULL);
+    return traced == OB_OK ? profiled : traced;
+}
+
 static ob_status proceed(const ob_result **result, ob_session *session,
                          const ob_run_options *options, ob_error *error)
 {
@@ -209,9 +218,7 @@ static ob_status proceed(const ob_result **result, ob_session *session,
     session->started_at = seconds_now();
     ob_status status = wait_for_end(session, options, &stop, error);
     double seconds = seconds_now() - session->started_at;
-    ob_status traced =
-        (options->in_series ? tracer_pause : tracer_close)(session, status == OB_OK ? error : NULL);
-    if (status == OB_OK && (status = traced) == OB_OK) {
+    if (status == OB_OK) {
         remains_gather(session, &stop);
         outcome_describe(session, &stop, options);
         session->result.seconds = seconds;
@@ -219,13 +226,14 @@ static ob_status proceed(const ob_result **result, ob_session *session,
         usage_describe(session);
         drain_console(session);
         findings_describe(session);
-        *result = &session->result;
         status = check_target(session, error);
     }
-    if (status == OB_OK)
-        status = profiler_end(session, *result, error);
-    else
-        profiler_end(session, NULL, NULL);
+    if (status == OB_OK) {
+        *result = &session->result;
+        status = end_records(session, *result, options, error);
+    } else {
+        end_records(session, NULL, options, NULL);
+    }
     session->halt_reason = OB_LIMIT_NONE;
     if (session->files.refused && !was_refused)
         session_notice(
@@ -251,6 +259,7 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
                          const ob_run_options *options, ob_error *error)
 {
     ob_run_options own;
+    *result = NULL;
     TRY(prepare(&own, session, options, error));
     strings_free(&session->arguments);
     strings_add(&session->arguments, "%s", basename(session->image->name));
@@ -269,7 +278,13 @@ ob_status ob_session_run(const ob_result **result, ob_session *session,
     if (session_is_remote(session))
         TRY(session_set_breakpoints(session, NULL, 0, error));
     TRY(session->target.ops.start(session->target.self, session->image->entry, error));
-    return proceed(result, session, &own, error);
+    ob_status status = proceed(result, session, &own, error);
+    if (*result && (*result)->outcome == OB_OUTCOME_EXIT && session->arguments.count > 1 &&
+        image_is_bare(session->image) && !session->progress.asked_for_arguments)
+        session_notice(session,
+                       "%s did not get its arguments, perhaps because it has no symbols. %s",
+                       session->image->name, STRIP_ADVICE);
+    return status;
 }
 
 /* A debugger would have no name for the launcher's stubs, and no way to step through them. */
@@ -286,12 +301,9 @@ static ob_status leave_stubs(ob_session *session, ob_stop *stop, ob_error *error
     return OB_OK;
 }
 
-ob_status ob_session_execute(const ob_result **result, ob_session *session, ob_range buffer,
-                             const ob_run_options *options, ob_error *error)
+static ob_status submit(ob_session *session, ob_range buffer, ob_error *error)
 {
     const struct target *target = &session->target;
-    ob_run_options own = OB_RUN_OPTIONS_INIT;
-    TRY(options_adopt(&own, sizeof own, options, error));
     if (!target->ops.execute)
         return FAIL(error, OB_ERROR_UNSUPPORTED, "this target has no command processor");
     if (!session->image) {
@@ -301,7 +313,27 @@ ob_status ob_session_execute(const ob_result **result, ob_session *session, ob_r
     }
     session->buffer = buffer;
     session->progress = (struct progress){0};
-    TRY(target->ops.execute(target->self, buffer, error));
+    return target->ops.execute(target->self, buffer, error);
+}
+
+ob_status session_configure(const ob_result **result, ob_session *session, ob_range buffer,
+                            ob_error *error)
+{
+    ob_stop stop;
+    TRY(submit(session, buffer, error));
+    TRY(session_wait(session, UINT64_MAX, false, &stop, error));
+    outcome_describe(session, &stop, &(ob_run_options)OB_RUN_OPTIONS_INIT);
+    *result = &session->result;
+    return OB_OK;
+}
+
+ob_status ob_session_execute(const ob_result **result, ob_session *session, ob_range buffer,
+                             const ob_run_options *options, ob_error *error)
+{
+    ob_run_options own = OB_RUN_OPTIONS_INIT;
+    *result = NULL;
+    TRY(options_adopt(&own, sizeof own, options, error));
+    TRY(submit(session, buffer, error));
 
     /* A debugger needs a hart to look at, so the commands before the first kernel go ahead. */
     ob_stop stop = {OB_STOP_STEPPED};
@@ -318,6 +350,7 @@ ob_status ob_session_resume(const ob_result **result, ob_session *session,
                             const ob_run_options *options, ob_error *error)
 {
     ob_run_options own;
+    *result = NULL;
     TRY(prepare(&own, session, options, error));
     /* A count of zero means that the caller has reset the core through its registers. */
     if (!session->buffer.size && session_counters(session).instructions == 0)

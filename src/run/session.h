@@ -42,6 +42,7 @@ struct conventions {
 /* How far a run has got. A new one starts from all zeros. */
 struct progress {
     bool reached_constructors, reached_main;
+    bool asked_for_arguments;
     bool htif_unsure;   /* tohost may hold half of a command */
     bool htif_warned;   /* of a command that makes no sense */
     bool trap_recorded; /* with its registers, by our runtime */
@@ -139,6 +140,10 @@ ob_status arguments_apply(ob_session *session, ob_error *error);
  */
 ob_status session_wait(ob_session *session, uint64_t cycle_limit, bool step, ob_stop *stop,
                        ob_error *error);
+
+/* Executes a command buffer that runs no kernel, and so has no place in a trace or a profile. */
+ob_status session_configure(const ob_result **result, ob_session *session, ob_range buffer,
+                            ob_error *error);
 
 /* Tells the target what to look out for. `until`, unless NULL, gets the cycle when that changes. */
 ob_status session_instrument(ob_session *session, uint64_t *until, ob_error *error);

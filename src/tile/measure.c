@@ -52,7 +52,7 @@ static void describe_failure(ob_tiling_report *report, const ob_tiling *tiling,
 }
 
 static void describe(ob_tiling_report *report, const ob_tiling *tiling,
-                     const struct ob_frames_report *seen)
+                     const struct ob_frames_report *seen, const ob_result *result)
 {
     uint32_t frames = MAX(report->frames, 1);
     report->is_complete = true;
@@ -71,17 +71,36 @@ static void describe(ob_tiling_report *report, const ob_tiling *tiling,
     report->planned_exposed = seen->plan.exposed;
     report->planned_overhead = seen->plan.overhead;
     report->cycles = seen->cycles / frames;
-    report->dma_cycles = report->result->counters.dma.cycles / frames;
+    report->dma_cycles = result->counters.dma.cycles / frames;
     for (size_t i = 0; i < tiling->job.step_count; i++) {
         report->operations[i].name = tiling->operations[i].text;
         report->compute_cycles += report->operations[i].cycles = seen->kernel_cycles[i] / frames;
     }
 }
 
+/* What the program has left behind of a run that came to its end. */
+static ob_status collect(ob_tiling_report *report, ob_tiling *tiling, const ob_result *result,
+                         ob_error *error)
+{
+    struct ob_frames_report seen;
+    TRY(ob_session_read_symbol(tiling->session, "ob_frames_report", &seen, sizeof seen, error));
+    TRY(explain_refusal(tiling, &seen, error));
+    bool leaves_rim = tiling->job.border == OB_BORDER_UNDEFINED;
+    tiling->scratch_size = seen.scratch_size;
+    tiling->unwritten_x = leaves_rim ? seen.rim_x : 0;
+    tiling->unwritten_y = leaves_rim ? seen.rim_y : 0;
+    if (seen.is_done && seen.error.status == OB_TILE_OK)
+        describe(report, tiling, &seen, result);
+    else
+        describe_failure(report, tiling, &seen);
+    return OB_OK;
+}
+
 ob_status ob_tiling_run(ob_tiling_report *report, ob_tiling *tiling, const ob_tiling_options *given,
                         const ob_run_options *limits, ob_error *error)
 {
     ob_tiling_options options = OB_TILING_OPTIONS_INIT;
+    report->result = NULL;
     TRY(options_adopt(&options, sizeof options, given, error));
     struct ob_frames_job *job = &tiling->job;
     job->border = options.border;
@@ -95,21 +114,12 @@ ob_status ob_tiling_run(ob_tiling_report *report, ob_tiling *tiling, const ob_ti
                                  .frames = options.frames,
                                  .buffering = options.buffering};
     TRY(ob_session_write_symbol(tiling->session, "ob_frames_job", job, sizeof *job, error));
-    TRY(ob_session_run(&report->result, tiling->session, limits, error));
-    if (report->result->outcome != OB_OUTCOME_EXIT && report->result->outcome != OB_OUTCOME_CHECK)
-        return OB_OK;
-
-    struct ob_frames_report seen;
-    TRY(ob_session_read_symbol(tiling->session, "ob_frames_report", &seen, sizeof seen, error));
-    TRY(explain_refusal(tiling, &seen, error));
-    tiling->scratch_size = seen.scratch_size;
-    tiling->unwritten_x = options.border == OB_BORDER_UNDEFINED ? seen.rim_x : 0;
-    tiling->unwritten_y = options.border == OB_BORDER_UNDEFINED ? seen.rim_y : 0;
-    if (seen.is_done && seen.error.status == OB_TILE_OK)
-        describe(report, tiling, &seen);
-    else
-        describe_failure(report, tiling, &seen);
-    return OB_OK;
+    const ob_result *result;
+    ob_status status = ob_session_run(&result, tiling->session, limits, error);
+    if (result && (result->outcome == OB_OUTCOME_EXIT || result->outcome == OB_OUTCOME_CHECK))
+        TRY(collect(report, tiling, result, error));
+    report->result = result;
+    return status;
 }
 
 /* ---- Sweeps ---- */

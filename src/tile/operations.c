@@ -132,6 +132,9 @@ static ob_status read_matrix(struct operation *operation, struct ob_frames_step 
                              ob_error *error)
 {
     ob_array matrix;
+    if (!ob_array_file_is_typed(operation->file))
+        return FAIL(error, OB_ERROR_FORMAT, "%s has no type or shape; use a .png or .npy file",
+                    operation->file);
     TRY(ob_array_peek(&matrix.layout, operation->file, error));
     const size_t *shape = matrix.layout.shape;
     if (matrix.layout.rank != 2 || !is_side(shape[0]) || !is_side(shape[1]))
@@ -144,7 +147,7 @@ static ob_status read_matrix(struct operation *operation, struct ob_frames_step 
     size_t count = MIN(ob_layout_count(&matrix.layout), COUNT_OF(operation->weights));
     for (size_t i = 0; i < count && status == OB_OK; i++) {
         char text[OB_MAX_ELEMENT_TEXT];
-        double weight = strtod(ob_array_format(text, &matrix, i), NULL);
+        double weight = real_parse(ob_array_format(text, &matrix, i), NULL);
         if (weight >= INT16_MIN && weight <= INT16_MAX && weight == (int16_t)weight)
             operation->weights[i] = (int16_t)weight;
         else

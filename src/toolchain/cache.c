@@ -63,9 +63,12 @@ struct path cache_prepare(uint64_t key, const char *name)
     return access(ours.text, W_OK) == 0 ? cache_path(key, name) : (struct path){0};
 }
 
+/* A power cut may leave a new file empty, and the linker would take that for a script. */
 bool cache_fetch(uint64_t key, const char *object)
 {
-    return file_copy(cache_path(key, basename(object)).text, object, 0666, NULL) == OB_OK;
+    struct path kept = cache_path(key, basename(object));
+    char first;
+    return file_peek(&first, 1, kept.text) && file_copy(kept.text, object, 0666, NULL) == OB_OK;
 }
 
 void cache_store(uint64_t key, const char *object)

@@ -36,11 +36,7 @@ static size_t character_length(const char *at, size_t room)
     if (first < 0x80)
         return isprint(first) || isspace(first) || first == ESCAPE || first == '\a' ||
                first == '\b';
-    size_t length = first < 0xc2 || first > 0xf4 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-    for (size_t i = 1; i < length; i++)
-        if (i >= room || ((unsigned char)at[i] & 0xc0) != 0x80)
-            return 0;
-    return length;
+    return utf8_length(at, room);
 }
 
 /* Its first line, with nothing that a terminal would act on. */
@@ -59,9 +55,8 @@ static void warn(const char *format, const char *conversion, int length, const o
               "warning: printf on %s is integer-only, and will get %.*s wrong in \"", machine->name,
               length, conversion);
     append_quoted(&warning, format);
-    error_append(&warning,
-                 "\". Build with -m coral-highmem, or with --set toolchain.libc=full and about 10K "
-                 "more of %s",
+    error_append(&warning, "\". Build with %s--set toolchain.libc=full and about 10K more of %s",
+                 machine_device(machine, REGION_CORAL_CONTROL) ? "-m coral-highmem, or with " : "",
                  machine->toolchain.code->name);
     options->notice(options->context, warning.message);
 }

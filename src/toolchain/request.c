@@ -8,7 +8,7 @@
 
 enum { MAX_SCRIPT_SIZE = 1 << 20 };
 
-static const char *const c_endings[] = {".c", ".i", ".s", ".sx", ".o", ".a", NULL};
+static const char *const c_endings[] = {".c", ".i", ".s", ".sx", NULL};
 static const char *const cxx_endings[] = {".cc", ".cpp", ".cxx", ".c++", ".cp", ".ii", NULL};
 static const char *const script_endings[] = {".ld", ".lds", ".x", NULL};
 
@@ -18,6 +18,11 @@ static bool ends_with_any(const char *path, const char *const *endings)
         if (ends_with(path, *endings))
             return true;
     return false;
+}
+
+bool is_source_name(const char *path)
+{
+    return ends_with_any(path, c_endings) || ends_with_any(path, cxx_endings);
 }
 
 static bool is_linked(const char *path)
@@ -31,7 +36,7 @@ bool ob_build_recognises(const char *path)
 {
     if (ends_with(path, ".o")) /* riscv-dv gives this ending to executables */
         return !is_linked(path);
-    return ends_with_any(path, c_endings) || ends_with_any(path, cxx_endings);
+    return is_source_name(path) || ends_with(path, ".a");
 }
 
 static bool is_one_of(const char *option, const char *const *options)
@@ -78,28 +83,31 @@ static bool lays_out_sections(const char *path)
     return found;
 }
 
-/* Whether one of the linker's words brings a script. -Ttext and its like only give an address. */
-static bool brings_script(const char *word)
+typedef bool word_test(const char *word, const void *context);
+
+/* Whether it has words for the linker, by -Wl or -Xlinker, and one of them passes. */
+static bool any_linker_word(const struct argument *argument, word_test *test, const void *context)
 {
+    if (IS(argument->word, "-Xlinker"))
+        return argument->value && test(argument->value, context);
+    for (const char *at = argument->word;
+         starts_with(argument->word, "-Wl,") && (at = strchr(at, ','));) {
+        at++;
+        if (test(path_format("%.*s", (int)strcspn(at, ","), at).text, context))
+            return true;
+    }
+    return false;
+}
+
+/* -Ttext and its like only give an address. */
+static bool brings_script(const char *word, const void *unused)
+{
+    (void)unused;
     struct path option = path_format("%.*s", (int)strcspn(word, "="), word);
     if (IS(option.text, "-Ttext", "-Tdata", "-Tbss", "-Ttext-segment"))
         return false;
     return starts_with(word, "-T") || IS(option.text, "--script", "-script") ||
            (word[0] != '-' && lays_out_sections(word));
-}
-
-static bool names_script(const struct argument *argument)
-{
-    if (IS(argument->word, "-Xlinker"))
-        return argument->value && brings_script(argument->value);
-    if (!starts_with(argument->word, "-Wl,"))
-        return brings_script(argument->word);
-    for (const char *at = argument->word; (at = strchr(at, ','));) {
-        at++;
-        if (brings_script(path_format("%.*s", (int)strcspn(at, ","), at).text))
-            return true;
-    }
-    return false;
 }
 
 /* What -l names; "" for any other argument. */
@@ -125,7 +133,8 @@ static void read_input(struct request *request, const struct argument *argument)
         request->first_input = word;
     request->has_cxx |= is_file && ends_with_any(word, cxx_endings);
     request->reads_stdin |= IS(word, "-", "/dev/stdin");
-    request->own_script |= names_script(argument);
+    request->own_script |=
+        brings_script(word, NULL) || any_linker_word(argument, brings_script, NULL);
     request->libraries |= device_library_in(argument);
 }
 
@@ -163,22 +172,49 @@ struct request request_parse(const char *const *arguments)
     return request;
 }
 
+/* A file that is attached to its option, as in -Tmy.ld, or else the word itself. */
+static const char *file_in(const char *word)
+{
+    return starts_with(word, "-T")          ? word + strlen("-T")
+           : starts_with(word, "--script=") ? word + strlen("--script=")
+                                            : word + (*word == '@');
+}
+
+static bool names_file(const char *word, const void *about)
+{
+    const struct stat *wanted = about;
+    struct stat found;
+    return stat(file_in(word), &found) == 0 && found.st_dev == wanted->st_dev &&
+           found.st_ino == wanted->st_ino;
+}
+
+/* Most of the linker's bare words are symbols, as in -Wl,-e,main. */
+static bool gives_linker_file(const char *word, const void *about)
+{
+    return (file_in(word) != word || ends_with_any(word, script_endings) ||
+            ob_build_recognises(word)) &&
+           names_file(word, about);
+}
+
+bool ob_build_reads(const char *const *arguments, const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+        return false;
+    for (struct argument argument; next_argument(&arguments, &argument);) {
+        bool takes_file = argument.value && IS(argument.word, "-T", "-include", "-imacros");
+        if (names_file(takes_file ? argument.value : argument.word, &about) ||
+            any_linker_word(&argument, gives_linker_file, &about))
+            return true;
+    }
+    return false;
+}
+
 ob_status request_check_output(const char *const *arguments, const char *output, ob_error *error)
 {
-    struct stat written, read;
-    if (stat(output, &written) != 0 || !S_ISREG(written.st_mode))
-        return OB_OK;
-    for (struct argument argument; next_argument(&arguments, &argument);) {
-        const char *word = argument.word;
-        const char *path = IS(word, "-T", "-include", "-imacros") ? argument.value
-                           : starts_with(word, "-T")              ? word + strlen("-T")
-                                                                  : word;
-        if (path && stat(path, &read) == 0 && read.st_dev == written.st_dev &&
-            read.st_ino == written.st_ino)
-            return FAIL(error, OB_ERROR_ARGUMENT, "-o would overwrite %s; name another file",
-                        output);
-    }
-    return OB_OK;
+    return ob_build_reads(arguments, output)
+               ? FAIL(error, OB_ERROR_ARGUMENT, "-o would overwrite %s; name another file", output)
+               : OB_OK;
 }
 
 /*

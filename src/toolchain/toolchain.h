@@ -32,6 +32,9 @@ struct request request_parse(const char *const *arguments);
 /* Refuses an output that is one of the files to be read, under whatever name. */
 ob_status request_check_output(const char *const *arguments, const char *output, ob_error *error);
 
+/* Whether its ending is that of C, C++ or assembly. */
+bool is_source_name(const char *path);
+
 /* Adds the user's options to a command, less the libraries that are part of ours. */
 void request_pass_on(struct strings *command, const char *const *arguments, bool own_libraries);
 

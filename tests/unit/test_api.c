@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <fenv.h>
+#include <locale.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -356,6 +357,69 @@ static void a_session_that_is_refused_closes_no_file_of_the_callers(void **state
     ob_machine_free(machine);
 }
 
+struct keyboard {
+    ob_session *session;
+    const char *rest;
+    bool is_ready;
+};
+
+/* It has the run halted before each character, while the program waits for that. */
+static ptrdiff_t type_slowly(void *context, void *bytes, size_t size, double seconds)
+{
+    struct keyboard *keyboard = context;
+    (void)size, (void)seconds;
+    if (!keyboard->is_ready) {
+        ob_session_interrupt(keyboard->session);
+        return -1;
+    }
+    keyboard->is_ready = false;
+    if (!*keyboard->rest)
+        return 0;
+    *(char *)bytes = *keyboard->rest++;
+    return 1;
+}
+
+static void a_read_that_is_interrupted_goes_on_with_the_run(void **state)
+{
+    static const char *const machines[] = {"virt32", "virt64", "coral", "stm32f4", "malta"};
+    (void)state;
+    for (size_t i = 0; i < sizeof machines / sizeof *machines; i++) {
+        struct keyboard keyboard = {.rest = "123"};
+        ob_session_options options = OB_SESSION_OPTIONS_INIT;
+        options.input = type_slowly;
+        options.context = &keyboard;
+        struct rig rig = {open_machine(machines[i], NULL)};
+        rig.image = BUILD(rig.machine, "programs/digits.c");
+        MUST(ob_session_open, &rig.session, rig.machine, &options);
+        MUST(ob_session_load, rig.session, rig.image);
+        keyboard.session = rig.session;
+
+        const ob_result *result = run(rig, NULL);
+        while (result->limit == OB_LIMIT_INTERRUPTED) {
+            keyboard.is_ready = true;
+            MUST(ob_session_resume, &result, rig.session, NULL);
+        }
+        assert_int_equal(result->exit_code, 123);
+        close_rig(rig);
+    }
+}
+
+/* The build makes this locale, and CTest says where it is. */
+static void numbers_have_a_point_in_the_hosts_locale_too(void **state)
+{
+    ob_array array;
+    char text[OB_MAX_ELEMENT_TEXT];
+    (void)state;
+    assert_non_null(setlocale(LC_NUMERIC, "de_DE"));
+    MUST(ob_array_parse, &array, "f32:0.5,1.25");
+    assert_true(((const float *)array.data)[0] == 0.5f);
+    assert_string_equal(ob_array_format(text, &array, 1), "1.25");
+    ob_array_free(&array);
+    ob_machine_free(open_machine("coral", "core.frequency=1.5MHz"));
+    assert_string_equal(localeconv()->decimal_point, ",");
+    setlocale(LC_NUMERIC, "C");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -368,6 +432,8 @@ int main(void)
         cmocka_unit_test(coral_boots_and_wakes_as_its_hardware_does),
         cmocka_unit_test(the_hosts_line_is_the_plics_first_source),
         cmocka_unit_test(the_hosts_rounding_mode_and_the_guests_do_not_meet),
+        cmocka_unit_test(a_read_that_is_interrupted_goes_on_with_the_run),
+        cmocka_unit_test(numbers_have_a_point_in_the_hosts_locale_too),
         cmocka_unit_test(errors_come_back_as_values),
         cmocka_unit_test(a_session_that_is_refused_closes_no_file_of_the_callers),
         cmocka_unit_test(four_functions_make_a_target),

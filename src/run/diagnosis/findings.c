@@ -330,7 +330,7 @@ void ob_session_check_range(ob_session *session, const char *name, ob_range rang
     publish(session);
 }
 
-ob_status ob_session_check_output(ob_session *session, const char *name, size_t size,
+ob_status ob_session_check_symbol(ob_session *session, const char *name, size_t size,
                                   ob_error *error)
 {
     ob_symbol symbol;

@@ -218,6 +218,15 @@ static int32_t status_at_ebreak(ob_session *session, const ob_stop *stop)
     return is_in_exit(session, stop) ? (int32_t)a0 : 0;
 }
 
+/* What a RISC-V program shares with its host is found only by name. */
+static void explain_stripping(struct scene *scene, const char *consequence)
+{
+    const ob_session *session = scene->session;
+    if (session->machine->family->kind == FAMILY_RISCV && !session->buffer.size &&
+        image_is_bare(session->image))
+        error_append(&scene->advice, "It has no symbols, so %s. " STRIP_ADVICE ".", consequence);
+}
+
 static void describe_ebreak(ob_session *session, const ob_stop *stop)
 {
     struct scene scene;
@@ -231,6 +240,7 @@ static void describe_ebreak(ob_session *session, const ob_stop *stop)
             scene.has_registers
                 ? "exit(0) is an ebreak"
                 : "exit is an ebreak, with its status in a register that this target cannot read");
+    explain_stripping(&scene, "this cannot be told from an exit with a failure");
     scene_close(&scene);
 }
 
@@ -311,6 +321,8 @@ static void describe_limit(ob_session *session, const ob_stop *stop, const ob_ru
     begin(&scene, session, stop, stop->pc - (limit == OB_LIMIT_ASLEEP ? 4 : 0));
     if (limit == OB_LIMIT_ASLEEP || limit == OB_LIMIT_SPINNING)
         explain_deafness(&scene, limit == OB_LIMIT_ASLEEP);
+    if (limit != OB_LIMIT_ASLEEP)
+        explain_stripping(&scene, "if it is waiting on tohost, nothing will answer");
     traps_add_unfinished(&scene, stop);
     scene_close(&scene);
 }

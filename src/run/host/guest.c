@@ -68,13 +68,23 @@ void guest_output(ob_session *session, int stream, const void *bytes, size_t siz
         session->options.output(session->options.context, stream, bytes, size);
 }
 
-size_t guest_input(ob_session *session, void *bytes, size_t size)
+int64_t guest_input(ob_session *session, void *bytes, size_t size)
 {
     const ob_session_options *options = &session->options;
-    ptrdiff_t count = -1;
-    while (count < 0 && options->input && !session->halt_reason)
+    ptrdiff_t count = options->input ? -1 : 0;
+    while (count < 0 && !session->halt_reason)
         count = options->input(options->context, bytes, size, INPUT_PATIENCE);
-    return (size_t)MAX(count, 0);
+    /* A core that cannot be halted would only ask again, for ever. */
+    return count >= 0 ? count : session->target.ops.halt ? -EINTR : 0;
+}
+
+bool guest_repeat_call(ob_session *session)
+{
+    const struct target *target = &session->target;
+    unsigned size = session->machine->family->kind == FAMILY_ARM ? 2 : 4;
+    uint64_t pc;
+    return ob_session_get_register(&pc, session, OB_REGISTER_PC, NULL) == OB_OK &&
+           target->ops.set_register(target->self, OB_REGISTER_PC, pc - size, NULL) == OB_OK;
 }
 
 int64_t guest_send(ob_session *session, uint64_t handle, uint64_t address, uint64_t size,
@@ -119,12 +129,12 @@ int64_t guest_receive(ob_session *session, uint64_t handle, uint64_t address, ui
     uint64_t done = 0;
     while (done < size) {
         size_t wanted = MIN(size - done, sizeof buffer);
-        ssize_t count = file->kind == FILE_STDIN ? (ssize_t)guest_input(session, buffer, wanted)
+        ssize_t count = file->kind == FILE_STDIN ? guest_input(session, buffer, wanted)
                         : position < 0           ? read(file->descriptor, buffer, wanted)
                                                  : pread(file->descriptor, buffer, wanted,
                                                          (off_t)((uint64_t)position + done));
         if (count < 0)
-            return -errno;
+            return done ? (int64_t)done : file->kind == FILE_STDIN ? count : -errno;
         if (!guest_write(session, address + done, buffer, (size_t)count))
             return -EFAULT;
         done += (uint64_t)count;
@@ -132,6 +142,12 @@ int64_t guest_receive(ob_session *session, uint64_t handle, uint64_t address, ui
             break;
     }
     return (int64_t)done;
+}
+
+const struct strings *guest_ask_for_arguments(ob_session *session)
+{
+    session->progress.asked_for_arguments = true;
+    return &session->arguments;
 }
 
 size_t guest_arguments_size(const ob_session *session, size_t word)

@@ -23,13 +23,23 @@ int64_t guest_send(ob_session *session, uint64_t handle, uint64_t address, uint6
 int64_t guest_receive(ob_session *session, uint64_t handle, uint64_t address, uint64_t size,
                       int64_t position);
 
-/* The program's stdin. Waits until there is some, the input ends, or the run is halted. */
-size_t guest_input(ob_session *session, void *bytes, size_t size);
+/*
+ * The program's stdin. Waits until there is some or the input ends. If the run is halted first it
+ * returns -EINTR, as does guest_receive, and the call is to be made again when the run goes on.
+ */
+int64_t guest_input(ob_session *session, void *bytes, size_t size);
+
+/* Puts the pc back on the instruction of a host call. */
+bool guest_repeat_call(ob_session *session);
+
 void guest_output(ob_session *session, int stream, const void *bytes, size_t size);
 
 /* A UART's two directions, as an ob_wait has them. The second gives -1 if nothing is waiting. */
 void guest_transmit_byte(void *session, uint8_t byte);
 int guest_receive_byte(void *session);
+
+/* The program's arguments, for a call that asks for them. */
+const struct strings *guest_ask_for_arguments(ob_session *session);
 
 /* argc, the pointers and two NULLs, in words of `word` bytes; and then the strings. */
 size_t guest_arguments_size(const ob_session *session, size_t word);

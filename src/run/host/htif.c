@@ -55,6 +55,7 @@ static int64_t perform(ob_session *session, uint64_t number, const uint64_t *at)
     case CALL_PWRITE: return guest_send(session, at[0], at[1], at[2], (int64_t)at[3]);
     case CALL_EXIT: session_exit(session, (int32_t)at[0]); return 0;
     case CALL_GETMAINVARS:
+        guest_ask_for_arguments(session);
         if (guest_arguments_size(session, 8) > at[1])
             return -ENOMEM;
         return guest_write_arguments(session, at[0], 8) ? 0 : -EFAULT;
@@ -137,16 +138,23 @@ bool htif_serve(ob_session *session)
         return false;
     }
     guest_write_number(session, tohost->address, htif_word_size(tohost), 0);
+    int64_t result = 0;
     if (device == SYSTEM && guest_read(session, payload, words, sizeof words)) {
-        guest_write_number(session, payload, 8, (uint64_t)perform(session, words[0], words + 1));
-        answer(session, 1);
+        if ((result = perform(session, words[0], words + 1)) != -EINTR) {
+            guest_write_number(session, payload, 8, (uint64_t)result);
+            answer(session, 1);
+        }
     } else if (device == CONSOLE_WRITE) {
         guest_output(session, 1, &byte, 1);
         replace_acknowledgement(session, device << 48 | 0x100 | byte);
     } else if (device != CONSOLE_READ) {
         warn_of_command(session, command);
-    } else if (guest_input(session, &byte, 1)) {
+    } else if ((result = guest_input(session, &byte, 1)) > 0) {
         answer(session, device << 48 | 0x100 | byte);
+    }
+    if (result == -EINTR) { /* the command stays, to be looked at again */
+        guest_write_number(session, tohost->address, htif_word_size(tohost), command);
+        session->progress.htif_unsure = true;
     }
     return !session->progress.exited;
 }

@@ -89,9 +89,18 @@ static int64_t rename_file(const struct request *request)
 /* Reads and writes answer with how much they did not move. */
 static int64_t shortfall(const struct request *request, int64_t moved)
 {
+    if (moved == -EINTR)
+        return moved;
     if (moved < 0)
         request->session->files.last_error = (int)-moved;
     return (int64_t)((request->at[2] - (uint64_t)MAX(moved, 0)) & INT64_MAX);
+}
+
+static int64_t read_character(ob_session *session)
+{
+    uint8_t byte;
+    int64_t count = guest_input(session, &byte, 1);
+    return count > 0 ? byte : count ? count : -EIO;
 }
 
 static int64_t write_text(ob_session *session, uint64_t address, bool one_character)
@@ -110,7 +119,7 @@ static int64_t write_text(ob_session *session, uint64_t address, bool one_charac
 
 static int64_t get_command_line(const struct request *request)
 {
-    const struct strings *arguments = &request->session->arguments;
+    const struct strings *arguments = guest_ask_for_arguments(request->session);
     uint64_t length = 0;
     for (size_t i = 0; i < arguments->count; i++) {
         size_t size = strlen(arguments->items[i]) + 1;
@@ -170,7 +179,6 @@ static int64_t perform(const struct request *request, uint64_t operation)
     struct guest_files *files = &session->files;
     const uint64_t *at = request->at;
     const struct guest_file *file = files_get(files, at[0]);
-    uint8_t byte;
     int64_t position;
 
     switch (operation) {
@@ -180,7 +188,7 @@ static int64_t perform(const struct request *request, uint64_t operation)
     case SYS_WRITE0: return write_text(session, request->pointer, operation == SYS_WRITEC);
     case SYS_WRITE: return shortfall(request, guest_send(session, at[0], at[1], at[2], -1));
     case SYS_READ: return shortfall(request, guest_receive(session, at[0], at[1], at[2], -1));
-    case SYS_READC: return guest_input(session, &byte, 1) ? byte : -EIO;
+    case SYS_READC: return read_character(session);
     case SYS_ISERROR: return sign_extend(at[0], 8 * (unsigned)request->word) < 0;
     case SYS_ISTTY: return file ? file->kind != FILE_HOST : -EBADF;
     case SYS_SEEK:
@@ -231,6 +239,8 @@ bool semihosting_serve(ob_session *session)
         request.at[i] = load_le(block + i * request.word, request.word);
 
     int64_t result = perform(&request, operation);
+    if (result == -EINTR)
+        return guest_repeat_call(session);
     if (result < 0)
         session->files.last_error = (int)-result;
     return !session->progress.exited &&

@@ -100,7 +100,7 @@ static int64_t perform(ob_session *session, const uint64_t *x)
         return guest_read_path(session, a[0], UINT64_MAX, &path) ? files_remove(files, path.text)
                                                                  : -EFAULT;
     case UHI_FSTAT: return describe_file(session, a[0], a[1]);
-    case UHI_ARGC: return (int64_t)session->arguments.count;
+    case UHI_ARGC: return (int64_t)guest_ask_for_arguments(session)->count;
     case UHI_ARGNLEN:
     case UHI_ARGN: return get_argument(session, x, x[T9] == UHI_ARGN);
     case UHI_PLOG: return log_text(session, a[0], (int32_t)a[1]);
@@ -127,6 +127,8 @@ bool uhi_serve(ob_session *session)
     if (!target->ops.set_register || !session_registers(session, x))
         return false;
     int64_t result = perform(session, x);
+    if (result == -EINTR)
+        return guest_repeat_call(session);
     return !session->progress.exited &&
            target->ops.set_register(target->self, V0, (uint64_t)MAX(result, -1), NULL) == OB_OK &&
            (result >= 0 ||
