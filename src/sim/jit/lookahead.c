@@ -88,8 +88,7 @@ bool should_inline(struct walk *walk, const struct version *call, struct site *c
 {
     const struct frame *frame = &walk->frames[call->frame];
     bool millicode = call->site->insn.rd == X_T0; /* it saves registers, and returns at once */
-    if (walk->quick || walk->frame_count == MAX_FRAMES || callee == walk->root ||
-        frame->depth > INLINE_DEPTH)
+    if (walk->quick || walk->frame_count == MAX_FRAMES || frame->depth > INLINE_DEPTH)
         return false;
     if (millicode)
         return true;
