@@ -17,9 +17,10 @@ static const struct knowledge nothing_known = {.vtype = UNKNOWN, .vxrm = UNKNOWN
 static bool same_version(const struct version *a, const struct version *b)
 {
     return a->site == b->site && a->frame == b->frame && a->rotated == b->rotated &&
-           a->trip == b->trip && a->sorted == b->sorted && a->callee == b->callee &&
-           a->known.vtype == b->known.vtype && a->known.lanes == b->known.lanes &&
-           a->known.vl_is_lanes == b->known.vl_is_lanes && a->known.vxrm == b->known.vxrm;
+           a->trip == b->trip && a->branch == b->branch && a->sorted == b->sorted &&
+           a->callee == b->callee && a->known.vtype == b->known.vtype &&
+           a->known.lanes == b->known.lanes && a->known.vl_is_lanes == b->known.vl_is_lanes &&
+           a->known.vxrm == b->known.vxrm;
 }
 
 static int find_node(struct walk *walk, struct version version, uint32_t weight)
@@ -81,6 +82,7 @@ static struct version moved(const struct node *node, struct site *site)
     if (insn_decides(&node->version.site->insn)) {
         version.rotated = false;
         version.trip = 0;
+        version.branch = NULL;
     }
     return version;
 }
@@ -110,6 +112,9 @@ static void expand_branch(struct walk *walk, struct node *node)
                      known.lanes == vtype_vlmax(&walk->hart->isa, known.vtype) &&
                      leads_to_vset(walk, to.site);
         to.trip = taken ? (uint8_t)((node->version.trip + 1U) % copies_of_loop(walk, site)) : 0;
+        /* On a way out that makes no call, what is restored is then known to be what was saved. */
+        if (!walk->quick && site->profile.went[taken] && is_epilogue(walk, to.site))
+            to.branch = site;
         if (follows(walk, site, taken))
             add_edge(walk, node, to, site->profile.went[taken]);
         else

@@ -14,6 +14,7 @@ enum {
     INLINE_MIN_CALLS = 8,
     LEAF_SIZE = 24,
     MAX_SORTED_CALLEES = 6,
+    EPILOGUE_SIZE = 20,
     UNROLLED_SIZE = 48,
     UNROLL_MIN_TRIPS = 7,
     LOOKAHEAD = 160,
@@ -30,6 +31,7 @@ struct version {
     uint16_t frame;      /* the inlined call that it is in; 0 for none */
     bool rotated;        /* the copy of a loop's top that only its own back edge reaches */
     uint8_t trip;        /* which copy of an unrolled loop */
+    struct site *branch; /* whose own copy of an epilogue this is */
     bool sorted;         /* it is an indirect call whose target has been looked at, */
     struct site *callee; /* and found to be this, or none that is worth inlining */
 };
@@ -102,6 +104,9 @@ bool is_small_leaf(struct walk *walk, struct site *function);
 
 /* Whether a loop's top soon takes vl from a register, as one that strip-mines does. */
 bool leads_to_vset(struct walk *walk, struct site *site);
+
+/* Whether a short, straight run from there restores some registers and returns. */
+bool is_epilogue(struct walk *walk, struct site *site);
 
 /* How many copies to make of the loop that this branch closes. They share their guards. */
 unsigned copies_of_loop(struct walk *walk, const struct site *branch);

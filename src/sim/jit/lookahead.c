@@ -112,6 +112,16 @@ bool leads_to_vset(struct walk *walk, struct site *site)
     return insn_configures_dynamically(&site->insn);
 }
 
+bool is_epilogue(struct walk *walk, struct site *site)
+{
+    bool restores = false;
+    for (int i = 0; i < EPILOGUE_SIZE && !insn_is_jump(&site->insn); i++) {
+        restores |= site->insn.kind == KIND_LOAD && site->insn.rs1 == X_SP;
+        site = site_after(walk, site);
+    }
+    return restores && insn_is_return(&site->insn);
+}
+
 unsigned copies_of_loop(struct walk *walk, const struct site *branch)
 {
     const uint32_t *went = branch->profile.went;
