@@ -78,12 +78,42 @@ static value clamped_scalar(struct lifter *l, unsigned limit)
         false);
 }
 
+static bool fits_a_host_register(value vector)
+{
+    return lane_count(vector) * element_bits(vector) <= 256;
+}
+
+/* The table's lanes at those indices, which wrap around. */
+static value permute(const struct ir *ir, value table, value indices)
+{
+    /* LLVM knows this run of extractions as a host permutation, where the host has one. */
+    unsigned lanes = lane_count(indices);
+    struct lane_loop loop = lane_loop(ir, lanes);
+    bool in_registers = fits_a_host_register(table) && lanes == lane_count(table);
+    struct lanes from = in_registers ? lanes_of(&loop, table) : lanes_in_memory(&loop, table);
+    struct lanes wrapped = lanes_of(&loop, masked_by(ir, indices, lane_count(table) - 1)),
+                 result =
+                     lanes_of(&loop, LLVMConstNull(LLVMVectorType(element_type(table), lanes)));
+    FOR_EACH_LANE (&loop)
+        lanes_set(&loop, &result, loop.index,
+                  lanes_get(&loop, &from, lanes_get(&loop, &wrapped, loop.index)));
+    return lanes_value(&loop, &result);
+}
+
 /* `count` lanes from `first` on, of two equal vectors laid end to end. */
 static value window_into(const struct ir *ir, value a, value b, value first, unsigned count)
 {
     if (LLVMIsAConstantInt(first))
         return pick_lanes(ir, a, b, count, (unsigned)LLVMConstIntGetZExtValue(first), 1);
-    unsigned size = element_bits(a) / 8;
+    unsigned size = element_bits(a) / 8, lanes = lane_count(a);
+    if (fits_a_host_register(a)) { /* a load that spans two stores would wait for both */
+        value indices = add(ir, iota(ir, lanes, 8 * size, 0),
+                            splat(ir, resize(ir, first, 8 * size, false), lanes));
+        return slice(ir,
+                     choose(ir, compare_to(ir, LLVMIntULT, indices, lanes), permute(ir, a, indices),
+                            permute(ir, b, indices)),
+                     0, count);
+    }
     value slot = stack_slot(ir, LLVMVectorType(element_type(a), 2 * lane_count(a)));
     store(ir, a, slot);
     store(ir, b, at(ir, slot, (int64_t)lane_count(a) * size));
@@ -131,21 +161,11 @@ static value gather(struct lifter *l, value table, unsigned lanes)
                             constant_like(ir, element, 0)),
                      lanes);
     }
-    /* LLVM knows this run of extractions as a host permutation, where the host has one. */
-    value indices = get_vector(l, b.reg, lanes, b.size),
-          zeros = LLVMConstNull(LLVMVectorType(element_type(table), lanes));
-    struct lane_loop loop = lane_loop(ir, lanes);
-    bool in_registers = vlmax * element_bits(table) <= 256 && lanes == vlmax;
-    struct lanes from = in_registers ? lanes_of(&loop, table) : lanes_in_memory(&loop, table);
-    struct lanes wrapped = lanes_of(&loop, masked_by(ir, indices, vlmax - 1)),
-                 result = lanes_of(&loop, zeros);
-    FOR_EACH_LANE (&loop)
-        lanes_set(&loop, &result, loop.index,
-                  lanes_get(&loop, &from, lanes_get(&loop, &wrapped, loop.index)));
+    value indices = get_vector(l, b.reg, lanes, b.size), found = permute(ir, table, indices);
     if (vlmax > low_mask(8U * b.size))
-        return lanes_value(&loop, &result);
-    return choose(ir, compare_to(ir, LLVMIntULT, indices, vlmax), lanes_value(&loop, &result),
-                  zeros);
+        return found;
+    return choose(ir, compare_to(ir, LLVMIntULT, indices, vlmax), found,
+                  constant_like(ir, found, 0));
 }
 
 /* Every element is written to the next free lane, which only a chosen one then keeps. */
