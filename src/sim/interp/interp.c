@@ -114,11 +114,8 @@ static ALWAYS_INLINE void integer(struct hart *hart, const struct op *op, unsign
 uint64_t execute_integer(struct hart *hart, const struct site *site)
 {
     const struct insn *insn = &site->insn;
-    unsigned width = insn_has(insn, WORD) ? 32 : hart->isa.xlen;
-    uint64_t a = hart->x[insn->rs1] & low_mask(insn_has(insn, UNSIGNED_WORD) ? 32 : width);
-    uint64_t b = insn->rs2_role == ROLE_X ? hart->x[insn->rs2] : (uint64_t)insn->imm;
-    hart_set_x(hart, insn->rd,
-               (uint64_t)sign_extend(integer_apply(insn->function, width, a, b, 0), width));
+    uint64_t a = scalar_first_operand(insn, hart->isa.xlen, hart->x);
+    hart_set_x(hart, insn->rd, scalar_result(insn, hart->isa.xlen, hart->x));
     return surcharge(hart, insn->function, a);
 }
 

@@ -174,4 +174,19 @@ static inline bool function_uses_vxrm(enum function function)
     return function >= FN_AADD && function <= FN_CLIPU;
 }
 
+/* Of a scalar instruction, given the registers. */
+static inline uint64_t scalar_first_operand(const struct insn *insn, unsigned xlen,
+                                            const uint64_t *x)
+{
+    return x[insn->rs1] & low_mask(insn_has(insn, WORD | UNSIGNED_WORD) ? 32 : xlen);
+}
+
+static inline uint64_t scalar_result(const struct insn *insn, unsigned xlen, const uint64_t *x)
+{
+    unsigned width = insn_has(insn, WORD) ? 32 : xlen;
+    uint64_t a = scalar_first_operand(insn, xlen, x);
+    uint64_t b = insn->rs2_role == ROLE_X ? x[insn->rs2] : (uint64_t)insn->imm;
+    return (uint64_t)sign_extend(integer_apply(insn->function, width, a, b, 0), width);
+}
+
 #endif

@@ -244,6 +244,8 @@ static bool analyse_registers(struct plan *plan)
 bool plan_analyse(struct plan *plan)
 {
     find_loop_heads(plan);
+    if (!plan->quick)
+        plan_find_constants(plan);
     plan_share_checks(plan);
     for (uint32_t i = 0; i < plan->block_count; i++)
         mark_exits(plan, &plan->blocks[i]);

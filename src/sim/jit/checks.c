@@ -144,13 +144,24 @@ static void share_from(struct plan *plan, struct plan_block *block, struct forms
         place_check(plan, block, &groups[i]);
 }
 
+/* A small constant may be a stride. A large one is a base like any other. */
+static struct forms forms_at_start(const struct plan_block *block)
+{
+    struct forms forms;
+    for (uint16_t reg = 0; reg < 32; reg++) {
+        int64_t value = (int64_t)block->constants.of[reg];
+        bool is_small = block->constants.known >> reg & 1 && value > -MAX_SHARED_RANGE &&
+                        value < MAX_SHARED_RANGE;
+        forms.of[reg] = is_small ? (struct address_form){.offset = (int32_t)value}
+                                 : (struct address_form){.base = reg};
+    }
+    return forms;
+}
+
 void plan_share_checks(struct plan *plan)
 {
     struct group groups[MAX_GROUPS];
-    struct forms unknown;
-    for (uint16_t reg = 0; reg < 32; reg++)
-        unknown.of[reg] = (struct address_form){.base = reg};
     for (struct plan_block *block = plan->blocks; block < plan->blocks + plan->block_count; block++)
         if (!block->checks_are_shared)
-            share_from(plan, block, unknown, groups, 0);
+            share_from(plan, block, forms_at_start(block), groups, 0);
 }

@@ -169,6 +169,12 @@ struct edge {
 
 enum { MAX_HOISTED = 12 };
 
+/* The integer registers whose values are known, each sign-extended. */
+struct constants {
+    uint32_t known;
+    uint64_t of[32];
+};
+
 struct plan_block {
     uint64_t pc;
     uint64_t end_pc; /* of the instruction that its ending belongs to */
@@ -183,6 +189,7 @@ struct plan_block {
     uint32_t predecessors;
     bool checks_are_shared;
     float frequency;
+    struct constants constants; /* as it begins; none for the quick tier */
     uint32_t reach;             /* the most cycles from here to the next look at the deadline */
     regset live;                /* read before they are written, on some path */
     regset as_single, as_other; /* how the live float registers are read */

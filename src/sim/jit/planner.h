@@ -16,7 +16,8 @@ struct plan *plan_discover(struct hart *hart, struct site *root, enum purpose pu
 /* Fills in the fields that are "from the analysis". It needs nothing but the plan. */
 bool plan_analyse(struct plan *plan);
 
-/* The part of that which spares accesses a range check of their own. */
+/* Two parts of that. The second spares accesses a range check of their own. */
+void plan_find_constants(struct plan *plan);
 void plan_share_checks(struct plan *plan);
 
 void plan_free(struct plan *plan);

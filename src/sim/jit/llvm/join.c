@@ -34,6 +34,16 @@ static void carry_vector(struct lifter *l, struct state *top, unsigned reg, unsi
             (struct piece){phi, (uint16_t)offset, (uint16_t)MIN(bytes - offset, l->vlenb)};
 }
 
+/* These need no phi. One that was not going to be carried is stored on the way in, as any other. */
+static void hold_constants(struct lifter *l, const struct plan_block *block, struct state *top)
+{
+    FOR_EACH_REG (reg, block->constants.known & ~1U) {
+        if (top->scalars[reg])
+            LLVMInstructionEraseFromParent(top->scalars[reg]);
+        top->scalars[reg] = x_constant(l, block->constants.of[reg]);
+    }
+}
+
 /* A loop carries what it reads. What it does not also write is stored before it, once. */
 static void design_loop_head(struct lifter *l, const struct plan_block *head, struct state *top)
 {
@@ -111,7 +121,7 @@ static void conform(struct lifter *l, const struct plan_block *block, const stru
     clock_retire(l, top->unretired);
 
     label from = here(ir); /* nothing below can branch */
-    FOR_EACH_REG (reg, held_registers(top)) {
+    FOR_EACH_REG (reg, held_registers(top) & ~(regset)block->constants.known) {
         value phi = reg < REG_V ? top->scalars[reg] : top->vectors[reg - REG_V].group;
         if (reg >= REG_F && reg < REG_VL)
             merge_also(phi, get_float(l, reg - REG_F, element_bits(phi) / 8), from);
@@ -158,6 +168,7 @@ void join_open(struct lifter *l, uint32_t index)
         design_loop_head(l, block, top);
     else
         design_forward_join(l, block, join->arrivals, top);
+    hold_constants(l, block, top);
     top->clock = LLVMBuildPhi(ir->builder, ir->i64, "");
     top->path =
         top->decisions ? LLVMBuildPhi(ir->builder, ir->i32, "") : join->arrivals->state.path;
