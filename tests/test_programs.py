@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, assemble, build, compiled, once, outboard, output_of, qemu, result_of
+from conftest import ENGINES, OUTBOARD, PROGRAMS, ROOT, assemble, build, compiled, once, outboard, output_of, qemu, read_json, result_of
 
 EXIT = "slli a0, a0, 16; li t0, 0x3333; or a0, a0, t0; li t0, 0x100000; sw a0, 0(t0)"
 CORAL_EXIT = "sw a0, _ret, t0; ebreak\n.data\n.globl _ret\n_ret: .word 0"
@@ -25,6 +25,31 @@ def test_interrupts_land_alike_on_every_engine(timing):
     outboard("cc", "-m", "virt64", "--set", f"timing.model={timing}", "-march=rv64imac", PROGRAMS / "ticks.c", "-o", "a.elf")
     outputs = {outboard("run", "a.elf", "--engine", engine).stdout for engine in ENGINES + ["auto"]}
     assert len(outputs) == 1 and outputs.pop().startswith("2003 1 3 ")
+
+
+def native_shapes():
+    output_of("cc", PROGRAMS / "shapes.c", "-o", "native")
+    return "native"
+
+
+@pytest.mark.parametrize(
+    "options, ending, cause",
+    [
+        ("-m virt64 -O2", "recurse", "stack overflow"),
+        ("-m virt32 -Os", "scan", "load access fault"),
+        ("-m coral-highmem -O2", "scan", "load access fault"),
+    ],
+)
+def test_recursion_and_loops_with_exits_are_alike_on_every_engine(options, ending, cause):
+    elf = compiled(*options.split(), PROGRAMS / "shapes.c")
+    seen = []
+    for engine in ENGINES + ["auto"]:
+        run = [elf, "--engine", engine, "--profile", "a.prof", "--json", "result.json", "--", ending]
+        assert outboard("run", *run, status=126).stdout == output_of(once(native_shapes))
+        result = read_json()
+        stacks = outboard("report", "a.prof", "--format", "folded").stdout
+        seen.append((result["instructions"], result["cycles"], result["fault"], sorted(stacks.splitlines())))
+    assert seen[0] == seen[1] == seen[2] and seen[0][2]["cause"] == cause
 
 
 @pytest.mark.parametrize("engine", ENGINES + ["auto"])

@@ -111,7 +111,7 @@ static void expand_branch(struct walk *walk, struct node *node)
         to.rotated = taken && site->insn.imm < 0 && known.vtype != UNKNOWN && known.vl_is_lanes &&
                      known.lanes == vtype_vlmax(&walk->hart->isa, known.vtype) &&
                      leads_to_vset(walk, to.site);
-        to.trip = taken ? (uint8_t)((node->version.trip + 1U) % copies_of_loop(walk, site)) : 0;
+        to.trip = trip_after(walk, &node->version, taken);
         /* On a way out that makes no call, what is restored is then known to be what was saved. */
         if (!walk->quick && site->profile.went[taken] && is_epilogue(walk, to.site))
             to.branch = site;
@@ -177,7 +177,9 @@ static void expand_jump(struct walk *walk, struct node *node)
     struct site *site = node->version.site;
     const struct frame *frame = &walk->frames[node->version.frame];
     if (site->insn.kind == KIND_JAL) {
-        add_edge(walk, node, moved(node, site_targeted(walk, site)), node->weight);
+        struct version to = moved(node, site_targeted(walk, site));
+        to.trip = trip_after(walk, &node->version, true);
+        add_edge(walk, node, to, node->weight);
     } else if (insn_is_return(&site->insn) && frame->depth) {
         struct version back = moved(node, site_at(walk, frame->return_pc));
         back.frame = frame->parent;

@@ -16,7 +16,7 @@ enum {
     MAX_SORTED_CALLEES = 6,
     EPILOGUE_SIZE = 20,
     UNROLLED_SIZE = 48,
-    UNROLL_MIN_TRIPS = 7,
+    UNROLL_MIN_TRIPS = 4,
     LOOKAHEAD = 160,
     MAX_NODES = 4 * REGION_SIZE,
     MAX_EDGES = MAX_NODES + 4 * MAX_JUMP_TARGETS,
@@ -108,8 +108,11 @@ bool leads_to_vset(struct walk *walk, struct site *site);
 /* Whether a short, straight run from there restores some registers and returns. */
 bool is_epilogue(struct walk *walk, struct site *site);
 
-/* How many copies to make of the loop that this branch closes. They share their guards. */
-unsigned copies_of_loop(struct walk *walk, const struct site *branch);
+/*
+ * Which copy of a loop a branch or a jal leads to. Only a loop's usual path is unrolled, so that
+ * the copies can share their guards, and any other way leads to the first.
+ */
+uint8_t trip_after(struct walk *walk, const struct version *jump, bool taken);
 
 /* ---- plan.c ---- */
 

@@ -122,18 +122,47 @@ bool is_epilogue(struct walk *walk, struct site *site)
     return restores && insn_is_return(&site->insn);
 }
 
-unsigned copies_of_loop(struct walk *walk, const struct site *branch)
+/* With no profile to tell, a branch is taken if it goes back. */
+static bool is_mostly_taken(const struct site *jump)
 {
-    const uint32_t *went = branch->profile.went;
-    const struct site *site = site_targeted(walk, branch);
+    const uint32_t *went = jump->profile.went;
+    return jump->insn.kind == KIND_JAL ||
+           (went[0] == went[1] ? jump->insn.imm < 0 : went[1] > went[0]);
+}
+
+static float chance_of_usual_way(const struct site *jump)
+{
+    const uint32_t *went = jump->profile.went;
+    return went[0] && went[1] ? (float)MAX(went[0], went[1]) / ((float)went[0] + (float)went[1])
+                              : 1;
+}
+
+/* How many copies to make of the usual path round the loop that this jump closes. */
+static unsigned copies_of_loop(struct walk *walk, const struct site *closer)
+{
+    const struct site *site = site_targeted(walk, closer);
+    float chance = chance_of_usual_way(closer);
     unsigned size = 1;
-    if (walk->quick || branch->insn.imm >= 0 ||
-        (!walk->eager && went[1] < UNROLL_MIN_TRIPS * (uint64_t)went[0]))
-        return 1;
-    for (; site != branch && size <= UNROLLED_SIZE; site = site_after(walk, site)) {
-        if (insn_decides(&site->insn) || site_runs_alone(site))
+    while (site != closer && size <= UNROLLED_SIZE && may_decode_more(walk)) {
+        const struct insn *insn = &site->insn;
+        bool is_direct = insn->kind == KIND_BRANCH || (insn->kind == KIND_JAL && !insn->rd);
+        bool jumps = is_direct && is_mostly_taken(site);
+        if ((jumps && insn->imm < 0) || (!is_direct && insn_decides(insn)) || site_runs_alone(site))
             return 1;
-        size += 1 + insn_is_vector(&site->insn) * site->layout.vlmax * site->layout.width / 32;
+        chance *= is_direct ? chance_of_usual_way(site) : 1;
+        size += 1 + insn_is_vector(insn) * site->layout.vlmax * site->layout.width / 32;
+        site = jumps ? site_targeted(walk, site) : site_after(walk, site);
     }
+    if (site != closer || (!walk->eager && (1 - chance) * UNROLL_MIN_TRIPS > 1))
+        return 1;
     return 4 * size <= UNROLLED_SIZE ? 4 : 2 * size <= UNROLLED_SIZE ? 2 : 1;
+}
+
+uint8_t trip_after(struct walk *walk, const struct version *jump, bool taken)
+{
+    const struct site *site = jump->site;
+    if (walk->quick || taken != is_mostly_taken(site))
+        return 0;
+    return taken && site->insn.imm < 0 ? (uint8_t)((jump->trip + 1U) % copies_of_loop(walk, site))
+                                       : jump->trip;
 }
