@@ -321,7 +321,13 @@ ob_status session_configure(const ob_result **result, ob_session *session, ob_ra
 {
     ob_stop stop;
     TRY(submit(session, buffer, error));
-    TRY(session_wait(session, UINT64_MAX, false, &stop, error));
+    bool was_interrupted = false; /* which is for the caller's next run */
+    do {
+        was_interrupted |= atomic_exchange(&session->halt_reason, OB_LIMIT_NONE) != OB_LIMIT_NONE;
+        TRY(session_wait(session, UINT64_MAX, false, &stop, error));
+    } while (stop.reason == OB_STOP_HALTED);
+    if (was_interrupted)
+        ob_session_interrupt(session);
     outcome_describe(session, &stop, &(ob_run_options)OB_RUN_OPTIONS_INIT);
     *result = &session->result;
     return OB_OK;

@@ -217,6 +217,20 @@ static void buffers_outlast_a_change_of_program(void **unused)
     close_device(&d);
 }
 
+static void an_interruption_waits_out_a_load_and_ends_one_launch(void **unused)
+{
+    struct device d;
+    (void)unused;
+    open_device(&d, OB_ENGINE_AUTO, 1, NULL);
+    load(&d, bare);
+    ob_session_interrupt(d.session);
+    load(&d, ours);
+    const ob_result *result = attempt(&d, "tally", line_of(8, 2), NULL, 0);
+    assert_true(result && result->limit == OB_LIMIT_INTERRUPTED);
+    check_scan(&d, 4);
+    close_device(&d);
+}
+
 static void the_device_is_usable_after_anything(void **unused)
 {
     static const int statuses[] = {126, 126, 42, 126, 126, 126, 124};
@@ -290,6 +304,7 @@ int main(void)
         cmocka_unit_test(barriers_hold_on_any_threads),
         cmocka_unit_test(a_program_stays_compiled_and_keeps_its_variables),
         cmocka_unit_test(buffers_outlast_a_change_of_program),
+        cmocka_unit_test(an_interruption_waits_out_a_load_and_ends_one_launch),
         cmocka_unit_test(the_device_is_usable_after_anything),
         cmocka_unit_test(what_cannot_be_launched_is_refused),
     };
