@@ -172,7 +172,9 @@ def test_every_command_reads_options_alike(command, option):
         ("run app.elf --json - --out out=-", "--out and --json would both be saved"),
         ("run module.obm --profile module.obm.debug", "--profile would overwrite module.obm.debug"),
         ("run app.elf --json nowhere/", "cannot write nowhere/"),
-        ("cc app.c -o fill.c", "-o would overwrite the source fill.c"),
+        ("cc app.c -o fill.c", "-o would overwrite fill.c"),
+        ("cc -c app.c -o fill.c", "-o would overwrite fill.c"),
+        ("pack module.c -o fill.c", "-o would overwrite fill.c"),
         ("machines coral --set nonsense", "expected SECTION.KEY=VALUE"),
     ],
 )
@@ -203,6 +205,11 @@ def test_a_failed_assertion_leaves_such_data_as_it_was():
 def test_a_symbol_for_the_linker_is_not_taken_for_a_file():
     shell(f"cc app.c -Wl,-u,main -o {write('main', 'old')}")
     assert shell("run main").stdout == "ready\n"
+
+
+def test_assembly_may_replace_assembly():
+    shell(f"cc -S app.c -o {write('app.s', 'old')}")
+    assert "main:" in Path("app.s").read_text()
 
 
 def test_an_output_follows_a_link_to_a_file_that_is_yet_to_be_made():

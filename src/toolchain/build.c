@@ -86,9 +86,6 @@ static ob_status build_file(struct build *build, ob_error *error)
     if (strcmp(output, "-") == 0)
         return link_in_place(build, "/dev/stdout", error);
     TRY(request_check_output(build->options.arguments, output, error));
-    if (links && file_is_regular(output) && is_source_name(output))
-        return FAIL(error, OB_ERROR_ARGUMENT, "-o would overwrite the source %s; name another file",
-                    output);
     TRY(ob_file_check_writable(output, error));
     return links ? link_in_place(build, output, error) : compile_in_place(build, output, error);
 }

@@ -20,7 +20,7 @@ static bool ends_with_any(const char *path, const char *const *endings)
     return false;
 }
 
-bool is_source_name(const char *path)
+static bool is_source_name(const char *path)
 {
     return ends_with_any(path, c_endings) || ends_with_any(path, cxx_endings);
 }
@@ -140,7 +140,8 @@ static void read_input(struct request *request, const struct argument *argument)
 
 static void read_option(struct request *request, const char *word)
 {
-    request->links &= !IS(word, "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only");
+    request->gives_text |= IS(word, "-S", "-E", "-M", "-MM");
+    request->links &= !request->gives_text && !IS(word, "-c", "-fsyntax-only");
     request->combines |= IS(word, "-r");
     request->asks |= IS(word, "--version", "-dumpversion", "-dumpmachine") ||
                      starts_with(word, "-print-") || starts_with(word, "--print-");
@@ -212,7 +213,9 @@ bool ob_build_reads(const char *const *arguments, const char *path)
 
 ob_status request_check_output(const char *const *arguments, const char *output, ob_error *error)
 {
-    return ob_build_reads(arguments, output)
+    bool spoils_source =
+        is_source_name(output) && file_is_regular(output) && !request_parse(arguments).gives_text;
+    return spoils_source || ob_build_reads(arguments, output)
                ? FAIL(error, OB_ERROR_ARGUMENT, "-o would overwrite %s; name another file", output)
                : OB_OK;
 }

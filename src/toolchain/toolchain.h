@@ -17,6 +17,7 @@ struct build;
 struct request {
     const char *first_input; /* NULL if there is none */
     bool links;              /* a whole program */
+    bool gives_text;         /* such as preprocessed source or assembly */
     bool combines;           /* objects into one, with -r */
     bool asks;               /* the compiler about itself, which needs no input */
     bool has_cxx, reads_stdin;
@@ -29,11 +30,8 @@ struct request {
 
 struct request request_parse(const char *const *arguments);
 
-/* Refuses an output that is one of the files to be read, under whatever name. */
+/* Refuses an output that is one of the files to be read, under whatever name, or another source. */
 ob_status request_check_output(const char *const *arguments, const char *output, ob_error *error);
-
-/* Whether its ending is that of C, C++ or assembly. */
-bool is_source_name(const char *path);
 
 /* Adds the user's options to a command, less the libraries that are part of ours. */
 void request_pass_on(struct strings *command, const char *const *arguments, bool own_libraries);
