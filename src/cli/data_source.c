@@ -159,9 +159,8 @@ bool data_source_read(ob_array *array, const struct data_option *option, const o
     /* A wrong file may be a huge one. */
     ob_layout ahead;
     if ((form == FORM_RAW_FILE || form == FORM_TYPED_FILE) &&
-        ob_array_peek(&ahead, text, NULL) == OB_OK &&
-        !fills(option, &ahead, form == FORM_TYPED_FILE, symbol, own))
-        return false;
+        ob_array_peek(&ahead, text, NULL) == OB_OK && ob_layout_bytes(&ahead) > symbol->room)
+        return fills(option, &ahead, form == FORM_TYPED_FILE, symbol, own);
 
     ob_error error;
     ob_status status = form == FORM_ADDRESS   ? address_of(array, image, text + 1, &error)

@@ -367,6 +367,7 @@ ob_status remote_wait(struct remote *remote, const ob_wait *wait, ob_stop *stop,
         if (stop->reason != OB_STOP_HALTED && !is_served(wait, stop))
             break;
         stop->reason = OB_STOP_HALTED;
+        stop->pc = remote_pc(remote); /* a call that is to be made again has moved it */
         asked |= is_asked_to_halt(remote);
     }
     if (remote->in_trap && stop->reason != OB_STOP_TRAPPED && remote->registers.valid)
