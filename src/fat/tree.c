@@ -127,6 +127,10 @@ static ob_status read_node(struct tree *tree, struct node *folder, const struct 
     TRY(tree_add(&node, tree, folder, record, error));
     if (node->is_label)
         return OB_OK;
+    if (memchr(entry_of(node), '\0', ENTRY_ATTRIBUTES)) /* we would take it for a shorter one */
+        return FAIL(error, OB_ERROR_FORMAT,
+                    "the short name of /%.300s has a NUL in it; fsck.fat can repair it",
+                    node->path);
     uint32_t first = fat_first_cluster(entry_of(node), tree->geometry.largest);
     if (first || node->is_folder)
         TRY(read_chain(tree, node, first, error));
