@@ -88,7 +88,7 @@ static void write_data_sections(FILE *out, const struct toolchain *toolchain)
             "    .heap (NOLOAD) : ALIGN(16) { __heap_start__ = .; } > DATA\n"
             "    " MACHINE_SECTION " 0 : { *(" MACHINE_SECTION ") }\n",
             toolchain->data_from ? "AT(__data_stored__) " : "",
-            toolchain->data_from ? "ALIGN(ADDR(.tbss) + 1, 16) " : "");
+            toolchain->data_from ? "ALIGN(ADDR(.tbss) + 1, ALIGNOF(.bss)) " : "");
 }
 
 uint64_t script_stack_end(const ob_machine *machine)
