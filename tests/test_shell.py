@@ -207,6 +207,11 @@ def test_a_symbol_for_the_linker_is_not_taken_for_a_file():
     assert shell("run main").stdout == "ready\n"
 
 
+def test_a_program_is_not_taken_for_a_file_of_options():
+    shutil.copy("app.elf", "@app")
+    assert "--json would overwrite @app" in shell("run @app --json @app", status=125).stderr
+
+
 def test_assembly_may_replace_assembly():
     shell(f"cc -S app.c -o {write('app.s', 'old')}")
     assert "main:" in Path("app.s").read_text()

@@ -139,6 +139,7 @@ static bool check_files(struct job *job)
     struct files *files = &job->files;
     ob_error error;
     files_add_machine(files, job->machine);
+    files_add(files, FILE_INPUT, job->program, NULL);
     files->build_arguments = job->build.arguments.items;
     data_add_files(&job->data, files);
     files_add(files, FILE_OUTPUT, job->json, "--json");
