@@ -172,7 +172,7 @@ static ob_status create(ob_volume **volume, const ob_volume_options *format,
 static size_t entries_size(const ob_volume_item *item)
 {
     size_t length = item->path ? strlen(basename(item->path)) : 0;
-    return ENTRY_SIZE * (1 + (length > 12 ? (length + 12) / 13 : 0));
+    return ENTRY_SIZE * (1 + (length > 12 ? divide_up(length, UNITS_PER_PART) : 0));
 }
 
 ob_status ob_volume_create(ob_volume **volume, const ob_volume_options *wanted,
